@@ -1,0 +1,30 @@
+/** Guards and bounded walks for values that came from `JSON.parse`. */
+
+export interface JsonObject {
+  readonly [key: string]: unknown
+}
+
+/** How deep anything walks into a value that it did not make. */
+export const maxDepth = 256
+
+export const isObject = (value: unknown): value is JsonObject =>
+  typeof value === "object" && value !== null && !Array.isArray(value)
+
+/** Whether a value nests deeper than a recursive walk may follow. */
+export const isTooDeep = (value: unknown, depth: number = maxDepth): boolean => {
+  if (typeof value !== "object" || value === null) return false
+  if (depth === 0) return true
+  for (const child of Array.isArray(value) ? value : Object.values(value)) {
+    if (isTooDeep(child, depth - 1)) return true
+  }
+  return false
+}
+
+/** A copy with each string rewritten. What lies past the depth limit is replaced by an ellipsis. */
+export const mapStrings = (value: unknown, f: (text: string) => string, depth: number = maxDepth): unknown => {
+  if (typeof value === "string") return f(value)
+  if (typeof value !== "object" || value === null) return value
+  if (depth === 0) return "…"
+  if (Array.isArray(value)) return value.map((item) => mapStrings(item, f, depth - 1))
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapStrings(item, f, depth - 1)]))
+}

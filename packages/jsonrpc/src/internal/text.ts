@@ -1,0 +1,27 @@
+/** Making the other side's text safe to show. */
+
+// Control characters apart from tab and newline, and the marks that reorder or break a line.
+const unprintable = /[^\P{Cc}\t\n]|[\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu
+
+/** Escapes whatever a terminal would act on rather than show. */
+export const printable = (text: string): string =>
+  text.replaceAll("\r\n", "\n").replace(unprintable, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`)
+
+/** The start of a text. It is a copy: an engine's slice would keep the whole of a large frame alive. */
+export const excerpt = (text: string, length = 200): string =>
+  text.length <= length ? text : [...text.slice(0, length).split(""), "…"].join("")
+
+/** A secret shorter than this is left alone: masking it would garble ordinary text and hide nothing. */
+const shortestSecret = 4
+
+/** Replaces each secret in a text, also where it stands JSON-escaped or URL-encoded. */
+export const mask = (text: string, secrets: Iterable<string>): string =>
+  [...secrets]
+    .filter((secret) => secret.length >= shortestSecret)
+    .flatMap((secret) => [
+      secret,
+      JSON.stringify(secret).slice(1, -1),
+      new URLSearchParams({ s: secret }).toString().slice(2)
+    ])
+    .toSorted((a, b) => b.length - a.length)
+    .reduce((masked, secret) => masked.replaceAll(secret, "<redacted>"), text)
