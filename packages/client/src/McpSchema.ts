@@ -1,0 +1,49 @@
+/**
+ * The protocol's data, as one model over every revision from 2024-11-05 to 2026-07-28.
+ *
+ * Values are plain readonly objects with the specification's field names, and fields that a server adds are kept. Most
+ * types come with a Schema of the same name, for storing a value or sending it on. A Schema describes the value as the
+ * client hands it over, that is, after nulls are dropped, defaults filled in and unknown blocks wrapped.
+ *
+ * JSON-RPC envelopes, pages and the handshake are left out: the client deals with those.
+ */
+export { LoggingLevel, LogMessage, Progress, Task, TaskStatus } from "./internal/schema/activity.js"
+export { Annotations, Icon, type JsonObject, type JsonSchema, Role } from "./internal/schema/common.js"
+export {
+  AudioContent,
+  ContentBlock,
+  EmbeddedResource,
+  ImageContent,
+  ResourceLink,
+  TextContent,
+  UnknownContent
+} from "./internal/schema/content.js"
+export { ElicitFormParams, ElicitParams, ElicitResult, ElicitUrlParams, Root } from "./internal/schema/input.js"
+export { ClientCapabilities, Implementation, ProtocolVersion, ServerCapabilities } from "./internal/schema/lifecycle.js"
+export {
+  CompleteParams,
+  Completion,
+  GetPromptResult,
+  Prompt,
+  PromptArgument,
+  PromptMessage
+} from "./internal/schema/prompts.js"
+export {
+  type BlobResourceContents,
+  ReadResourceResult,
+  Resource,
+  ResourceContents,
+  ResourceTemplate,
+  type TextResourceContents
+} from "./internal/schema/resources.js"
+export {
+  CreateMessageParams,
+  CreateMessageResult,
+  ModelPreferences,
+  SamplingContent,
+  SamplingMessage,
+  ToolResultContent,
+  ToolUseContent
+} from "./internal/schema/sampling.js"
+export { Skill, SkillResource } from "./internal/schema/skills.js"
+export { CallToolResult, Tool, ToolAnnotations } from "./internal/schema/tools.js"
