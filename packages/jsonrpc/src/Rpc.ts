@@ -107,6 +107,9 @@ export interface Profile {
 /** For reading a process that may print anything: params by name, strict ids, and noise skipped. */
 export const mcp: Profile = { positionalParams: false, looseIds: false, badInput: "skip" }
 
+/** Accepts all of JSON-RPC 2.0, and skips noise. */
+export const tolerant: Profile = { positionalParams: true, looseIds: true, badInput: "skip" }
+
 /** JSON-RPC 2.0 to the letter, as a server reads its clients. */
 export const standard: Profile = { positionalParams: true, looseIds: true, badInput: "answer" }
 

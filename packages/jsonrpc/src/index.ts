@@ -1,4 +1,8 @@
 export * as Framing from "./Framing.js"
+export * as MemoryTransport from "./MemoryTransport.js"
+export * as Method from "./Method.js"
+export * as Peer from "./Peer.js"
+export * as Router from "./Router.js"
 export * as Rpc from "./Rpc.js"
 export * as RpcError from "./RpcError.js"
 export * as Transport from "./Transport.js"
