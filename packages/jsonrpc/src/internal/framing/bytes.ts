@@ -1,0 +1,68 @@
+/** UTF-8 in and out, and a holder for the bytes of a frame that is not yet complete. */
+
+interface NodeBuffer {
+  readonly from: (text: string) => Uint8Array
+  readonly byteLength: (text: string) => number
+  readonly allocUnsafe: (size: number) => Uint8Array
+}
+
+// The library is compiled without Node's types. `Buffer` draws on a pool, which makes small writes several times cheaper.
+const { Buffer } = globalThis as { readonly Buffer?: NodeBuffer }
+
+const encoder = new TextEncoder()
+const decoder = new TextDecoder()
+
+export const newline = 0x0a
+
+/** The longest string that V8 can make. A frame past it is too large whatever the limit says. */
+export const longestText = 2 ** 29 - 24
+
+export const encode = (text: string): Uint8Array => (Buffer ? Buffer.from(text) : encoder.encode(text))
+
+export const byteLength = (text: string): number => (Buffer ? Buffer.byteLength(text) : encoder.encode(text).length)
+
+/** Drops a leading byte-order mark, and reads invalid bytes as U+FFFD. */
+export const decode = (bytes: Uint8Array): string => decoder.decode(bytes)
+
+const blockSize = 4096
+
+/** Keeps large pieces as they came and packs small ones, so that memory follows the bytes held and not the pieces. */
+export class Pending {
+  size = 0
+  private parts: Array<Uint8Array> = []
+  private readonly block = new Uint8Array(blockSize)
+  private used = 0
+
+  add(piece: Uint8Array): void {
+    this.size += piece.length
+    if (this.used > 0 && this.used + piece.length > blockSize) {
+      this.parts.push(this.block.slice(0, this.used))
+      this.used = 0
+    }
+    if (piece.length > blockSize) {
+      this.parts.push(piece)
+    } else {
+      this.block.set(piece, this.used)
+      this.used += piece.length
+    }
+  }
+
+  /** The text of what is held followed by `last`. Nothing is held afterwards. */
+  finish(last: Uint8Array): string {
+    if (this.size === 0) return decode(last)
+    const size = this.size + last.length
+    const whole = Buffer ? Buffer.allocUnsafe(size) : new Uint8Array(size)
+    let offset = 0
+    for (const part of [...this.parts, this.block.subarray(0, this.used), last]) {
+      whole.set(part, offset)
+      offset += part.length
+    }
+    this.clear()
+    return decode(whole)
+  }
+
+  clear(): void {
+    this.parts = []
+    this.size = this.used = 0
+  }
+}
