@@ -1,1 +1,1 @@
-export {}
+export * as FakeProcess from "./FakeProcess.js"
