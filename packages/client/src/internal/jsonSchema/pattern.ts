@@ -19,7 +19,7 @@ interface Repeat {
 }
 
 const maxLength = 4096
-const maxWork = 200_000
+const maxWork = 50_000
 /** A repeat of up to this many is too short to blow up. */
 const few = 4
 
