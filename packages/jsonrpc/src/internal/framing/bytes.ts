@@ -7,7 +7,7 @@ interface NodeBuffer {
 }
 
 // The library is compiled without Node's types. `Buffer` draws on a pool, which makes small writes several times cheaper.
-const { Buffer } = globalThis as { readonly Buffer?: NodeBuffer }
+const host = globalThis as { readonly Buffer?: NodeBuffer }
 
 const encoder = new TextEncoder()
 const decoder = new TextDecoder()
@@ -17,9 +17,10 @@ export const newline = 0x0a
 /** The longest string that V8 can make. A frame past it is too large whatever the limit says. */
 export const longestText = 2 ** 29 - 24
 
-export const encode = (text: string): Uint8Array => (Buffer ? Buffer.from(text) : encoder.encode(text))
+export const encode = (text: string): Uint8Array => (host.Buffer ? host.Buffer.from(text) : encoder.encode(text))
 
-export const byteLength = (text: string): number => (Buffer ? Buffer.byteLength(text) : encoder.encode(text).length)
+export const byteLength = (text: string): number =>
+  host.Buffer ? host.Buffer.byteLength(text) : encoder.encode(text).length
 
 /** Drops a leading byte-order mark, and reads invalid bytes as U+FFFD. */
 export const decode = (bytes: Uint8Array): string => decoder.decode(bytes)
@@ -51,7 +52,7 @@ export class Pending {
   finish(last: Uint8Array): string {
     if (this.size === 0) return decode(last)
     const size = this.size + last.length
-    const whole = Buffer ? Buffer.allocUnsafe(size) : new Uint8Array(size)
+    const whole = host.Buffer ? host.Buffer.allocUnsafe(size) : new Uint8Array(size)
     let offset = 0
     for (const part of [...this.parts, this.block.subarray(0, this.used), last]) {
       whole.set(part, offset)

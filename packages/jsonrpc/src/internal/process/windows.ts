@@ -36,9 +36,8 @@ export const candidates = (command: string, env: Environment, cwd: string | unde
  * on. Quotes do not stop `%NAME%`; an empty substring of `%cd%` after each percent sign does.
  */
 const quote = (text: string): string => {
-  const escaped = text.replace(/\\+("|$)?/g, (run: string, end: string | undefined) =>
-    end === undefined ? run : run.slice(0, run.length - end.length) + run
-  )
+  // The program's own parser halves the backslashes before a quote, the closing one included.
+  const escaped = text.replace(/(?<!\\)\\+(?="|$)/g, "$&$&")
   return `"${escaped.replaceAll('"', '""').replaceAll("%", "%%cd:~,%")}"`
 }
 
