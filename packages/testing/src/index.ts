@@ -1,1 +1,2 @@
 export * as FakeProcess from "./FakeProcess.js"
+export * as FakeServer from "./FakeServer.js"
