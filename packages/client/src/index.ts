@@ -1,1 +1,8 @@
-export {}
+export * as HttpTransport from "./HttpTransport.js"
+export * as McpClient from "./McpClient.js"
+export * as McpConfig from "./McpConfig.js"
+export * as McpError from "./McpError.js"
+export * as McpSchema from "./McpSchema.js"
+export * as McpTask from "./McpTask.js"
+export * as McpTool from "./McpTool.js"
+export { Framing, RpcError, SocketTransport, StdioTransport } from "effect-mcp-client/jsonrpc"

@@ -1,0 +1,49 @@
+/** The URL that the user gave, taken apart so that the secrets in it stay out of errors. */
+import { ConnectionFailed } from "effect-mcp-client/jsonrpc/RpcError"
+import * as Either from "effect/Either"
+import * as Encoding from "effect/Encoding"
+
+export interface Address {
+  /** With no user name, password or fragment. */
+  readonly url: URL
+  readonly name: string
+  /** The `Authorization` value for a user name and password in the URL, which `fetch` would refuse. */
+  readonly basic: string | undefined
+  readonly secrets: ReadonlyArray<string>
+}
+
+/** Whether the name of a header or query parameter suggests that its value is a secret. */
+export const isSensitive = (name: string): boolean => /auth|cookie|credential|key|pass|secret|sig|token/i.test(name)
+
+/** A URL as errors show it. */
+export const nameOf = (url: URL): string => `${url.protocol}//${url.host}${url.pathname}`
+
+export const resolve = (text: string | URL, base?: string | URL): URL | undefined => {
+  try {
+    const url = new URL(text, base)
+    url.hash = ""
+    return url
+  } catch {
+    return undefined
+  }
+}
+
+const unescape = (text: string): string => Either.getOrElse(Encoding.decodeUriComponent(text), () => text)
+
+/** In a page, a URL may be relative to it. */
+const page = (): string | undefined => ("document" in globalThis ? document.baseURI : undefined)
+
+export const parse = (input: string | URL): Either.Either<Address, ConnectionFailed> => {
+  const url = resolve(input, page())
+  if (url === undefined || (url.protocol !== "http:" && url.protocol !== "https:")) {
+    const server = String(input).replace(/[^/]*@|[?#].*/gs, "") || "the empty URL"
+    const hint = url?.protocol.startsWith("ws") ? "; for a WebSocket, use `SocketTransport`" : ""
+    const reason = `this is not a valid URL that starts with http:// or https://${hint}`
+    return Either.left(new ConnectionFailed({ server, reason }))
+  }
+  const [user, password] = [unescape(url.username), unescape(url.password)]
+  const basic = user === "" && password === "" ? undefined : `Basic ${Encoding.encodeBase64(`${user}:${password}`)}`
+  url.username = url.password = ""
+  const inQuery = [...url.searchParams].filter(([name]) => isSensitive(name)).map(([, value]) => value)
+  return Either.right({ url, name: nameOf(url), basic, secrets: [password || user, ...inQuery].filter(Boolean) })
+}
