@@ -1,0 +1,123 @@
+/** Where each program keeps its servers in a file, and which program wrote this one. */
+import { isObject, type JsonObject } from "#jsonrpc/json"
+import type { Dialect, Input } from "./model.js"
+
+/** An entry as the file has it. */
+export interface RawEntry {
+  readonly name: string
+  readonly value: unknown
+  readonly dialect: Dialect
+  /** A list elsewhere in the file turns it off. */
+  readonly excluded: boolean
+}
+
+export interface Document {
+  readonly entries: ReadonlyArray<RawEntry>
+  readonly inputs: ReadonlyArray<Input>
+}
+
+type Table = ReadonlyArray<readonly [name: string, value: unknown]>
+
+const at = (value: unknown, key: string): unknown =>
+  isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined
+
+const listAt = (value: unknown, key: string): ReadonlyArray<unknown> | undefined => {
+  const list = at(value, key)
+  return Array.isArray(list) ? list : undefined
+}
+
+const textAt = (value: unknown, key: string): string | undefined => {
+  const text = at(value, key)
+  return typeof text === "string" ? text : undefined
+}
+
+/** Servers by name, or a list of servers that each carry a `name`. */
+const tableOf = (value: unknown): Table | undefined => {
+  if (Array.isArray(value)) return value.map((item, index) => [textAt(item, "name") ?? `server-${index + 1}`, item])
+  if (!isObject(value)) return undefined
+  // Strict JSON has no comments, so people write them as keys.
+  return Object.entries(value).filter(([name, item]) => isObject(item) || !/^(\/\/|[_$#])/.test(name))
+}
+
+const looksLikeServer = (value: unknown): boolean =>
+  ["command", "url", "serverUrl", "httpUrl", "type", "enabled"].some((key) => {
+    const field = at(value, key)
+    return field !== undefined && !isObject(field)
+  })
+
+const comparable = (path: string): string =>
+  path
+    .replaceAll("\\", "/")
+    .replace(/\/$/, "")
+    .replace(/^[a-z]:/, (drive) => drive.toUpperCase())
+
+const projectOf = (root: JsonObject, workspace: string | undefined): unknown =>
+  workspace === undefined
+    ? undefined
+    : tableOf(at(root, "projects"))?.find(([path]) => comparable(path) === comparable(workspace))?.[1]
+
+const dialectOf = (file: string, servers: Table | undefined): Dialect => {
+  if (/claude_desktop_config[^/\\]*$/i.test(file)) return "claude-desktop"
+  const isGemini = /(^|[/\\])\.gemini[/\\]settings\.json$/i.test(file)
+  return isGemini || servers?.some(([, entry]) => at(entry, "httpUrl") !== undefined) ? "gemini" : "standard"
+}
+
+/** `mcp` holds opencode's servers, VS Code's `servers` and `inputs`, or settings of Gemini's that are no servers. */
+const underMcp = (root: JsonObject): readonly [Table | undefined, Dialect] => {
+  const mcp = at(root, "mcp")
+  const nested = at(mcp, "servers")
+  if (nested === undefined || looksLikeServer(nested)) {
+    const table = tableOf(mcp)?.filter(([, value]) => isObject(value))
+    return [table?.length === 0 && isObject(mcp) && Object.keys(mcp).length > 0 ? undefined : table, "opencode"]
+  }
+  const table = tableOf(nested)
+  const isOpencode = table?.some(([, entry]) => ["local", "remote"].includes(textAt(entry, "type") ?? ""))
+  return [table, isOpencode ? "opencode" : "standard"]
+}
+
+const inputsOf = (root: JsonObject): ReadonlyArray<Input> =>
+  (listAt(root, "inputs") ?? listAt(at(root, "mcp"), "inputs") ?? listAt(root, "mcp.inputs") ?? []).flatMap((input) => {
+    const id = textAt(input, "id")
+    const password = at(input, "password") === true
+    return id === undefined
+      ? []
+      : [{ id, description: textAt(input, "description"), password, default: textAt(input, "default") }]
+  })
+
+/** The entries of a parsed file, or nothing if it has no place for any. Of two with one name, the later wins. */
+export const read = (
+  root: unknown,
+  file: string,
+  options: { readonly workspace: string | undefined; readonly dialect: Dialect | undefined }
+): Document | undefined => {
+  if (!isObject(root)) return undefined
+  const project = projectOf(root, options.workspace)
+  const main = tableOf(at(root, "mcpServers"))
+  const dialect = dialectOf(file, main)
+  const places: ReadonlyArray<readonly [Table | undefined, Dialect]> = [
+    [main, dialect],
+    [tableOf(at(project, "mcpServers")), "standard"],
+    [looksLikeServer(at(root, "servers")) ? undefined : tableOf(at(root, "servers")), "standard"],
+    [tableOf(at(root, "mcp.servers")), "standard"],
+    [tableOf(at(root, "mcp_servers")), "codex"],
+    [tableOf(at(root, "context_servers")), "zed"],
+    ...(dialect === "gemini" ? [] : [underMcp(root)])
+  ]
+  const found = places.filter(([table]) => table !== undefined)
+  if (found.length === 0) {
+    // The servers alone, as in a plugin's `.mcp.json`.
+    const bare = tableOf(root) ?? []
+    if (bare.length === 0 || !bare.every(([, value]) => looksLikeServer(value))) return undefined
+    found.push([bare, dialect])
+  }
+  const allowed = listAt(at(root, "mcp"), "allowed")
+  const excluded = [...(listAt(at(root, "mcp"), "excluded") ?? []), ...(listAt(project, "disabledMcpServers") ?? [])]
+  const entries = new Map<string, RawEntry>()
+  for (const [table = [], own] of found) {
+    for (const [name, value] of table) {
+      const isExcluded = excluded.includes(name) || allowed?.includes(name) === false
+      entries.set(name, { name, value, dialect: options.dialect ?? own, excluded: isExcluded })
+    }
+  }
+  return { entries: [...entries.values()], inputs: inputsOf(root) }
+}

@@ -1,0 +1,4 @@
+mcpServers:
+  - name: sqlite
+    command: uvx
+    args: [sqlite-server, shop.db]
