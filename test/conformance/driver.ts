@@ -1,0 +1,85 @@
+/**
+ * The program that the conformance suite runs for each scenario. It uses the public API as any user would, and is not
+ * told which revision to speak: that it finds the right one is part of the test.
+ */
+import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
+import * as McpClient from "effect-mcp-client/McpClient"
+import * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import { authFor, loginLayer } from "./auth.js"
+
+const url = process.argv.at(-1) ?? ""
+const scenario = process.env.MCP_CONFORMANCE_SCENARIO ?? ""
+const revision = process.env.MCP_CONFORMANCE_PROTOCOL_VERSION
+const context = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}")
+
+type Steps = (mcp: McpClient.McpClient) => Effect.Effect<unknown, { readonly _tag: string }, McpClient.McpClient>
+
+const callEveryTool: Steps = (mcp) =>
+  Effect.flatMap(mcp.listTools(), (tools) =>
+    Effect.forEach(tools, ({ name }) => mcp.callTool(name), { concurrency: "unbounded" })
+  )
+
+const steps: Readonly<Record<string, Steps>> = {
+  tools_call: (mcp) => Effect.zipRight(mcp.listTools(), mcp.callTool("add_numbers", { a: 2, b: 3 })),
+  "json-schema-ref-no-deref": (mcp) => mcp.listTools(),
+  "json-schema-2020-12-preservation": (mcp) =>
+    Effect.flatMap(mcp.listTools(), (tools) => {
+      const schema = tools.find(({ name }) => name === "json_schema_2020_12_tool")?.inputSchema
+      return mcp.callTool("json_schema_echo", { schema })
+    }),
+  "http-standard-headers": (mcp) =>
+    Effect.gen(function* () {
+      yield* callEveryTool(mcp)
+      for (const { uri } of yield* mcp.listResources()) yield* mcp.readResource(uri)
+      for (const { name } of yield* mcp.listPrompts()) yield* mcp.getPrompt(name)
+    }),
+  "http-custom-headers": (mcp) =>
+    Effect.gen(function* () {
+      yield* mcp.listTools()
+      for (const call of context.toolCalls) yield* mcp.callTool(call.name, call.arguments)
+    })
+}
+
+/** The scenarios in which the server misbehaves, with the error that the client must stop on. */
+const refusals: Readonly<Record<string, string>> = {
+  "auth/scope-retry-limit": "Unauthorized",
+  "auth/resource-mismatch": "Unauthorized",
+  "auth/iss-supported-missing": "Unauthorized",
+  "auth/iss-wrong-issuer": "Unauthorized",
+  "auth/iss-unexpected": "Unauthorized",
+  "auth/iss-normalized": "Unauthorized",
+  "auth/metadata-issuer-mismatch": "Unauthorized"
+}
+
+const client = McpClient.layerHttp(url, {
+  auth: authFor(scenario, context),
+  roots: [{ uri: "file:///workspace" }],
+  // Every form is accepted as it stands, so that what the server gets are the library's defaults.
+  onElicit: () => Effect.succeed({ action: "accept", content: {} }),
+  onSample: () => Effect.succeed({ role: "assistant", model: "none", content: { type: "text", text: "" } })
+})
+
+const exit = await Effect.gen(function* () {
+  const mcp = yield* McpClient.McpClient
+  const { protocolVersion } = yield* mcp.server
+  if ((protocolVersion === "2026-07-28") !== (revision === "2026-07-28")) {
+    return yield* Effect.dieMessage(`spoke ${protocolVersion} in a run for ${revision}`)
+  }
+  return yield* (steps[scenario] ?? callEveryTool)(mcp)
+}).pipe(
+  Effect.provide(client),
+  Effect.provide(loginLayer),
+  Effect.provide(NodeHttpClient.layerUndici),
+  Effect.runPromiseExit
+)
+
+const outcome = Exit.isSuccess(exit) ? undefined : Cause.isFailType(exit.cause) ? exit.cause.error._tag : "a defect"
+if (Exit.isFailure(exit)) console.error(Cause.pretty(exit.cause))
+if (outcome === refusals[scenario]) {
+  console.log("finished")
+} else {
+  console.error(`expected ${refusals[scenario] ?? "success"}, and got ${outcome ?? "success"}`)
+  process.exitCode = 1
+}
