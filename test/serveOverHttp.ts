@@ -14,10 +14,22 @@ import { randomUUID } from "node:crypto"
 import type { IncomingMessage, ServerResponse } from "node:http"
 import { listen, openEvents, writeEvent } from "./httpServer.js"
 
+type Id = string | number | undefined
+type Meta = Record<string, Id>
+
+/** The parts of a message that routing reads or rewrites. */
+interface Message {
+  id?: Id
+  method?: string
+  params?: { _meta?: Meta; progressToken?: Id; requestId?: Id }
+  result?: { _meta?: Meta }
+  error?: { code: number }
+}
+
 /** A request that waits for its reply, under the id that the server knows it by. */
 interface Exchange {
   readonly response: ServerResponse
-  readonly message: any
+  readonly message: Message
 }
 
 interface Backend {
@@ -31,11 +43,11 @@ interface Backend {
 const versionKey = "io.modelcontextprotocol/protocolVersion"
 const subscriptionKey = "io.modelcontextprotocol/subscriptionId"
 
-const parse = (text: string): any => {
+const parse = (text: string): Message => {
   try {
-    return JSON.parse(text)
+    return JSON.parse(text) ?? {}
   } catch {
-    return undefined
+    return {}
   }
 }
 
@@ -46,9 +58,9 @@ const statusOf = (code: number | undefined) =>
 /** Sends a frame from the server to the response that it belongs on. */
 const route = (exchanges: Map<string, Exchange>, isModern: boolean, frame: string, other: (text: string) => void) => {
   const message = parse(frame)
-  const isReply = message?.method === undefined
-  const { _meta, progressToken, requestId } = message?.params ?? {}
-  const id = isReply ? message?.id : isModern ? (_meta?.[subscriptionKey] ?? requestId) : undefined
+  const isReply = message.method === undefined
+  const { _meta, progressToken, requestId } = message.params ?? {}
+  const id = isReply ? message.id : isModern ? (_meta?.[subscriptionKey] ?? requestId) : undefined
   const newestFirst = [...exchanges.values()].toReversed()
   const exchange =
     id === undefined
@@ -66,7 +78,7 @@ const route = (exchanges: Map<string, Exchange>, isModern: boolean, frame: strin
   const own = exchange.message.id
   if (isModern && id !== undefined) {
     if (isReply) message.id = own
-    if (requestId !== undefined) message.params.requestId = own
+    if (message.params?.requestId !== undefined) message.params.requestId = own
     for (const meta of [_meta, message.result?._meta])
       if (meta?.[subscriptionKey] !== undefined) meta[subscriptionKey] = own
   }
@@ -129,7 +141,7 @@ export const serveOverHttp = (transport: Transport): Effect.Effect<string, never
     let shared: Backend | undefined
     let lastId = 0
 
-    const stateless = (message: any, response: ServerResponse) =>
+    const stateless = (message: Message, response: ServerResponse) =>
       Effect.gen(function* () {
         const backend = (shared ??= yield* connect(transport, true, () => (shared = undefined)))
         const id = ++lastId
@@ -141,7 +153,7 @@ export const serveOverHttp = (transport: Transport): Effect.Effect<string, never
         })
       }).pipe(opening.withPermits(1))
 
-    const forward = (backend: Backend, message: any, response: ServerResponse) => {
+    const forward = (backend: Backend, message: Message, response: ServerResponse) => {
       if (message.method === undefined || message.id === undefined) response.writeHead(202).end()
       else {
         backend.exchanges.set(String(message.id), { message, response })
@@ -150,12 +162,12 @@ export const serveOverHttp = (transport: Transport): Effect.Effect<string, never
       backend.write(message)
     }
 
-    const handle = (request: IncomingMessage, message: any, response: ServerResponse) =>
+    const handle = (request: IncomingMessage, message: Message, response: ServerResponse) =>
       Effect.gen(function* () {
-        if (message?.params?._meta?.[versionKey] !== undefined && message.id !== undefined) {
+        if (message.params?._meta?.[versionKey] !== undefined && message.id !== undefined) {
           return yield* stateless(message, response)
         }
-        if (message?.method === "initialize") {
+        if (message.method === "initialize") {
           const id = randomUUID()
           const backend = yield* connect(transport, false, () => sessions.delete(id))
           sessions.set(id, backend)

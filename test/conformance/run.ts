@@ -70,7 +70,7 @@ const faultsOf = async ({ scenario, wire }: Run, work: string): Promise<Readonly
 
 const main = async (selection: ReadonlyArray<string>, work: string): Promise<boolean> => {
   const listing = (await conformance("list", "--client")).output
-  const all = [...listing.matchAll(/^ {2}- (\S+) \[(.*)\]$/gm)].map(([, name = "", wires]) => ({ name, wires }))
+  const all = [...listing.matchAll(/^ {2}- (\S+) \[(.*)\]$/gm)].map(([, name = "", wires = ""]) => ({ name, wires }))
   const selects = (word: string, name: string) => name === word || (/[/-]$/.test(word) && name.startsWith(word))
   const unknown = selection.filter((word) => !all.some(({ name }) => selects(word, name)))
   if (all.length === 0 || unknown.length > 0) {
@@ -79,7 +79,7 @@ const main = async (selection: ReadonlyArray<string>, work: string): Promise<boo
   }
   const chosen = all.filter(({ name }) => selection.length === 0 || selection.some((word) => selects(word, name)))
   const required: ReadonlyArray<string> = parse(readFileSync(suite(`requirements/${modern}.yaml`), "utf8")).client
-  const runs = chosen.flatMap(({ name: scenario, wires = "" }): ReadonlyArray<Run> => [
+  const runs = chosen.flatMap(({ name: scenario, wires }): ReadonlyArray<Run> => [
     ...(wires === modern ? [] : [{ scenario, wire: undefined }]),
     ...(wires.includes(modern) ? [{ scenario, wire: modern }] : [])
   ])
