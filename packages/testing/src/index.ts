@@ -1,2 +1,3 @@
 export * as FakeProcess from "./FakeProcess.js"
 export * as FakeServer from "./FakeServer.js"
+export * as Transcript from "./Transcript.js"

@@ -1,0 +1,67 @@
+/** Whether a message is the one that was recorded, and if not, how it differs. */
+import { isObject, maxDepth } from "#jsonrpc/json"
+import { excerpt } from "#jsonrpc/text"
+
+export interface Difference {
+  /** Keys joined by dots, from the params down. */
+  readonly path: string
+  readonly recorded: unknown
+  readonly actual: unknown
+}
+
+/** What changes from run to run, or with the release of the client. */
+export const volatile: ReadonlyArray<string> = [
+  "clientInfo",
+  "_meta.io.modelcontextprotocol/clientInfo",
+  "_meta.progressToken",
+  "_meta.traceparent",
+  "_meta.tracestate",
+  "_meta.baggage"
+]
+
+/** A masked secret stands for any text. */
+const fits = (recorded: string, actual: string): boolean => {
+  const [first = "", ...rest] = recorded.split("<redacted>")
+  const last = rest.pop()
+  if (last === undefined || !actual.startsWith(first)) return recorded === actual
+  let at = first.length
+  for (const piece of rest) {
+    const found = actual.indexOf(piece, at)
+    if (found < 0) return false
+    at = found + piece.length
+  }
+  return actual.length - last.length >= at && actual.endsWith(last)
+}
+
+export const differences = (recorded: unknown, actual: unknown, ignored: ReadonlySet<string>): Array<Difference> => {
+  const found: Array<Difference> = []
+  const walk = (was: unknown, is: unknown, path: string, depth: number): void => {
+    if (was === is || ignored.has(path)) return
+    if (typeof was === "string" && typeof is === "string" && fits(was, is)) return
+    // No params, or no `_meta`, is the same as an empty one.
+    const [left, right] = path === "" || path === "_meta" ? [was ?? {}, is ?? {}] : [was, is]
+    const alike = (isObject(left) && isObject(right)) || (Array.isArray(left) && Array.isArray(right))
+    if (!alike || depth === 0) return void found.push({ path, recorded: was, actual: is })
+    const before = new Map<string, unknown>(Object.entries(left))
+    const now = new Map<string, unknown>(Object.entries(right))
+    for (const key of new Set([...before.keys(), ...now.keys()])) {
+      walk(before.get(key), now.get(key), path === "" ? key : `${path}.${key}`, depth - 1)
+    }
+  }
+  walk(recorded, actual, "", maxDepth)
+  return found
+}
+
+/** Another tool, prompt or resource is further off than any change of arguments. */
+export const distance = (found: ReadonlyArray<Difference>): number =>
+  found.length + (found.some(({ path }) => path === "name" || path === "uri") ? 1e6 : 0)
+
+const show = (value: unknown): string => (value === undefined ? "nothing" : excerpt(JSON.stringify(value), 80))
+
+const shown = 8
+
+export const describe = (found: ReadonlyArray<Difference>): string =>
+  found
+    .slice(0, shown)
+    .map(({ actual, path, recorded }) => `\n  ${excerpt(path, 80)}: recorded ${show(recorded)}, got ${show(actual)}`)
+    .join("") + (found.length > shown ? `\n  and ${found.length - shown} more` : "")

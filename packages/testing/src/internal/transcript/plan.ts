@@ -1,0 +1,105 @@
+/**
+ * Turns the order of a recording into causes, so that a replay does not depend on that order.
+ *
+ * What names a request (a reply, progress, a subscription's notice) follows from that request. Anything else follows
+ * from any of the requests that were pending when it came, or else from the client's last message.
+ */
+import { isObject, type JsonObject } from "#jsonrpc/json"
+import type { Event, Session, Transcript } from "./format.js"
+
+/** A message of the client's, at its place among the events. */
+export interface Cue {
+  readonly at: number
+  readonly message: JsonObject
+}
+
+/** Something that the server's side did. */
+export interface Line {
+  readonly at: number
+  readonly event: Exclude<Event, { readonly client: unknown }>
+  /** The request that it names. It waits for that one, and takes on its new id and token. */
+  readonly owner: Cue | undefined
+  /** It also waits for one of these, if there are any. */
+  readonly after: ReadonlyArray<Cue>
+  /** Whether it ends its owner. */
+  readonly ends: boolean
+  /** For a request of the server's: what the client answered. */
+  answer?: Cue
+}
+
+export interface Plan {
+  readonly cues: ReadonlyArray<Cue>
+  readonly lines: ReadonlyArray<Line>
+}
+
+export const subscriptionId = "io.modelcontextprotocol/subscriptionId"
+export const probe = "server/discover"
+
+export const fieldsOf = (value: unknown): JsonObject => (isObject(value) ? value : {})
+export const metaOf = (message: JsonObject): JsonObject => fieldsOf(fieldsOf(message.params ?? message.result)._meta)
+export const isRequest = (message: JsonObject): boolean => message.method !== undefined && message.id !== undefined
+
+/** Some servers send a number back as a string. */
+const keyOf = (id: unknown): unknown => (typeof id === "number" ? String(id) : id)
+
+export const make = (events: ReadonlyArray<Event>): Plan => {
+  const cues: Array<Cue> = []
+  const lines: Array<Line> = []
+  const requests = new Map<unknown, Cue>()
+  const tokens = new Map<unknown, Cue>()
+  const questions = new Map<unknown, Line>()
+  const pending = new Set<Cue>()
+  const abandoned = new Set<Cue | undefined>()
+
+  const onClient = (cue: Cue): void => {
+    const { id, method, params } = cue.message
+    if (method === "notifications/cancelled") {
+      const request = requests.get(keyOf(fieldsOf(params).requestId))
+      if (request && pending.delete(request)) abandoned.add(request)
+      return
+    }
+    cues.push(cue)
+    const question = method === undefined && questions.get(keyOf(id))
+    if (question) question.answer = cue
+    if (!isRequest(cue.message)) return
+    requests.set(keyOf(id), cue)
+    if (metaOf(cue.message).progressToken !== undefined) tokens.set(metaOf(cue.message).progressToken, cue)
+    // These two can stay pending for ever, and explain nothing that does not name them.
+    if (method !== probe && method !== "subscriptions/listen") pending.add(cue)
+  }
+
+  const ownerOf = (message: JsonObject): Cue | undefined => {
+    const { progressToken, requestId } = fieldsOf(message.params)
+    if (message.method === undefined) return requests.get(keyOf(message.id))
+    if (message.method === "notifications/progress") return tokens.get(progressToken)
+    const endsListen = message.method === "notifications/cancelled" && !questions.has(keyOf(requestId))
+    return requests.get(keyOf(endsListen ? requestId : metaOf(message)[subscriptionId]))
+  }
+
+  events.forEach((event, at) => {
+    if ("client" in event) return onClient({ at, message: event.client })
+    const message = "server" in event ? event.server : "failed" in event ? { id: event.failed } : undefined
+    const owner = message && ownerOf(message)
+    const isReply = message !== undefined && message.method === undefined
+    // A late reply was not seen then, and a stray one could now hit a call that it was never meant for.
+    if (abandoned.has(owner) || (isReply && owner === undefined && (message.id ?? null) !== null)) return
+    const isAtOnce =
+      message?.method === "notifications/subscriptions/acknowledged" ||
+      (owner !== undefined && owner.message.method !== "subscriptions/listen")
+    const after = isAtOnce ? [] : pending.size > 0 ? [...pending] : cues.slice(-1)
+    const line: Line = { at, event, owner, after, ends: isReply }
+    lines.push(line)
+    if (owner && isReply) pending.delete(owner)
+    if (message && isRequest(message)) questions.set(keyOf(message.id), line)
+  })
+  return { cues, lines }
+}
+
+const diedOfProbe = ({ events }: Session): boolean =>
+  events.some((event) => "closed" in event) &&
+  events.some((event) => "client" in event) &&
+  events.every((event) => ("client" in event ? event.client.method === probe : !("server" in event)))
+
+/** The connections worth replaying. One that the era probe ended is left out: the next says all that matters. */
+export const connectionsOf = ({ connections }: Transcript): Transcript["connections"] =>
+  connections.filter((it, index) => "refused" in it || index === connections.length - 1 || !diedOfProbe(it))
