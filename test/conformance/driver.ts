@@ -4,6 +4,7 @@
  */
 import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
 import * as McpClient from "effect-mcp-client/McpClient"
+import * as McpSkills from "effect-mcp-client/McpSkills"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
@@ -14,14 +15,26 @@ const scenario = process.env.MCP_CONFORMANCE_SCENARIO ?? ""
 const revision = process.env.MCP_CONFORMANCE_PROTOCOL_VERSION
 const context = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}")
 
-type Steps = (mcp: McpClient.McpClient) => Effect.Effect<unknown, { readonly _tag: string }, McpClient.McpClient>
+type Steps = (mcp: McpClient.McpClient) => Effect.Effect<unknown, { readonly _tag: string }>
 
 const callEveryTool: Steps = (mcp) =>
   Effect.flatMap(mcp.listTools(), (tools) =>
     Effect.forEach(tools, ({ name }) => mcp.callTool(name), { concurrency: "unbounded" })
   )
 
+const loadEverySkill: Steps = (mcp) =>
+  Effect.gen(function* () {
+    for (const skill of yield* McpSkills.list(mcp)) {
+      yield* McpSkills.read(mcp, skill)
+      yield* McpSkills.read(mcp, skill, "references/FORMS.md")
+    }
+  })
+
 const steps: Readonly<Record<string, Steps>> = {
+  "sep-2640-client-no-prefetch": (mcp) => McpSkills.list(mcp),
+  "sep-2640-client-verify-digest": loadEverySkill,
+  "sep-2640-client-verify-size": loadEverySkill,
+  "sep-2640-client-verify-frontmatter": loadEverySkill,
   tools_call: (mcp) => Effect.zipRight(mcp.listTools(), mcp.callTool("add_numbers", { a: 2, b: 3 })),
   "json-schema-ref-no-deref": (mcp) => mcp.listTools(),
   "json-schema-2020-12-preservation": (mcp) =>
@@ -44,6 +57,9 @@ const steps: Readonly<Record<string, Steps>> = {
 
 /** The scenarios in which the server misbehaves, with the error that the client must stop on. */
 const refusals: Readonly<Record<string, string>> = {
+  "sep-2640-client-verify-digest": "SkillRefused",
+  "sep-2640-client-verify-size": "SkillRefused",
+  "sep-2640-client-verify-frontmatter": "SkillRefused",
   "auth/scope-retry-limit": "Unauthorized",
   "auth/resource-mismatch": "Unauthorized",
   "auth/iss-supported-missing": "Unauthorized",
