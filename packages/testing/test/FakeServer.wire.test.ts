@@ -1,7 +1,7 @@
 import { describe, expect, it } from "@effect/vitest"
-import { Peer } from "effect-mcp-client/jsonrpc"
+import { Peer, Rpc } from "effect-mcp-client/jsonrpc"
 import { FakeServer } from "effect-mcp-client/testing"
-import { Effect, Fiber } from "effect"
+import { Effect, Fiber, Queue } from "effect"
 
 const _meta = {
   "io.modelcontextprotocol/protocolVersion": "2026-07-28",
@@ -60,6 +60,26 @@ describe("FakeServer on the wire", () => {
       const retry = peer.request("tools/call", { name: "both", _meta, requestState: "round-1", inputResponses })
       expect(yield* retry).toMatchObject({ resultType: "complete", structuredContent: [[], [{ uri: "file:///a" }]] })
       expect(yield* Effect.flip(retry)).toMatchObject({ code: -32602 })
+    })
+  )
+
+  it.scoped("only 2025-03-26 takes a batch, and a result that is not JSON is an error", () =>
+    Effect.gen(function* () {
+      const repliesOn = (protocol: FakeServer.Options["protocol"]) =>
+        Effect.gen(function* () {
+          const server = yield* FakeServer.make({ protocol, handlers: { big: () => Effect.succeed(1n) } })
+          const frames = yield* Queue.unbounded<string>()
+          const receive = (frame: unknown) => void frames.unsafeOffer(String(frame))
+          const connection = yield* server.transport.open({ name: "fake", maxFrameBytes: Infinity, receive })
+          const batch = JSON.stringify([Rpc.request(1, "ping"), Rpc.notification("x"), Rpc.request(2, "big")])
+          if (connection._tag === "Duplex") yield* connection.write([batch])
+          return JSON.parse(yield* frames.take)
+        })
+      expect(yield* repliesOn("2025-03-26")).toMatchObject([
+        { id: 1, result: {} },
+        { id: 2, error: { code: -32603 } }
+      ])
+      expect(yield* repliesOn("2025-06-18")).toMatchObject({ id: null, error: { code: -32600 } })
     })
   )
 

@@ -1,0 +1,324 @@
+import { FileSystem } from "@effect/platform"
+import { NodeFileSystem } from "@effect/platform-node"
+import { describe, expect, it } from "@effect/vitest"
+import { McpClient, RpcError } from "effect-mcp-client"
+import { Peer, Transport } from "effect-mcp-client/jsonrpc"
+import { FakeServer, Transcript } from "effect-mcp-client/testing"
+import { Effect, Either, FastCheck, Fiber, Layer, Queue, Redacted, Stream, TestClock } from "effect"
+import { readFileSync } from "node:fs"
+import { fileURLToPath } from "node:url"
+import { fuzz } from "../../../test/fuzz.js"
+
+const samplePath = fileURLToPath(new URL("samples/weather.v1.json", import.meta.url))
+
+const over = (transport: Transport.Transport) => Effect.provideService(Transport.Transport, transport)
+
+/** Records a program, and gives the text of the file. */
+const recorded = <E>(
+  transport: Transport.Transport,
+  program: Effect.Effect<unknown, E, Transport.Transport>,
+  options?: Transcript.RecordOptions
+) =>
+  Effect.gen(function* () {
+    const recorder = yield* Transcript.record(transport, options)
+    yield* program.pipe(over(recorder.transport))
+    return Transcript.stringify(yield* recorder.transcript)
+  })
+
+const replayed = <A, E>(
+  file: string,
+  program: Effect.Effect<A, E, Transport.Transport>,
+  options?: Transcript.ReplayOptions
+) =>
+  Transcript.parse(file).pipe(
+    Effect.flatMap((transcript) => Transcript.replay(transcript, options)),
+    Effect.flatMap((transport) => program.pipe(over(transport)))
+  )
+
+const using = <A, E>(use: (mcp: McpClient.McpClient) => Effect.Effect<A, E>, options?: McpClient.Options) =>
+  Effect.scoped(Effect.flatMap(McpClient.make(options), use))
+
+const say = (mcp: McpClient.McpClient, name: string, args?: Record<string, unknown>) =>
+  Effect.map(mcp.callTool(name, args), ({ content: [block] }) => (block?.type === "text" ? block.text : undefined))
+
+const answering = (name: string): McpClient.Options => ({
+  onElicit: () => Effect.succeed({ action: "accept", content: { name } })
+})
+
+describe.each(["2025-11-25", "2026-07-28"] as const)("a replay of %s", (protocol) => {
+  const fake = (more?: FakeServer.Options) =>
+    Effect.suspend(() => {
+      let count = 0
+      return FakeServer.make({
+        protocol,
+        resources: { "a:1": "old" },
+        tools: {
+          echo: (args, { progress }) => Effect.as(progress({ progress: Number(args.n ?? 0) }), JSON.stringify(args)),
+          count: () => Effect.sync(() => String(++count)),
+          die: (_, { crash }) => crash,
+          ask: (_, { elicit }) =>
+            Effect.map(
+              elicit({ message: "Name?", requestedSchema: { properties: { name: { type: "string" } } } }),
+              ({ content }) => content?.name
+            )
+        },
+        ...more
+      })
+    })
+
+  it.scoped("follows new ids, tokens, traces, client version and order", () =>
+    Effect.gen(function* () {
+      const events = (mcp: McpClient.McpClient, n: number) =>
+        Effect.map(Stream.runCollect(mcp.streamTool("echo", { n })), (all) => [...all])
+      const file = yield* recorded(
+        (yield* fake()).transport,
+        using((mcp) => Effect.forEach([1, 2, 3], (n) => events(mcp, n), { concurrency: 3 }))
+      )
+      const again = using((mcp) => Effect.forEach([3, 1], (n) => Effect.withSpan(events(mcp, n), "test")), {
+        clientInfo: { name: "other", version: "9" }
+      })
+      expect(yield* replayed(file, again)).toMatchObject(
+        [3, 1].map((n) => [{ progress: n }, { result: { content: [{ text: `{"n":${n}}` }] } }])
+      )
+    })
+  )
+
+  it.scoped("gives equal calls their answers in turn, repeats a read, and runs no tool more often", () =>
+    Effect.gen(function* () {
+      const program = (mcp: McpClient.McpClient) =>
+        Effect.all([say(mcp, "count"), say(mcp, "count"), mcp.readResource("a:1")])
+      const file = yield* recorded((yield* fake()).transport, using(program))
+      const again = using((mcp) => Effect.all([program(mcp), mcp.readResource("a:1"), Effect.flip(say(mcp, "count"))]))
+      const [[one, two, first], second, error] = yield* replayed(file, again)
+      expect([one, two, second]).toEqual(["1", "2", first])
+      expect(error.message).toContain("recorded only 2 times")
+    })
+  )
+
+  it.scoped("fails a call that was not recorded with the difference from the nearest", () =>
+    Effect.gen(function* () {
+      const file = yield* recorded(
+        (yield* fake()).transport,
+        using((mcp) =>
+          Effect.all([say(mcp, "count", { city: "Rome", at: 2 }), say(mcp, "echo", { city: "Oslo", at: 1 })])
+        )
+      )
+      const program = using((mcp) => say(mcp, "echo", { city: "Rome", at: 2 }))
+      const error = yield* Effect.flip(replayed(file, program, { ignore: ["arguments.at"] }))
+      expect(error).toMatchObject({
+        _tag: "RemoteError",
+        code: Transcript.notRecorded,
+        data: { differences: [{ path: "arguments.city", recorded: "Oslo", actual: "Rome" }] }
+      })
+      expect(error.message).toContain('arguments.city: recorded "Oslo", got "Rome"')
+      const other = yield* Effect.flip(
+        replayed(
+          file,
+          using((mcp) => mcp.readResource("a:1"))
+        )
+      )
+      expect(other.message).toContain("no call of this method")
+    })
+  )
+
+  it.scoped("asks the server's questions again, and notices another answer", () =>
+    Effect.gen(function* () {
+      const both = (concurrency: number) => (mcp: McpClient.McpClient) =>
+        Effect.all([say(mcp, "ask"), say(mcp, "echo")], { concurrency })
+      const file = yield* recorded((yield* fake()).transport, using(both(2), answering("Ada")))
+      expect(yield* replayed(file, using(both(1), answering("Ada")))).toEqual(["Ada", "{}"])
+      const error = yield* Effect.flip(replayed(file, using(both(1), answering("Bob"))))
+      expect(error.message).toContain('content.name: recorded "Ada", got "Bob"')
+    })
+  )
+
+  it.scoped("sends a notice only after the call that caused it", () =>
+    Effect.gen(function* () {
+      const server = yield* fake()
+      yield* server.setTool("edit", () => server.setResource("a:1", "new"))
+      const program = using((mcp) =>
+        Effect.gen(function* () {
+          const seen = yield* Queue.unbounded<unknown>()
+          yield* Effect.fork(Stream.runForEach(mcp.watchResource("a:1"), ({ contents }) => seen.offer(contents[0])))
+          const first = yield* seen.take
+          yield* TestClock.adjust("1 second")
+          const early = yield* seen.size
+          yield* mcp.callTool("edit")
+          return [first, early, yield* seen.take]
+        })
+      )
+      const file = yield* recorded(server.transport, program)
+      expect(yield* replayed(file, program)).toMatchObject([{ text: "old" }, 0, { text: "new" }])
+    })
+  )
+
+  it.scoped("crashes and restarts as the server did", () =>
+    Effect.gen(function* () {
+      const program = using((mcp) => Effect.all([Effect.flip(say(mcp, "die")), say(mcp, "count")]))
+      const file = yield* recorded((yield* fake()).transport, program)
+      expect(yield* replayed(file, program)).toMatchObject([{ _tag: "ConnectionClosed" }, "1"])
+    })
+  )
+
+  it.scoped("masks secrets, and matches whatever stands in their place", () =>
+    Effect.gen(function* () {
+      const server = yield* fake({
+        handlers: { "tools/call": (_, { next, send }) => Effect.zipRight(send("key=from-env"), next) }
+      })
+      const transport = { ...server.transport, name: "srv --key from-env", secrets: () => ["from-env"] }
+      const program = (token: string) => using((mcp) => say(mcp, "echo", { auth: `Bearer ${token}!` }))
+      const file = yield* recorded(transport, program('hunter"2'), { secrets: [Redacted.make('hunter"2')] })
+      expect(file).not.toMatch(/hunter|from-env/)
+      expect(yield* replayed(file, program("another"))).toBe('{"auth":"Bearer <redacted>!"}')
+    })
+  )
+})
+
+describe("the era probe", () => {
+  const ping = (options?: McpClient.Options) => using((mcp) => mcp.ping(), options)
+  const legacy = (probe: FakeServer.RawHandler) =>
+    FakeServer.make({ protocol: "2025-11-25", handlers: { "server/discover": probe } })
+
+  it.scoped("takes no time in a replay, though the server ignored it", () =>
+    Effect.gen(function* () {
+      const server = yield* legacy(() => Effect.never)
+      const recording = yield* Effect.fork(recorded(server.transport, ping()))
+      yield* server.awaitCall("server/discover")
+      yield* TestClock.adjust("2 seconds")
+      expect(yield* replayed(yield* Fiber.join(recording), ping())).toBeUndefined()
+    })
+  )
+
+  it.scoped("may be left out of a replay, though it ended the server", () =>
+    Effect.gen(function* () {
+      const file = yield* recorded((yield* legacy((_, { crash }) => crash)).transport, ping())
+      expect(Either.getOrThrow(Transcript.parse(file)).connections).toHaveLength(2)
+      expect(yield* replayed(file, ping())).toBeUndefined()
+      expect(yield* replayed(file, ping({ protocol: "2025-11-25" }))).toBeUndefined()
+    })
+  )
+})
+
+it.effect("an exchange that failed fails again, alone", () =>
+  Effect.gen(function* () {
+    const http: Transport.Transport = {
+      name: "https://example.test",
+      open: ({ name, receive }) =>
+        Effect.succeed({
+          _tag: "Exchanges",
+          closed: Effect.never,
+          send: ({ text }) => {
+            const { id, method } = JSON.parse(text)
+            return method === "bad"
+              ? Effect.fail(new RpcError.HttpFailed({ server: name, status: 503, body: "token s3cret" }))
+              : Effect.sync(() => receive(JSON.stringify({ jsonrpc: "2.0", id, result: "fine" })))
+          }
+        })
+    }
+    const program = (methods: ReadonlyArray<string>) =>
+      Effect.scoped(
+        Effect.flatMap(Peer.make(), (peer) => Effect.forEach(methods, (it) => Effect.merge(peer.request(it))))
+      )
+    const file = yield* recorded(http, program(["good", "bad"]), { secrets: ["s3cret"] })
+    expect(yield* replayed(file, program(["bad", "good"]))).toMatchObject([
+      { _tag: "HttpFailed", status: 503, body: "token <redacted>" },
+      "fine"
+    ])
+  })
+)
+
+it.scoped("a message nested 100,000 deep still gives a file that can be read", () =>
+  Effect.gen(function* () {
+    const server = yield* FakeServer.make()
+    const deep = `{"jsonrpc":"2.0","method":"x","params":{"__proto__":${"[".repeat(100_000)}${"]".repeat(100_000)}}}`
+    const file = yield* recorded(server.transport, Effect.scoped(Effect.zipRight(Peer.make(), server.send(deep))))
+    expect(file).toContain('"__proto__":[[[')
+    expect(Either.map(Transcript.parse(file), Transcript.stringify)).toEqual(Either.right(file))
+  })
+)
+
+describe("the file", () => {
+  const sample = readFileSync(samplePath, "utf8")
+  const forecast = using((mcp) => say(mcp, "forecast", { city: "Oslo" }))
+
+  it.effect("of version 1 replays", () =>
+    Effect.gen(function* () {
+      expect(yield* Effect.provide(forecast, Transcript.layerReplay(samplePath))).toBe("Snø, −3 °C")
+    }).pipe(Effect.provide(NodeFileSystem.layer))
+  )
+
+  it.scoped("is written as the layer closes, and read as Windows saves it", () =>
+    Effect.gen(function* () {
+      const fs = yield* FileSystem.FileSystem
+      const file = `${yield* fs.makeTempDirectoryScoped()}/new/weather.json`
+      const replay = Effect.provide(forecast, Transcript.layerReplay(file))
+      expect(yield* Effect.flip(replay)).toMatchObject({ _tag: "InvalidTranscript", reason: "Unreadable", file })
+      const server = FakeServer.layer({ tools: { forecast: () => Effect.succeed("Snø") } })
+      yield* Effect.provide(forecast, Layer.provide(Transcript.layerRecord(file), server))
+      expect(yield* replay).toBe("Snø")
+      const text = yield* fs.readFileString(file)
+      yield* fs.writeFile(file, Buffer.from(`\uFEFF${text.replaceAll("\n", "\r\n")}`, "utf16le"))
+      expect(yield* replay).toBe("Snø")
+      yield* fs.writeFile(file, Buffer.from(text, "latin1"))
+      expect((yield* Effect.flip(replay)).message).toContain("is not UTF-8 text")
+    }).pipe(Effect.provide(NodeFileSystem.layer))
+  )
+
+  it.each([
+    ["", "Damaged", "is empty"],
+    [sample.slice(0, 300), "Damaged", "is not JSON"],
+    ['{"name":"a package"}', "NotATranscript", '"format"'],
+    [sample.replace('"version": 1', '"version": 2'), "NewerVersion", "has version 2, and this release reads 1"],
+    [sample.replace('"version": 1', '"version": "1"'), "Damaged", '"version"'],
+    [sample.replace('{"server":', '{"sever":'), "Damaged", "connections.0.events.1"],
+    [sample.replace('"name":', `"x":${"[".repeat(100_000)}${"]".repeat(100_000)},"name":`), "Damaged", "levels deep"]
+  ])("says what is wrong with it (%#)", (text, reason, words) => {
+    const error = Either.getOrThrow(Either.flip(Transcript.parse(text)))
+    expect(error.reason).toBe(reason)
+    expect(error.message).toContain(words)
+  })
+
+  const message = FastCheck.dictionary(
+    FastCheck.constantFrom("id", "method", "params", "result", "error"),
+    FastCheck.oneof(
+      FastCheck.constantFrom(1, "1", "ping", "notifications/cancelled"),
+      FastCheck.jsonValue({ maxDepth: 2 })
+    )
+  )
+  const event = FastCheck.oneof(
+    FastCheck.record({ client: message }),
+    FastCheck.record({ server: message }),
+    FastCheck.record({ noise: FastCheck.fullUnicodeString() })
+  )
+
+  it("holds any events unchanged, and replays them without a defect", () =>
+    FastCheck.assert(
+      FastCheck.property(FastCheck.string(), FastCheck.array(event), (name, events) => {
+        const transcript: Transcript.Transcript = { name, connections: [{ kind: "Duplex", events }] }
+        const read = Either.getOrThrow(Transcript.parse(Transcript.stringify(transcript)))
+        expect(JSON.stringify(read)).toBe(JSON.stringify(transcript))
+        const frames = events.flatMap((it) => ("client" in it ? [JSON.stringify(it.client)] : []))
+        Transcript.replay(read).pipe(
+          Effect.flatMap((transport) => transport.open({ name, maxFrameBytes: Infinity, receive: () => {} })),
+          Effect.flatMap((connection) => (connection._tag === "Duplex" ? connection.write(frames) : Effect.void)),
+          Effect.scoped,
+          Effect.runSync
+        )
+      }),
+      fuzz(200)
+    ))
+
+  it("gives a transcript or a typed error, however it is cut and spliced", () =>
+    FastCheck.assert(
+      FastCheck.property(
+        FastCheck.nat(sample.length),
+        FastCheck.nat(40),
+        FastCheck.oneof(FastCheck.string(), FastCheck.json()),
+        (at, cut, text) => {
+          const outcome = Either.merge(Transcript.parse(sample.slice(0, at) + text + sample.slice(at + cut)))
+          expect(outcome instanceof Transcript.InvalidTranscript || Array.isArray(outcome.connections)).toBe(true)
+        }
+      ),
+      fuzz(500)
+    ))
+})
