@@ -1,0 +1,18 @@
+/** What a schema says to people, as a doc comment. */
+import { quote } from "#client/jsonSchema/link"
+import { isObject, type JsonObject } from "#jsonrpc/json"
+import type { JsonSchema } from "./document.js"
+import { docComment, prose } from "./text.js"
+
+/** Of several schemas for one value, the first to say each thing is heard. */
+export const commentOf = (schemas: ReadonlyArray<JsonSchema>): string => {
+  const objects: ReadonlyArray<JsonObject> = schemas.filter(isObject)
+  const first = (keyword: string) => objects.find((schema) => schema[keyword] !== undefined)?.[keyword]
+  const [description, format, fallback] = ["description", "format", "default"].map(first)
+  const tags = [
+    ...(typeof format === "string" && /^[\w-]{1,40}$/.test(format) ? [`@format ${format}`] : []),
+    ...(fallback === undefined ? [] : [`@default ${prose(quote(fallback))}`]),
+    ...(first("deprecated") === true ? ["@deprecated"] : [])
+  ]
+  return docComment([typeof description === "string" ? prose(description) : "", tags.join("\n")])
+}

@@ -1,0 +1,69 @@
+/**
+ * Tells whether a server still has the tools that a module was generated from. The module ends in a fingerprint of
+ * each, in line comments, which formatters leave alone.
+ */
+import { quote } from "#client/jsonSchema/link"
+import { isObject, isTooDeep } from "#jsonrpc/json"
+import type { Tool } from "effect-mcp-client/McpSchema"
+import { digest } from "./names.js"
+import { literal } from "./text.js"
+
+/** The tools in the order of their names. Of two with one name, the first counts. */
+export const distinct = (tools: ReadonlyArray<Tool>): ReadonlyArray<Tool> =>
+  [...new Map(tools.toReversed().map((tool) => [tool.name, tool])).values()].toSorted((a, b) =>
+    a.name < b.name ? -1 : 1
+  )
+
+/** Leaves out the order of keys and of `required`, which a server that keeps them in a hash table does not fix. */
+const canonical = (key: string, value: unknown): unknown => {
+  if (isObject(value)) return Object.fromEntries(Object.entries(value).toSorted(([a], [b]) => (a < b ? -1 : 1)))
+  const isNames = key === "required" && Array.isArray(value) && value.every((item) => typeof item === "string")
+  return isNames ? value.toSorted() : value
+}
+
+const fingerprint = (value: unknown): string =>
+  digest(isTooDeep(value) ? "too deep" : JSON.stringify(value ?? null, canonical))
+
+export const descriptionOf = (tool: Tool): string => tool.description ?? tool.title ?? ""
+
+const parts = ["input schema", "output schema", "description"]
+
+const fingerprintsOf = (tool: Tool): ReadonlyArray<string> =>
+  [tool.inputSchema, tool.outputSchema, descriptionOf(tool)].map(fingerprint)
+
+const heading = "// What `effect-mcp-client generate --check` compares: each tool's input, output and description."
+
+/** The end of a generated module. `tools` are distinct. */
+export const manifest = (tools: ReadonlyArray<Tool>): string =>
+  [heading, ...tools.map((tool) => `// ${fingerprintsOf(tool).join(" ")} ${literal(tool.name)}`)].join("\n")
+
+const entry = /^\/\/ ((?:[\da-f]{12} ){3})(".*")$/
+
+const nameIn = (quoted: string): string => {
+  try {
+    return String(JSON.parse(quoted))
+  } catch {
+    return quoted
+  }
+}
+
+/** Which tools were added, removed or changed since the module was generated, one line for each. Empty if none. */
+export const drift = (existingSource: string, tools: ReadonlyArray<Tool>): ReadonlyArray<string> => {
+  const lines = existingSource.split(/[\r\n]/).map((line) => line.trim())
+  if (!lines.includes(heading))
+    return ["the file was not written by `generate`, or the comments at its end were removed"]
+  const recorded = new Map<string, ReadonlyArray<string>>()
+  for (const line of lines) {
+    const [, fingerprints, name] = entry.exec(line) ?? []
+    if (fingerprints !== undefined && name !== undefined) recorded.set(nameIn(name), fingerprints.split(" "))
+  }
+  const changes = distinct(tools).flatMap((tool) => {
+    const before = recorded.get(tool.name)
+    if (before === undefined) return [`the tool ${quote(tool.name)} was added`]
+    recorded.delete(tool.name)
+    const now = fingerprintsOf(tool)
+    const changed = parts.filter((_, index) => before[index] !== now[index])
+    return changed.length === 0 ? [] : [`the tool ${quote(tool.name)} changed its ${changed.join(" and ")}`]
+  })
+  return [...changes, ...[...recorded.keys()].map((name) => `the tool ${quote(name)} was removed`)]
+}
