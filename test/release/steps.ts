@@ -1,0 +1,41 @@
+import { execFileSync } from "node:child_process"
+import { readFileSync } from "node:fs"
+import { join } from "node:path"
+import { fileURLToPath } from "node:url"
+
+export const root = fileURLToPath(new URL("../..", import.meta.url))
+
+export const tool = (name: string) => join(root, "node_modules/.bin", name)
+
+/** The compilers that users may have. Both packages call their program `tsc`, so each is named by its path. */
+export const compilers = ["typescript", "typescript-5"].map((name) => join(root, "node_modules", name, "bin/tsc"))
+
+/** Runs a program to its end and gives what it printed. If it fails, this process ends with its output. */
+export const run = (cwd: string, command: string, ...args: Array<string>): string => {
+  try {
+    return execFileSync(command, args, { cwd, encoding: "utf8", stdio: "pipe", timeout: 600_000 })
+  } catch (error) {
+    console.error(`${[command, ...args].join(" ")} failed in ${cwd}\n${error.stdout ?? ""}${error.stderr ?? error}`)
+    return process.exit(1)
+  }
+}
+
+/** The fenced blocks of one language in a Markdown file, each with the line that it starts on. */
+export const blocksOf = (file: string, language: string) => {
+  const text = readFileSync(join(root, file), "utf8")
+  return [...text.matchAll(/^```(\w*)\n(.*?)^```$/gms)]
+    .filter((match) => match[1] === language)
+    .map((match) => ({ code: match[2], line: text.slice(0, match.index).split("\n").length }))
+}
+
+/** The settings of a careful user. */
+export const compilerOptions = {
+  target: "ES2022",
+  module: "NodeNext",
+  moduleDetection: "force",
+  strict: true,
+  exactOptionalPropertyTypes: true,
+  skipLibCheck: true,
+  noEmit: true,
+  types: ["node"]
+}
