@@ -20,7 +20,7 @@ type Arguments = { readonly [name: string]: unknown }
 
 type Call<Args extends ReadonlyArray<unknown>, A> = <E = never, R = never>(
   ...args: [...Args, options?: CallOptions<E, R>]
-) => Effect.Effect<A, McpError | E, R>
+) => Effect.Effect<A, McpError | NoInfer<E>, NoInfer<R>>
 
 type Input<I, E, R> = undefined extends I
   ? [input?: I, options?: CallOptions<E, R>]
@@ -49,23 +49,23 @@ export interface McpClient {
     name: string,
     args?: Arguments,
     options?: CallOptions<E, R>
-  ) => Effect.Effect<McpSchema.CallToolResult, McpError | E, R>
+  ) => Effect.Effect<McpSchema.CallToolResult, McpError | NoInfer<E>, NoInfer<R>>
   /** Runs a typed tool and decodes its output. `isError` fails as `ToolFailed`. */
   readonly call: <I, O, E = never, R = never>(
     tool: McpTool<I, O>,
     ...args: Input<NoInfer<I>, E, R>
-  ) => Effect.Effect<O, McpError | ToolFailed | E, R>
+  ) => Effect.Effect<O, McpError | ToolFailed | NoInfer<E>, NoInfer<R>>
   /** `callTool` as progress events and then the result. Ending the stream early cancels the call. */
   readonly streamTool: <E = never, R = never>(
     name: string,
     args?: Arguments,
     options?: CallOptions<E, R>
-  ) => Stream.Stream<ToolEvent<McpSchema.CallToolResult>, McpError | E, R>
+  ) => Stream.Stream<ToolEvent<McpSchema.CallToolResult>, McpError | NoInfer<E>, NoInfer<R>>
   /** `call` as progress events and then the output. Ending the stream early cancels the call. */
   readonly stream: <I, O, E = never, R = never>(
     tool: McpTool<I, O>,
     ...args: Input<NoInfer<I>, E, R>
-  ) => Stream.Stream<ToolEvent<O>, McpError | ToolFailed | E, R>
+  ) => Stream.Stream<ToolEvent<O>, McpError | ToolFailed | NoInfer<E>, NoInfer<R>>
 
   /** Reads a resource by its URI, or by a template and the variables to expand it with. */
   readonly readResource: Call<[uri: string | Expansion], McpSchema.ReadResourceResult>
@@ -74,7 +74,7 @@ export interface McpClient {
     name: string,
     args?: { readonly [name: string]: string },
     options?: CallOptions<E, R>
-  ) => Effect.Effect<McpSchema.GetPromptResult, McpError | E, R>
+  ) => Effect.Effect<McpSchema.GetPromptResult, McpError | NoInfer<E>, NoInfer<R>>
   /** Suggests values for an argument of a prompt or resource template. */
   readonly complete: Call<[params: McpSchema.CompleteParams], McpSchema.Completion>
   /** Succeeds once the server has answered. It is never served from the cache. */
@@ -84,7 +84,7 @@ export interface McpClient {
     method: string,
     params?: Arguments,
     options?: CallOptions<E, R>
-  ) => Effect.Effect<unknown, McpError | E, R>
+  ) => Effect.Effect<unknown, McpError | NoInfer<E>, NoInfer<R>>
 
   /** The current tools, then the list after each change, across restarts. A slow reader gets the latest. */
   readonly watchTools: Stream.Stream<ReadonlyArray<McpSchema.Tool>, McpError>
