@@ -2,11 +2,12 @@
 // It also prints the port, so that the server can be started on port 0.
 import { Server } from "node:net"
 
-// oxlint-disable-next-line typescript/unbound-method -- it is applied to its server below
-const { listen } = Server.prototype
+// Passing a host to `listen` would make binding asynchronous, and some servers read their address straight after it.
+const bind = Server.prototype._listen2
+if (typeof bind !== "function") throw new Error("This version of Node cannot be pinned to loopback")
 
-Server.prototype.listen = function (first, ...rest) {
-  const options = typeof first === "object" ? first : { port: Number(first) }
+Server.prototype._listen2 = function (address, port, family, ...rest) {
+  if (family === -1) return bind.call(this, address, port, family, ...rest)
   this.once("listening", () => process.stdout.write(`listening on 127.0.0.1:${this.address().port}\n`))
-  return listen.call(this, { ...options, host: "127.0.0.1" }, ...rest.filter((one) => typeof one === "function"))
+  return bind.call(this, "127.0.0.1", port, 4, ...rest)
 }
