@@ -200,19 +200,24 @@ const classifyReply = (value: JsonObject, profile: Profile): Incoming => {
   return badReply('the "id" of a reply must be a safe integer, or one in decimal digits', undefined)
 }
 
+const claimsJsonRpc = (value: unknown): boolean => isObject(value) && Object.hasOwn(value, "jsonrpc")
+
 const classifyMember = (value: unknown, profile: Profile): Incoming => {
-  const skips = profile.badInput === "skip"
-  if (!isObject(value)) return skips ? noise : badRequest("a message must be an object")
-  if (skips && !Object.hasOwn(value, "jsonrpc")) return noise
+  if (profile.badInput === "skip" && !claimsJsonRpc(value)) return noise
+  if (!isObject(value)) return badRequest("a message must be an object")
   return value.method === undefined ? classifyReply(value, profile) : classifyCall(value, profile)
 }
 
-/** Says what a JSON value is. The default profile is `mcp`. */
+/** A frame of `[1,1,1,...]` would otherwise take a hundred times its size to classify and to answer. */
+const maxBatchSize = 10_000
+
+/** Says what a JSON value is. The default profile is `mcp`. A batch of over 10,000 members is malformed as a whole. */
 export const classify = (value: unknown, profile: Profile = mcp): Parsed => {
   if (!Array.isArray(value)) return classifyMember(value, profile)
-  const members = value.map((member) => classifyMember(member, profile))
-  if (members.some((member) => member !== noise)) return { _tag: "Batch", members }
-  return profile.badInput === "skip" ? noise : badRequest("a batch cannot be empty")
+  if (profile.badInput === "skip" && !value.some(claimsJsonRpc)) return noise
+  if (value.length === 0) return badRequest("a batch cannot be empty")
+  if (value.length > maxBatchSize) return badRequest(`a batch may have ${maxBatchSize} members at most`)
+  return { _tag: "Batch", members: value.map((member) => classifyMember(member, profile)) }
 }
 
 /** A hook of `JSON.parse` or `JSON.stringify`, called for each value. */
