@@ -1,1 +1,1 @@
-export {}
+export * as LspClient from "./LspClient.js"

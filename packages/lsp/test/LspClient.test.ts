@@ -1,0 +1,229 @@
+import { describe, expect, it } from "@effect/vitest"
+import { Effect, Exit, Fiber, Queue, Schema, Scope, Stream, TestClock } from "effect"
+import { Method, Router, Transport } from "effect-mcp-client/jsonrpc"
+import { LspClient } from "effect-mcp-client/lsp"
+import { call, makeWire, note, refusal, reply, settle, take, withLogs } from "../../jsonrpc/test/wire.js"
+
+const [a, b] = ["file:///a.ts", "file:///b.ts"]
+const document = (uri, text = "") => ({ uri, languageId: "typescript", text })
+const problem = (message) => ({ range: { start: { line: 0, character: 0 }, end: { line: 0, character: 1 } }, message })
+const push = (uri, messages, version?) =>
+  note("textDocument/publishDiagnostics", { uri, version, diagnostics: messages.map(problem) })
+const pulls = { diagnosticProvider: { interFileDependencies: false } }
+
+/** A client that has been initialized by a server with these capabilities. */
+const start = (capabilities = {}, options?) =>
+  Effect.gen(function* () {
+    const wire = yield* makeWire
+    const scope = yield* Effect.acquireRelease(Scope.make(), (scope) =>
+      Effect.zipRight(wire.hangUp, Scope.close(scope, Exit.void))
+    )
+    const making = yield* LspClient.make(options).pipe(
+      Effect.provideService(Transport.Transport, wire.transport),
+      Scope.extend(scope),
+      Effect.fork
+    )
+    const initialize = yield* wire.next
+    yield* wire.send(reply(1, { capabilities, serverInfo: { name: "fake", version: null } }))
+    expect(yield* wire.next).toEqual(note("initialized", {}))
+    return { ...wire, initialize, lsp: yield* making, stop: Effect.fork(Scope.close(scope, Exit.void)) }
+  })
+
+/** Reads a stream in the background, and gives a way to get what has come since the last look. */
+const watch = (stream) =>
+  Effect.gen(function* () {
+    const seen = yield* Queue.unbounded()
+    yield* Effect.zipRight(Effect.fork(Stream.runForEach(stream, (item) => seen.offer(item))), settle)
+    return Effect.map(Effect.zipRight(settle, seen.takeAll), (items) => [...items])
+  })
+
+describe("lifecycle", () => {
+  it.scoped("initializes with the options merged over its own capabilities", () =>
+    Effect.gen(function* () {
+      const capabilities = { textDocument: { hover: { contentFormat: ["plaintext"] } } }
+      const { initialize, lsp } = yield* start(
+        { hoverProvider: true },
+        { rootUri: "file:///work/app/", capabilities, initializationOptions: { a: 1 } }
+      )
+      expect(initialize.params).toMatchObject({
+        processId: null,
+        workspaceFolders: [{ uri: "file:///work/app/", name: "app" }],
+        capabilities: { textDocument: { ...capabilities.textDocument, publishDiagnostics: { versionSupport: true } } },
+        initializationOptions: { a: 1 }
+      })
+      expect(lsp.server).toEqual({ info: { name: "fake" }, capabilities: { hoverProvider: true } })
+    })
+  )
+
+  it.scoped("sends `shutdown`, and `exit` once that is answered", () =>
+    Effect.gen(function* () {
+      const { lsp, rest, send, stop } = yield* start()
+      const reading = yield* Effect.fork(Stream.runCount(lsp.diagnostics))
+      const stopping = yield* stop
+      expect(yield* rest).toEqual([call(2, "shutdown")])
+      yield* Effect.all([send(reply(2, null)), stopping])
+      expect([yield* rest, yield* reading]).toEqual([[note("exit")], 0])
+    })
+  )
+
+  it.scoped("sends `exit` all the same to a server that ignores `shutdown`", () =>
+    Effect.gen(function* () {
+      const { next, rest, stop } = yield* start()
+      const stopping = yield* stop
+      yield* Effect.all([next, TestClock.adjust("2 seconds"), stopping])
+      expect((yield* rest).at(-1)).toEqual(note("exit"))
+    })
+  )
+
+  it.scoped("cancels a request that is interrupted", () =>
+    Effect.gen(function* () {
+      const { lsp, next } = yield* start()
+      yield* Fiber.interrupt(yield* Effect.zipLeft(Effect.fork(lsp.request("workspace/symbol", { query: "" })), next))
+      expect(yield* next).toEqual(note("$/cancelRequest", { id: 2 }))
+    })
+  )
+
+  it.scoped("answers the server's own requests, unless the router does", () =>
+    Effect.gen(function* () {
+      const Show = Method.request("window/showDocument", { result: Schema.Unknown })
+      const router = Router.handle(Router.empty, Show, () => Effect.succeed({ success: true }))
+      const { rest, send } = yield* start({}, { router, settings: { ts: { tabs: 2 }, "a.b": false } })
+      const items = ["ts", "ts.tabs", "a.b", "ts.tabs.deeper", "constructor"].map((section) => ({ section }))
+      yield* send(
+        call(1, "workspace/configuration", { items }),
+        call(2, "client/registerCapability", { registrations: [] }),
+        call(3, "workspace/applyEdit", { edit: {} }),
+        call(4, "window/showDocument", {}),
+        call(5, "custom")
+      )
+      expect(yield* rest).toMatchObject(
+        [
+          reply(1, [{ tabs: 2 }, 2, false, null, null]),
+          reply(2, null),
+          reply(3, { applied: false }),
+          reply(4, { success: true }),
+          refusal(5, -32601, "Method not found")
+        ].map((expected) => JSON.parse(JSON.stringify(expected)))
+      )
+    })
+  )
+})
+
+describe("documents", () => {
+  it.scoped("counts versions up in the order sent, and refuses to change what is not open", () =>
+    Effect.gen(function* () {
+      const { lsp, rest } = yield* start()
+      yield* Effect.all([lsp.open(document(a, "1")), lsp.change(a, "2"), lsp.open(document(a, "3"))], {
+        concurrency: 3
+      })
+      yield* Effect.all([lsp.close(a), lsp.close(a)])
+      expect((yield* Effect.flip(lsp.change(a, "4"))).message).toContain("Call `open` first")
+      expect(yield* rest).toEqual([
+        note("textDocument/didOpen", { textDocument: { ...document(a, "1"), version: 1 } }),
+        note("textDocument/didChange", { textDocument: { uri: a, version: 2 }, contentChanges: [{ text: "2" }] }),
+        note("textDocument/didChange", { textDocument: { uri: a, version: 3 }, contentChanges: [{ text: "3" }] }),
+        note("textDocument/didClose", { textDocument: { uri: a } })
+      ])
+    })
+  )
+})
+
+describe("diagnostics that are pushed", () => {
+  it.scoped("start with the latest of each document, under the URI that it was opened with", () =>
+    Effect.gen(function* () {
+      const { lsp, send } = yield* start()
+      const uri = "file:///C:/@app/é.ts"
+      yield* lsp.open(document(uri))
+      yield* Effect.zipRight(
+        send(push(b, ["old"]), push(b, ["new"]), push("file:///c%3A/%40app/%C3%A9.ts", ["x"], 1)),
+        settle
+      )
+      expect(yield* take(lsp.diagnostics, 2)).toEqual([
+        { uri: b, diagnostics: [problem("new")] },
+        { uri, version: 1, diagnostics: [problem("x")] }
+      ])
+    })
+  )
+
+  it.scoped("leave out what is about an earlier version, or does not fit", () =>
+    Effect.gen(function* () {
+      const { lsp, send } = yield* start()
+      yield* Effect.all([lsp.open(document(a)), send(push(a, ["first"], 1)), settle, lsp.change(a, "new")])
+      const seen = yield* watch(lsp.diagnosticsOf(a))
+      yield* send(push(a, ["late"], 1), push(a, [5], 2), push(b, ["other"]), push(a, [], 2))
+      expect(yield* seen).toEqual([[]])
+      expect((yield* take(lsp.peer.diagnostics, 1))[0].message).toContain("params.diagnostics.0.message")
+    })
+  )
+
+  it.scoped("fail with the reason when the server is lost", () =>
+    Effect.gen(function* () {
+      const { hangUp, lsp } = yield* start()
+      const reading = yield* Effect.zipLeft(Effect.fork(Stream.runDrain(lsp.diagnosticsOf(a))), settle)
+      yield* hangUp
+      expect((yield* Effect.flip(reading))._tag).toBe("ConnectionClosed")
+    })
+  )
+})
+
+describe("diagnostics that are pulled", () => {
+  const pulled = (frames) =>
+    frames.flatMap(({ method, params }) => (method === "textDocument/diagnostic" ? [params.textDocument.uri] : []))
+  const full = (id, ...messages) => reply(id, { kind: "full", items: messages.map(problem) })
+
+  it.scoped("are asked for only while read, once for a burst of edits, and never shown stale", () =>
+    Effect.gen(function* () {
+      const { lsp, rest, send } = yield* start(pulls)
+      yield* lsp.open(document(a))
+      expect(pulled(yield* rest)).toEqual([])
+      const seen = yield* watch(lsp.diagnostics)
+      expect(pulled(yield* rest)).toEqual([a])
+      yield* Effect.all([lsp.change(a, "2"), lsp.change(a, "3"), send(full(2, "stale"))])
+      expect(pulled(yield* rest)).toEqual([a])
+      yield* send(full(3, "fresh"))
+      expect(yield* seen).toEqual([{ uri: a, version: 3, diagnostics: [problem("fresh")] }])
+    })
+  )
+
+  it.scoped("are asked for again when another file changes, or the server says so", () =>
+    Effect.gen(function* () {
+      const { lsp, rest, send } = yield* start({ diagnosticProvider: { interFileDependencies: true } })
+      const answerTwo = (id) =>
+        Effect.map(
+          Effect.forEach([id, id + 1], (id) => Effect.zipLeft(rest, send(full(id)))),
+          (frames) => pulled(frames.flat())
+        )
+      yield* Effect.all([lsp.open(document(a)), lsp.open(document(b)), watch(lsp.diagnostics)])
+      expect(yield* answerTwo(2)).toEqual([a, b])
+      yield* lsp.change(b, "new")
+      expect(yield* answerTwo(4)).toEqual([b, a])
+      yield* send(call(1, "workspace/diagnostic/refresh"))
+      expect(yield* answerTwo(6)).toEqual([a, b])
+    })
+  )
+
+  it.scoped("are joined with those pushed, without repeats", () =>
+    Effect.gen(function* () {
+      const { lsp, send } = yield* start(pulls)
+      yield* lsp.open(document(a))
+      const seen = yield* watch(lsp.diagnosticsOf(a))
+      yield* send(full(2, "type", "both"), push(a, ["both", "lint"]))
+      expect((yield* seen).at(-1)).toEqual(["type", "both", "lint"].map(problem))
+    })
+  )
+
+  it.scoped("are retried when the server asks, and otherwise fail only that document's stream", () =>
+    withLogs((logs) =>
+      Effect.gen(function* () {
+        const { lsp, send } = yield* start(pulls)
+        yield* Effect.all([lsp.open(document(a)), lsp.open(document(b))])
+        const seen = yield* watch(lsp.diagnostics)
+        yield* Effect.all([send(refusal(2, -32802)), TestClock.adjust(100), settle, send(refusal(3, -32603, "broke"))])
+        yield* Effect.all([settle, send(full(4, "fine"))])
+        expect(yield* seen).toMatchObject([{ uri: b }])
+        expect(yield* Effect.flip(take(lsp.diagnosticsOf(a), 1))).toMatchObject({ _tag: "RemoteError", code: -32603 })
+        expect(logs).toEqual([expect.stringContaining("broke")])
+      })
+    )
+  )
+})

@@ -1,0 +1,60 @@
+import { Command, CommandExecutor, FileSystem } from "@effect/platform"
+import { NodeContext } from "@effect/platform-node"
+import { describe, expect, it } from "@effect/vitest"
+import { Effect, Stream } from "effect"
+import { LspClient } from "effect-mcp-client/lsp"
+import { fileURLToPath, pathToFileURL } from "node:url"
+
+const installed = (path) => fileURLToPath(new URL(`../../node_modules/${path}`, import.meta.url))
+
+const servers = [
+  { name: "TypeScript 7", pulls: true, args: [installed("typescript/bin/tsc"), "--lsp", "--stdio"] },
+  {
+    name: "typescript-language-server",
+    pulls: false,
+    args: [installed("typescript-language-server/lib/cli.mjs"), "--stdio"],
+    initializationOptions: { tsserver: { path: installed("typescript-5/lib/tsserver.js") } }
+  }
+]
+
+describe.each(servers)("$name", ({ args, initializationOptions, pulls }) => {
+  it.scopedLive("reports a type error, its repair and a hover, and is gone afterwards", () =>
+    Effect.gen(function* () {
+      const rootUri = pathToFileURL(yield* (yield* FileSystem.FileSystem).makeTempDirectoryScoped()).href
+      const uri = `${rootUri}/@answer.ts`
+      const executor = yield* CommandExecutor.CommandExecutor
+      let child
+      const start = (command) => Effect.tap(executor.start(command), (started) => void (child = started))
+
+      yield* Effect.gen(function* () {
+        // Without this, tsserver would ask npm for the types of packages.
+        const options = { ...initializationOptions, disableAutomaticTypingAcquisition: true }
+        const lsp = yield* LspClient.makeStdio(Command.make(process.execPath, ...args), {
+          rootUri,
+          initializationOptions: options
+        })
+        const first = (matches) => Effect.flatten(Stream.runHead(Stream.filter(lsp.diagnosticsOf(uri), matches)))
+        expect("diagnosticProvider" in lsp.server.capabilities).toBe(pulls)
+
+        yield* lsp.open({ uri, languageId: "typescript", text: 'export const réponse: number = "🌍"' })
+        expect(yield* first((list) => list.length > 0)).toMatchObject([
+          { code: 2322, severity: 1, range: { start: { line: 0, character: 13 } } }
+        ])
+        yield* lsp.change(uri, 'export const réponse: string = "🌍"')
+        expect(yield* first((list) => list.length === 0)).toEqual([])
+
+        const hover = yield* lsp.request("textDocument/hover", {
+          textDocument: { uri },
+          position: { line: 0, character: 14 }
+        })
+        expect(hover.contents.value).toContain("const réponse: string")
+        yield* lsp.close(uri)
+      }).pipe(
+        Effect.scoped,
+        Effect.provideService(CommandExecutor.CommandExecutor, CommandExecutor.makeExecutor(start))
+      )
+
+      expect(yield* child.isRunning).toBe(false)
+    }).pipe(Effect.provide(NodeContext.layer))
+  )
+})
