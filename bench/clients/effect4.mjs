@@ -1,0 +1,1 @@
+export { open } from "../effect4/open.mjs"

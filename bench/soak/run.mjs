@@ -1,0 +1,32 @@
+// npm run soak -- [part of a name]. After each scenario, all that the process holds must be back where it began.
+import * as NodeContext from "@effect/platform-node/NodeContext"
+import * as Effect from "effect/Effect"
+import assert from "node:assert/strict"
+import { setTimeout } from "node:timers/promises"
+import { counts, fibers, heap } from "./resources.mjs"
+import { scenarios } from "./scenarios.mjs"
+
+/** Compiled code and type feedback live on the heap too, and grow with use. */
+const heapSlack = 2e6
+
+const run = async (scenario) => {
+  const bounded = Effect.timeout(Effect.scoped(scenario), "10 minutes")
+  const seen = await Effect.runPromise(Effect.provide(Effect.supervised(bounded, fibers), NodeContext.layer))
+  // Node closes descriptors a few turns after their process has ended.
+  await setTimeout(200)
+  return seen
+}
+
+console.log("| Scenario | Seen | Seconds | Heap afterwards |\n| --- | --- | --- | --- |")
+for (const [name, scenario] of Object.entries(scenarios).filter(([name]) => name.includes(process.argv[2] ?? ""))) {
+  await run(scenario(0.02))
+  const [before, heapBefore, start] = [counts(), heap(), performance.now()]
+  const seen = await run(scenario(1))
+  const growth = heap() - heapBefore
+  console.log(
+    `| ${name} | ${seen} | ${((performance.now() - start) / 1000).toFixed(0)} | ${growth > 0 ? "+" : ""}${(growth / 1e6).toFixed(1)} MB |`
+  )
+  assert.deepEqual(counts(), { ...before, fibers: 0, children: 0 })
+  assert.ok(growth < heapSlack, "the heap did not come back")
+}
+console.log("\nFibers, descriptors, timers and child processes were back where they began after each.")
