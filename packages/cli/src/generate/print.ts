@@ -151,13 +151,11 @@ const objectType = (scope: Scope, { fields, rest }: ObjectShape): string => {
 }
 
 const arrayType = (scope: Scope, { elements, required, rest }: ArrayShape): string => {
-  const items = elements.map((shape, index) => {
-    const type = typeOf(scope, shape)
-    return index < required ? type : /^\w+$/.test(type) ? `${type}?` : `(${type})?`
-  })
-  if (rest._tag === "Never") return list("readonly [", items, "]")
-  const others = `ReadonlyArray<${typeOf(scope, rest)}>`
-  return items.length === 0 ? others : list("readonly [", [...items, `...${others}`], "]")
+  if (elements.length === 0 && rest._tag !== "Never") return `ReadonlyArray<${typeOf(scope, rest)}>`
+  // Without labels, the compiler calls an alias circular when it refers to itself deep in an optional or rest element.
+  const items = elements.map((shape, index) => `item${index}${index < required ? "" : "?"}: ${typeOf(scope, shape)}`)
+  if (rest._tag !== "Never") items.push(`...rest: (${typeOf(scope, rest)})[]`.replace(/\((\w+)\)\[\]$/, "$1[]"))
+  return list("readonly [", items, "]")
 }
 
 export const typeOf = (scope: Scope, shape: Shape): string => {

@@ -19,10 +19,10 @@ export interface Reading {
   readonly warnings: ReadonlyArray<string>
 }
 
-/** A step is one schema applied, or about a line of text written. */
-const maxSteps = 20_000
-const charactersPerStep = 100
-/** Properties, items and choices, one inside the other. */
+/** A step is one schema applied, or a few words written. */
+const maxSteps = 50_000
+const charactersPerStep = 20
+/** Properties, items and choices inside one another in one declaration, which the compiler has to follow. */
 const maxNesting = 48
 const maxDefinitions = 500
 
@@ -30,20 +30,23 @@ interface Place {
   readonly path: string
   /** What a definition made here is named after. */
   readonly hint: string
+  /** Levels from the root, and from the start of the declaration. */
   readonly depth: number
+  readonly nesting: number
 }
 
-const into = ({ depth, hint, path }: Place, step: Step): Place => {
-  if (typeof step === "object") {
-    return {
-      path: path + { item: "[]", value: ".*", key: " (keys)" }[step.each],
-      hint: `${hint} ${step.each}`,
-      depth: depth + 1
-    }
-  }
-  const isPlain = typeof step === "string" && step.length < 100 && isIdentifier(step)
-  return { path: path + (isPlain ? `.${step}` : `[${quote(step)}]`), hint: `${hint} ${step}`, depth: depth + 1 }
+const deeper = (place: Place): Place => ({ ...place, depth: place.depth + 1, nesting: place.nesting + 1 })
+
+const labelOf = (step: Step): string => {
+  if (typeof step === "object") return { item: "[]", value: ".*", key: " (keys)" }[step.each]
+  return typeof step === "string" && step.length < 100 && isIdentifier(step) ? `.${step}` : `[${quote(step)}]`
 }
+
+const into = (place: Place, step: Step): Place => ({
+  ...deeper(place),
+  path: place.path + labelOf(step),
+  hint: `${place.hint} ${typeof step === "object" ? step.each : step}`
+})
 
 /** The length of what a rule may put in the module, apart from its subschemas. */
 const weightOf = (rule: JsonObject): number =>
@@ -86,8 +89,8 @@ const combine = (
   place: Place
 ): Shape => {
   const warn = (problem: string) => reader.warn(place, problem)
-  if (place.depth > maxNesting) {
-    warn(`it nests over ${maxNesting} levels deep, so it is Unknown`)
+  if (place.depth > maxDepth || place.nesting > maxNesting) {
+    warn("it is nested too deeply, so it is Unknown")
     return unknown
   }
   const rules = [...base.rules]
@@ -110,7 +113,7 @@ const combine = (
     return shapeOf(rules, { checksFormats, warn, read: (parts, step) => read(reader, parts, into(place, step)) })
   }
   if (!reader.spend(choice.branches.length)) return unknown
-  const inner = { ...place, depth: place.depth + 1 }
+  const inner = deeper(place)
   const members = choice.branches.map((branch) =>
     rules.length + choices.length === 0
       ? read(reader, [branch], inner)
@@ -122,7 +125,7 @@ const combine = (
 
 const read = (reader: Reader, schemas: ReadonlyArray<Document.JsonSchema>, place: Place): Shape => {
   const { definitions, document, named } = reader
-  if (!reader.spend(commentOf(schemas).length / charactersPerStep)) return unknown
+  if (!reader.spend(1 + commentOf(schemas).length / charactersPerStep)) return unknown
   const unwrapped = new Set(schemas.map((schema) => unwrap(reader, schema)))
   if (unwrapped.has(false)) return never
   const objects: ReadonlyArray<JsonObject> = [...unwrapped].filter(isObject)
@@ -137,7 +140,8 @@ const read = (reader: Reader, schemas: ReadonlyArray<Document.JsonSchema>, place
     const name = second === undefined ? document.nameOf(first) : undefined
     definition = { hint: name ?? place.hint, comment: commentOf(objects), shape: unknown }
     definitions.set(key, definition)
-    definition.shape = combine(reader, { rules: [], choices: [] }, objects, { ...place, hint: definition.hint })
+    const start = name === undefined ? place : { ...place, hint: name, nesting: 0 }
+    definition.shape = combine(reader, { rules: [], choices: [] }, objects, start)
     const isTrivial = definition.shape._tag === "Unknown" || definition.shape._tag === "Never"
     if (isTrivial || (name === undefined && !named.has(definition))) {
       definitions.delete(key)
@@ -168,7 +172,7 @@ export const readSchema = (root: JsonObject, side: Side, hint: string): Reading 
   }
   // Arguments are an object, whether or not the schema says so.
   const implied = side === "input" && root.type === undefined && root.$ref === undefined ? [{ type: "object" }] : []
-  const shape = read(reader, [root, ...implied], { path: side, hint: `${hint} ${side}`, depth: 0 })
+  const shape = read(reader, [root, ...implied], { path: side, hint: `${hint} ${side}`, depth: 0, nesting: 0 })
   if (steps > maxSteps) return giveUp("the schema is too large to write out")
   for (const [place, members] of reader.exclusive) {
     if (!areExclusive(members)) reader.warn(place, `a value that fits several branches of "oneOf" is not refused`)

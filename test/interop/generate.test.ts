@@ -1,0 +1,91 @@
+import { Command, FileSystem } from "@effect/platform"
+import { NodeContext } from "@effect/platform-node"
+import { expect, it } from "@effect/vitest"
+import { McpClient } from "effect-mcp-client"
+import { Effect } from "effect"
+import { createRequire } from "node:module"
+import { drift } from "../../packages/cli/src/generate/drift.js"
+import { generate } from "../../packages/cli/src/generate/generate.js"
+import { compile, run, withProject } from "../../packages/cli/test/generateProject.js"
+
+const entryOf = (server: string) =>
+  createRequire(import.meta.url).resolve(`@modelcontextprotocol/server-${server}/dist/index.js`)
+
+const program = `
+import { Command } from "@effect/platform"
+import * as NodeContext from "@effect/platform-node/NodeContext"
+import * as McpClient from "effect-mcp-client/McpClient"
+import * as Effect from "effect/Effect"
+import { Echo, GetStructuredContent, GetTinyImage } from "./everything.js"
+import { ReadTextFile, WriteFile } from "./filesystem.js"
+import { CreateEntities, ReadGraph } from "./memory.js"
+
+const [folder = "", everythingJs = "", filesystemJs = "", memoryJs = ""] = process.argv.slice(2)
+const node = (...args: Array<string>) => Command.make(process.execPath, ...args)
+
+const main = Effect.gen(function* () {
+  const everything = yield* McpClient.makeStdio(node(everythingJs, "stdio"))
+  const files = yield* McpClient.makeStdio(node(filesystemJs, folder))
+  const memory = yield* McpClient.makeStdio(Command.env(node(memoryJs), { MEMORY_FILE_PATH: folder + "/memory.jsonl" }))
+  const path = folder + "/note.txt"
+  yield* files.call(WriteFile, { path, content: "written" })
+  yield* memory.call(CreateEntities, { entities: [{ name: "Ada", entityType: "person", observations: [] }] })
+  const text: string = (yield* files.call(ReadTextFile, { path })).content
+  const names: Array<string> = (yield* memory.call(ReadGraph)).entities.map((entity) => entity.name)
+  const humidity: number = (yield* everything.call(GetStructuredContent, { location: "Chicago" })).humidity
+  const echo = (yield* everything.call(Echo, { message: "hi" })).content
+  const image = (yield* everything.call(GetTinyImage)).content.some((block) => block.type === "image")
+  console.log(JSON.stringify({ text, names, humidity, echo, image }))
+})
+
+await Effect.runPromise(main.pipe(Effect.scoped, Effect.provide(NodeContext.layer)))
+`
+
+const wrong = `import type * as McpClient from "effect-mcp-client/McpClient"
+import { GetStructuredContent } from "./everything.js"
+import { ReadTextFile } from "./filesystem.js"
+declare const mcp: typeof McpClient.McpClient.Service
+export const wrongType = mcp.call(ReadTextFile, { path: 1 })
+export const missing = mcp.call(ReadTextFile, {})
+export const misspelt = mcp.call(ReadTextFile, { path: "a", haed: 1 })
+export const notListed = mcp.call(GetStructuredContent, { location: "Atlantis" })
+export const right = mcp.call(ReadTextFile, { path: "a", head: 1 })
+`
+
+it.scopedLive(
+  "modules for the real servers compile strictly, refuse wrong arguments and make calls",
+  () =>
+    Effect.gen(function* () {
+      const fs = yield* FileSystem.FileSystem
+      const folder = yield* Effect.flatMap(fs.makeTempDirectoryScoped(), fs.realPath)
+      const servers = { everything: ["stdio"], filesystem: [folder], memory: [] }
+      const files: Record<string, string> = { "main.ts": program, "wrong.ts": wrong }
+      for (const [server, args] of Object.entries(servers)) {
+        const mcp = yield* McpClient.makeStdio(Command.make(process.execPath, entryOf(server), ...args))
+        const tools = yield* mcp.listTools()
+        const { source, warnings } = generate(tools)
+        expect(warnings).toEqual([])
+        expect(drift(source, tools)).toEqual([])
+        files[`${server}.ts`] = source
+      }
+      yield* Effect.promise(() =>
+        withProject(files, async (project) => {
+          for (const compiler of ["typescript", "typescript-5"] as const) {
+            const errors = await compile(project, compiler)
+            expect(
+              errors.map((error) => error.split(",")[0]),
+              errors.join("\n")
+            ).toEqual([5, 6, 7, 8].map((line) => `wrong.ts(${line}`))
+          }
+          expect(JSON.parse(await run(project, "main.ts", folder, ...Object.keys(servers).map(entryOf)))).toEqual({
+            text: "written",
+            names: ["Ada"],
+            humidity: expect.any(Number),
+            echo: [{ type: "text", text: "Echo: hi" }],
+            image: true
+          })
+        })
+      )
+    }).pipe(Effect.provide(NodeContext.layer)),
+  300_000
+)
