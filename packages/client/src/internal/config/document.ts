@@ -31,6 +31,11 @@ const textAt = (value: unknown, key: string): string | undefined => {
   return typeof text === "string" ? text : undefined
 }
 
+const loosely = (word: string): string => word.trim().toLowerCase()
+
+const names = (list: ReadonlyArray<unknown>, name: string): boolean =>
+  list.some((item) => typeof item === "string" && loosely(item) === loosely(name))
+
 /** Servers by name, or a list of servers that each carry a `name`. */
 const tableOf = (value: unknown): Table | undefined => {
   if (Array.isArray(value)) return value.map((item, index) => [textAt(item, "name") ?? `server-${index + 1}`, item])
@@ -71,7 +76,7 @@ const underMcp = (root: JsonObject): readonly [Table | undefined, Dialect] => {
     return [table?.length === 0 && isObject(mcp) && Object.keys(mcp).length > 0 ? undefined : table, "opencode"]
   }
   const table = tableOf(nested)
-  const isOpencode = table?.some(([, entry]) => ["local", "remote"].includes(textAt(entry, "type") ?? ""))
+  const isOpencode = table?.some(([, entry]) => ["local", "remote"].includes(loosely(textAt(entry, "type") ?? "")))
   return [table, isOpencode ? "opencode" : "standard"]
 }
 
@@ -115,7 +120,7 @@ export const read = (
   const entries = new Map<string, RawEntry>()
   for (const [table = [], own] of found) {
     for (const [name, value] of table) {
-      const isExcluded = excluded.includes(name) || allowed?.includes(name) === false
+      const isExcluded = names(excluded, name) || (allowed !== undefined && !names(allowed, name))
       entries.set(name, { name, value, dialect: options.dialect ?? own, excluded: isExcluded })
     }
   }

@@ -1,0 +1,318 @@
+import { NodeContext } from "@effect/platform-node"
+import { FileSystem } from "@effect/platform"
+import { describe, expect, it } from "@effect/vitest"
+import { Duration, Effect, FastCheck, Inspectable, Redacted } from "effect"
+import * as McpConfig from "effect-mcp-client/McpConfig"
+import { readFileSync } from "node:fs"
+import { dirname, join } from "node:path"
+import { fileURLToPath } from "node:url"
+import { fuzz } from "../../../test/fuzz.js"
+
+const samples = fileURLToPath(new URL("samples/config", import.meta.url))
+const env = { HOME: "/home/ann", REGION: "eu", API_TOKEN: "tok-12345" }
+
+/** A value with its secrets opened and its durations in milliseconds. */
+const open = (value: unknown): unknown => {
+  if (Redacted.isRedacted(value)) return Redacted.value(value)
+  if (Duration.isDuration(value)) return Duration.toMillis(value)
+  if (Array.isArray(value)) return value.map(open)
+  if (typeof value !== "object" || value === null || value instanceof Error) return value
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, open(item)]))
+}
+const byName = (config: McpConfig.McpConfig) =>
+  Object.fromEntries(config.servers.map((entry) => [entry.name, open(entry)]))
+
+const read = (file: string, options?: McpConfig.Options) =>
+  McpConfig.read(join(samples, file), { env, ...options }).pipe(Effect.provide(NodeContext.layer), Effect.runPromise)
+const sample = async (file: string, options?: McpConfig.Options) => byName(await read(file, options))
+const parse = (content: string | Uint8Array, file?: string) =>
+  Effect.runPromise(McpConfig.parse(content, { env, file }))
+const failure = (content: string, file?: string) => Effect.runPromise(Effect.flip(McpConfig.parse(content, { file })))
+const entry = async (value: unknown) => byName(await parse(JSON.stringify({ mcpServers: { it: value } }))).it
+
+describe("dialects", () => {
+  it("reads Claude Desktop, where a dollar sign is only text", async () => {
+    expect((await sample("claude_desktop_config.json")).files).toMatchObject({
+      _tag: "Stdio",
+      command: "npx",
+      args: ["-y", "files-server", "C:\\Users\\Zoë\\My Notes"],
+      env: { DB_PASSWORD: "pa$$word${x}", PORT: "5432", VERBOSE: "true" },
+      cwd: undefined,
+      disabled: false
+    })
+  })
+
+  it("reads Claude Code's project file", async () => {
+    expect(await sample(".mcp.json")).toMatchObject({
+      local: { command: "node", args: ["server.js", "eu"], timeout: 90_000, cwd: samples },
+      api: { transport: "http", url: "https://api.example.com/eu/mcp", headers: { Authorization: "Bearer tok-12345" } },
+      events: { transport: "sse" },
+      live: { transport: "ws", url: "wss://live.example.com/mcp" }
+    })
+  })
+
+  it("takes from Claude Code's user file the servers of this project alone", async () => {
+    const servers = await sample("claude.json", { workspace: "/code/shop/" })
+    expect(Object.keys(servers)).toEqual(["notes", "search"])
+    expect(servers).toMatchObject({ notes: { command: "shop-notes" }, search: { disabled: true } })
+  })
+
+  it("reads Cursor, with an env file under the entry's own variables", async () => {
+    expect(await sample(".cursor/mcp.json")).toMatchObject({
+      db: {
+        command: "/home/ann/bin/db",
+        args: [`${samples}/data.db`],
+        env: { DB_USER: "shop", DB_PASSWORD: "a#b $c", REGION: "eu" }
+      },
+      docs: { transport: "auto" }
+    })
+  })
+
+  it("reads VS Code, with inputs from the caller or their defaults", async () => {
+    const config = await read(".vscode/mcp.json", { inputs: { pin: "987" } })
+    expect(byName(config).tickets).toMatchObject({ args: ["core", "987"], summary: "tickets core <redacted>" })
+    expect(config.inputs[0]).toEqual({ id: "pin", description: "Your PIN", password: true, default: undefined })
+    expect(await sample(".vscode/mcp.json")).toMatchObject({
+      tickets: { _tag: "Broken", error: { reason: "MissingInput", missing: "pin" } },
+      wiki: { _tag: "Remote" }
+    })
+    expect(await sample(".vscode/settings.json")).toMatchObject({ lint: { args: ["config"] } })
+    expect(byName(await parse('{ "mcp.servers": { "a": { "command": "a" } } }'))).toHaveProperty("a._tag", "Stdio")
+  })
+
+  it("reads Windsurf", async () => {
+    expect(await sample("mcp_config.json")).toMatchObject({
+      design: { url: "https://design.example.com/mcp", headers: { "X-Key": "tok-12345" }, deny: ["delete_file"] },
+      old: { disabled: true }
+    })
+  })
+
+  it("reads Gemini CLI, the one dialect with variables outside braces", async () => {
+    const servers = await sample(".gemini/settings.json")
+    expect(Object.keys(servers)).toEqual(["py", "web", "feed"])
+    expect(servers).toMatchObject({
+      py: { cwd: join(samples, "tools"), env: { A: "eu", B: "eu-1" }, allow: ["read", "write"], deny: ["write"] },
+      web: { transport: "http" },
+      feed: { transport: "sse", disabled: true }
+    })
+    expect(await entry({ command: "a", env: { A: "$REGION" } })).toMatchObject({ env: { A: "$REGION" } })
+  })
+
+  it("reads Codex", async () => {
+    const servers = await sample(".codex/config.toml")
+    expect(servers).toMatchObject({
+      build: { args: ["--fast", "${REGION}"], connectTimeout: 20_000, timeout: 1500, allow: ["run", "clean"] },
+      "cloud.eu": { disabled: true, headers: { Authorization: "Bearer tok-12345", "X-Team": "core", "X-Region": "eu" } }
+    })
+    expect(servers).toHaveProperty("build.env", { REGION: "eu", JOBS: "4" })
+  })
+
+  it("reads both versions of opencode", async () => {
+    expect(await sample("opencode.jsonc")).toMatchObject({
+      shell: { command: "bun", args: ["x", "shell"], env: { REGION: "eu" } },
+      maps: { transport: "auto", disabled: true }
+    })
+    expect(await sample("opencode-2.json")).toMatchObject({ shell: { args: ["eu"], disabled: true } })
+  })
+
+  it("reads Zed, old and new", async () => {
+    expect(await sample(".zed/settings.json")).toMatchObject({
+      new: { command: "new", args: ["-v"] },
+      old: { command: "old", args: ["-q"], env: { A: "1" } },
+      extension: { error: { reason: "Unsupported" } }
+    })
+  })
+
+  it("reads YAML, a list of named servers, and servers with no key above them", async () => {
+    expect(await sample("config.yaml")).toMatchObject({
+      sqlite: { command: "uvx", args: ["sqlite-server", "shop.db"] }
+    })
+    expect(byName(await parse('{ "a": { "command": "b" } }'))).toMatchObject({ a: { command: "b" } })
+  })
+})
+
+describe("entries", () => {
+  const url = "https://example.com/mcp"
+
+  it.each([
+    [{ transport: "streamableHttp", url }, { transport: "http" }],
+    [{ transportType: "streamable_http", url }, { transport: "http" }],
+    [
+      { type: "websocket", url },
+      { transport: "ws", url: "wss://example.com/mcp" }
+    ],
+    [{ transport: { type: "sse", url } }, { transport: "sse", url }],
+    [{ command: "a", disabledTools: [" b "] }, { deny: ["b"] }],
+    [{ url: "ws://localhost:1" }, { transport: "ws" }],
+    [{ command: 'npx -y "my server"' }, { command: "npx", args: ["-y", "my server"] }],
+    [{ command: "C:\\Program Files\\a.exe" }, { command: "C:\\Program Files\\a.exe", args: [] }],
+    [
+      { command: "~/bin/a", args: null, env: { A: null } },
+      { command: "/home/ann/bin/a", args: [] }
+    ],
+    [{ command: "a", timeout: 60, autoApprove: [] }, { timeout: 60_000 }],
+    [
+      { command: "a", disabled: "true", timeout: "500" },
+      { disabled: true, timeout: 500 }
+    ],
+    [{ command: "a", args: ["X:${KEY}"], env: { KEY: "k" } }, { args: ["X:${KEY}"] }],
+    [{ command: "a", args: ["${constructor:-no}", "${#}", "$&"] }, { args: ["no", "${#}", "$&"] }]
+  ])("reads %j", async (value, expected) => {
+    expect(await entry(value)).toMatchObject(expected)
+  })
+
+  it.each([
+    [null, "must be an object"],
+    [{}, 'needs a "command" or a "url"'],
+    [{ type: "stdio", url }, 'needs a "command"'],
+    [{ type: "http", command: "a" }, 'needs a "url"'],
+    [{ type: "grpc", url }, '"grpc" is unknown'],
+    [{ command: "a", args: "-y b" }, '"args" must be a list'],
+    [{ command: "a", args: [["b"]] }, '"args[0]" must be a string'],
+    [{ command: "a", env: { A: {} } }, '"env.A" must be a string'],
+    [{ command: "a", timeout: "30s" }, '"timeout" must be a number of milliseconds'],
+    [{ command: "a", disabled: "maybe" }, '"disabled" must be true or false'],
+    [{ command: "a", args: ["${NOPE}"] }, "NOPE is not set"],
+    [{ command: "a", args: ["${command:pick}"] }, "only its own program"],
+    [{ command: "a", envFile: "nope.env" }, "nope.env cannot be read"],
+    [{ url, headers: { A: "Bearer\u00a0b" } }, "HTTP cannot carry"],
+    [{ url: "example.com/mcp" }, "start with https://"],
+    [{ url, headers: { A: "b\r\nC: d" } }, "HTTP cannot carry"]
+  ])("fails %j alone", async (bad, message) => {
+    const [broken, good] = (await parse(JSON.stringify({ mcpServers: { bad, good: { command: "a" } } }))).servers
+    expect(broken?._tag === "Broken" && broken.error.message).toContain(message)
+    expect(good?._tag).toBe("Stdio")
+  })
+
+  it("never expands what a variable holds", async () => {
+    const text = '{ "mcpServers": { "a": { "command": "a", "args": ["${A}"] } } }'
+    const config = await Effect.runPromise(McpConfig.parse(text, { env: { A: "${B}", B: "b" } }))
+    expect(byName(config).a).toMatchObject({ args: ["${B}"] })
+  })
+
+  it("treats __proto__ as any other name", async () => {
+    const config = await parse('{ "mcpServers": { "__proto__": { "command": "a", "env": { "__proto__": "b" } } } }')
+    const [only] = config.servers
+    expect(only?.name).toBe("__proto__")
+    expect(only?._tag === "Stdio" && Object.keys(only.env)).toEqual(["__proto__"])
+  })
+
+  it("shows no secret when it is logged", async () => {
+    const args = ["--api-key", "hush1", "${API_TOKEN}", "pg://u:hush2@db/x", "Authorization: Bearer hush3hush3"]
+    const mcpServers = {
+      a: { command: "a", args: [...args, "https://x.example/?token=hush4"], env: { ANY: "hush5" } },
+      b: { url: "https://u:hush6@example.com/hush7hush7hush7hush7hush7/${API_TOKEN}?k=hush8", headers: { A: "hush9" } }
+    }
+    const config = await parse(JSON.stringify({ mcpServers }))
+    expect(config.servers.map((server) => server._tag)).toEqual(["Stdio", "Remote"])
+    expect(Inspectable.toStringUnknown(config)).not.toMatch(/hush|tok-/)
+  })
+})
+
+describe("files", () => {
+  const utf16 = (text: string) => Buffer.from(text, "utf16le")
+  const savings: Record<string, (text: string) => Uint8Array> = {
+    "a byte-order mark": (text) => Buffer.from(`\ufeff${text}`),
+    CRLF: (text) => Buffer.from(text.replaceAll("\n", "\r\n")),
+    "UTF-16": (text) => utf16(`\ufeff${text}`),
+    "big-endian UTF-16": (text) => utf16(`\ufeff${text}`).swap16(),
+    "UTF-16 without a mark": utf16,
+    "Windows-1252": (text) => Buffer.from(text, "latin1")
+  }
+
+  it.each(Object.entries(savings))("reads a file with %s like the clean one", async (_, save) => {
+    for (const file of ["claude_desktop_config.json", ".zed/settings.json", ".codex/config.toml", "config.yaml"]) {
+      const text = readFileSync(join(samples, file), "utf8")
+      expect(byName(await parse(save(text), file))).toEqual(byName(await parse(text, file)))
+    }
+  })
+
+  it.each([
+    ["a.json", '{\r\n  "a": "hush"\r\n  "b": 1 }', "a.json:3:3: not valid JSON: comma expected."],
+    ["a.json", '{ "hush": "C:\\mcp" }', "a.json:1:11: not valid JSON: invalid escape character (write each backslash"],
+    ["a.json", "{ “hush”: 1 }", "a.json:1:3: not valid JSON: invalid symbol (use straight double quotes)."],
+    ["a.json", "```json\n{}\n```", "a.json:1:1: not valid JSON: invalid symbol (remove the Markdown fence"],
+    ["a.json", '{ "a": hush }', "a.json:1:8: not valid JSON: invalid symbol (text needs double quotes)."],
+    ["a.toml", 'a =\u00a0"hush"', "(this line has an unusual space"],
+    ["a.toml", '[mcp_servers.a]\nkey = hush"', "a.toml:2:7: not valid TOML"],
+    ["a.yaml", "a: hush\na: hush", "a.yaml:2:1: not valid YAML: duplicate key."],
+    ["a.json", "[".repeat(100_000), "a.json: not valid JSON: it nests"]
+  ])("says where the syntax of %s is wrong, without quoting it (%#)", async (file, text, message) => {
+    const error = await failure(text, file)
+    expect(error.reason).toBe("Syntax")
+    expect(error.message).toContain(message)
+    expect(error.message).not.toContain("hush")
+  })
+
+  it("tells a file with no servers from one that is not about servers", async () => {
+    expect((await parse('{ "mcpServers": {} }')).servers).toEqual([])
+    for (const text of ["", "[]", '{ "theme": "dark" }', '{ "mcp": { "allowed": [] } }']) {
+      expect((await failure(text)).reason).toBe("NoServers")
+    }
+  })
+
+  it.scoped("says why a file cannot be read", () =>
+    Effect.gen(function* () {
+      expect((yield* Effect.flip(McpConfig.read(join(samples, "nope.json")))).reason).toBe("NotFound")
+      expect((yield* Effect.flip(McpConfig.read(samples))).reason).toBe("Unreadable")
+    }).pipe(Effect.provide(NodeContext.layer))
+  )
+
+  it.scoped("discovers the usual places, where the project wins and a damaged file spoils nothing", () =>
+    Effect.gen(function* () {
+      const fs = yield* FileSystem.FileSystem
+      const root = yield* fs.makeTempDirectoryScoped()
+      const files = {
+        "work/.mcp.json": '{ "mcpServers": { "a": { "command": "project" } } }',
+        "work/.vscode/settings.json": '{ "editor.tabSize": 2 }',
+        "home/.claude.json": "{",
+        "home/.cursor/mcp.json": '{ "mcpServers": { "a": { "command": "user" }, "b": { "command": "user" } } }'
+      }
+      for (const [file, text] of Object.entries(files)) {
+        yield* fs.makeDirectory(dirname(join(root, file)), { recursive: true })
+        yield* fs.writeFileString(join(root, file), text)
+      }
+      const workspace = join(root, "work")
+      const found = yield* McpConfig.discover({ workspace, env: { HOME: join(root, "home") } })
+      expect(byName(found)).toMatchObject({ a: { command: "project" }, b: { command: "user", cwd: workspace } })
+      expect(found.files).toEqual([join(workspace, ".mcp.json"), join(root, "home/.cursor/mcp.json")])
+      expect(found.errors.map((error) => error.file)).toEqual([join(root, "home/.claude.json")])
+    }).pipe(Effect.provide(NodeContext.layer))
+  )
+})
+
+describe("any input", () => {
+  const keys = `command args env environment envFile cwd url httpUrl serverUrl type transport headers timeout disabled
+    enabled env_vars bearer_token_env_var includeTools disabledTools settings autoApprove path toString`.split(/\s+/)
+  const words = ["${A}", "${env:", "{env:B}", "${input:c}", "$D", "sse", "stdio", "ws://a", "https://a/%", "a 'b", ""]
+  const field = FastCheck.oneof(FastCheck.constantFrom(...words), FastCheck.jsonValue({ maxDepth: 2 }))
+  const anyEntry = FastCheck.dictionary(FastCheck.constantFrom(...keys), field, { maxKeys: 4 })
+  const place = FastCheck.constantFrom("mcpServers", "servers", "mcp", "mcp_servers", "context_servers")
+
+  it("gives one entry for each server, whatever it holds", () =>
+    FastCheck.assert(
+      FastCheck.asyncProperty(place, anyEntry, async (key, value) => {
+        const config = await parse(JSON.stringify({ [key]: { a: value, b: { command: "b" } } }))
+        expect(config.servers.map((server) => server.name)).toEqual(["a", "b"])
+        expect(config.servers[1]?._tag).toBe("Stdio")
+      }),
+      fuzz(400)
+    ))
+
+  it("reads a damaged file or fails with InvalidConfig", () =>
+    FastCheck.assert(
+      FastCheck.asyncProperty(
+        FastCheck.constantFrom(".vscode/mcp.json", ".codex/config.toml", "config.yaml"),
+        FastCheck.nat(),
+        FastCheck.uint8Array({ maxLength: 4 }),
+        async (file, seed, noise) => {
+          const bytes = readFileSync(join(samples, file))
+          const at = seed % bytes.length
+          const damaged = Buffer.concat([bytes.subarray(0, at), noise, bytes.subarray(at + 1)])
+          const outcome = await Effect.runPromise(Effect.merge(McpConfig.parse(damaged, { file })))
+          expect(outcome instanceof McpConfig.InvalidConfig || Array.isArray(outcome.servers)).toBe(true)
+        }
+      ),
+      fuzz(300)
+    ))
+})
