@@ -1,1 +1,2 @@
-export {}
+export * as McpSampling from "./McpSampling.js"
+export * as McpToolkit from "./McpToolkit.js"

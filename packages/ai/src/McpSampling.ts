@@ -1,0 +1,84 @@
+/**
+ * Answers a server's sampling requests with an `@effect/ai` `LanguageModel`.
+ *
+ * ```ts
+ * McpClient.layerStdio(command, { onSample: McpSampling.handler() })
+ * ```
+ *
+ * `modelPreferences`, `includeContext` and `metadata` are left to `configure`: the choice of model stays the host's.
+ */
+import { printable } from "#jsonrpc/text"
+import type { AiError } from "@effect/ai/AiError"
+import * as LanguageModel from "@effect/ai/LanguageModel"
+import type * as Toolkit from "@effect/ai/Toolkit"
+import type * as McpSchema from "effect-mcp-client/McpSchema"
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import * as Sampling from "./internal/sampling.js"
+import * as Tools from "./internal/tool.js"
+
+/** `approve` turned a request down. The model was not run. */
+export class SamplingRefused extends Schema.TaggedError<SamplingRefused>("effect-mcp-client/SamplingRefused")(
+  "SamplingRefused",
+  { server: Schema.String }
+) {
+  override get message(): string {
+    return printable(`${this.server}: its request to run the model was not approved.`)
+  }
+}
+
+/** A server's request, with `maxTokens` already held to the host's limit. */
+export interface Request extends McpSchema.CreateMessageParams {
+  /** The name of the server that asks. */
+  readonly server: string
+}
+
+/** What the host lets a server do with its model. `E` and `R` are those of `approve`. */
+export interface Options<E = never, R = never> {
+  /** Asked before each request. Default: all are allowed, at the host's expense. */
+  readonly approve?: ((request: Request) => Effect.Effect<boolean, E, R>) | undefined
+  /** Lowers a request's `maxTokens` to this. Default: no limit but the server's. */
+  readonly maxTokens?: number | undefined
+  /**
+   * Wraps the generation, to hand `maxTokens` and `temperature` to the provider with its `withConfigOverride`, or to
+   * provide another model. Without it an answer is still cut to `maxTokens`, but only after it has been paid for.
+   */
+  readonly configure?:
+    | (<A, E2>(
+        generation: Effect.Effect<A, E2, LanguageModel.LanguageModel>,
+        request: Request
+      ) => Effect.Effect<A, E2, LanguageModel.LanguageModel>)
+    | undefined
+  /** The model's name, as the server is told it. Default: the one that the provider reports. */
+  readonly model?: string | undefined
+}
+
+const toolkitOf = (
+  tools: ReadonlyMap<string, McpSchema.Tool>
+): Toolkit.WithHandler<Record<string, Tools.Dynamic<unknown, unknown>>> => ({
+  tools: Object.fromEntries(Array.from(tools, ([name, tool]) => [name, Tools.describe<unknown, unknown>(name, tool)])),
+  handle: () => Effect.dieMessage("The tools of a sampling request are run by the server.")
+})
+
+/** Makes an `onSample` handler. The client's Layer then needs a `LanguageModel`. */
+export const handler =
+  <E = never, R = never>(
+    options: Options<E, R> = {}
+  ): ((
+    params: McpSchema.CreateMessageParams,
+    context: { readonly server: string }
+  ) => Effect.Effect<McpSchema.CreateMessageResult, AiError | SamplingRefused | E, LanguageModel.LanguageModel | R>) =>
+  (params, { server }) =>
+    Effect.gen(function* () {
+      const request = { ...params, server, maxTokens: Math.min(params.maxTokens, options.maxTokens ?? Infinity) }
+      if (options.approve && !(yield* options.approve(request))) return yield* new SamplingRefused({ server })
+      const tools = yield* Tools.byModelName(params.tools ?? [])
+      const generation = LanguageModel.generateText({
+        prompt: Sampling.promptOf(params),
+        toolkit: toolkitOf(tools),
+        toolChoice: params.toolChoice?.mode,
+        disableToolCallResolution: true
+      })
+      const response = yield* options.configure?.(generation, request) ?? generation
+      return Sampling.resultOf(response, request, tools, options.model)
+    })

@@ -1,0 +1,162 @@
+/**
+ * The tools of a client or a hub, as an `@effect/ai` toolkit.
+ *
+ * ```ts
+ * LanguageModel.generateText({ prompt, toolkit: McpToolkit.make(hub) })
+ * ```
+ *
+ * Each tool result has two sides. `result` is for the host: the whole `CallToolResult`, or a typed `Failure`.
+ * `encodedResult` is what the model reads: text of a bounded length, with a note in place of binary content.
+ */
+import * as JsonSchema from "#client/jsonSchema"
+import { isObject } from "#jsonrpc/json"
+import type * as AiTool from "@effect/ai/Tool"
+import type * as Toolkit from "@effect/ai/Toolkit"
+import type { McpClient } from "effect-mcp-client/McpClient"
+import { InvalidPayload, type McpError, ToolFailed } from "effect-mcp-client/McpError"
+import { type HubError, type McpHub, type Tool as HubTool, UnknownTool } from "effect-mcp-client/McpHub"
+import type * as McpSchema from "effect-mcp-client/McpSchema"
+import type { DurationInput } from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import { identity } from "effect/Function"
+import * as Render from "./internal/render.js"
+import * as Tools from "./internal/tool.js"
+
+/** Why a call gave no result. Bad arguments are an `InvalidPayload`, and a result with `isError` is a `ToolFailed`. */
+export type Failure = HubError | ToolFailed
+
+/** An MCP tool in a toolkit. Its failures go back to the model, and never fail a generation. */
+export type Tool = Tools.Dynamic<McpSchema.CallToolResult, Failure>
+
+/** The tools of one moment, with their handlers. */
+export type McpToolkit = Toolkit.WithHandler<Record<string, Tool>>
+
+/** Which tools a model gets, and what it reads of their results. */
+export interface Options {
+  /** Picks the tools to offer. Default: all. */
+  readonly filter?: ((tool: McpSchema.Tool) => boolean) | undefined
+  /** How many characters of a result the model reads. The middle of a longer one is left out. Default 50,000. */
+  readonly maxResultLength?: number | undefined
+  /** Gives the JSON value that the model reads of a result, or `undefined` for the usual text. */
+  readonly render?: ((result: McpSchema.CallToolResult, tool: McpSchema.Tool) => unknown) | undefined
+  /** In place of the client's `timeout`. */
+  readonly timeout?: DurationInput | undefined
+  /** Run for each progress event of each call. */
+  readonly onProgress?: ((progress: McpSchema.Progress, tool: McpSchema.Tool) => Effect.Effect<unknown>) | undefined
+}
+
+type Source = McpClient | McpHub
+
+const isHub = (source: Source): source is McpHub => "settled" in source
+
+const originOf = (source: Source, tool: McpSchema.Tool): { readonly server: string; readonly tool: string } =>
+  isHub(source)
+    ? // A hub lists nothing but its own kind of tool.
+      { server: (tool as HubTool).server, tool: (tool as HubTool).originalName }
+    : { server: source.name, tool: tool.name }
+
+const validators = new WeakMap<McpSchema.JsonSchema, Either.Either<JsonSchema.Validator, string>>()
+
+/** A schema that cannot be used lets everything through, for the server to judge. */
+const check = (
+  server: string,
+  { inputSchema }: McpSchema.Tool,
+  args: unknown
+): Effect.Effect<McpSchema.JsonObject, InvalidPayload> =>
+  Effect.gen(function* () {
+    const invalid = (path: InvalidPayload["path"], reason: string) =>
+      new InvalidPayload({ server, method: "tools/call", direction: "outgoing", path, reason })
+    if (!isObject(args)) return yield* invalid([], "must be a JSON object")
+    const validator = validators.get(inputSchema) ?? (yield* JsonSchema.compile(inputSchema))
+    validators.set(inputSchema, validator)
+    const verdict = Either.isRight(validator) ? validator.right(args) : undefined
+    return verdict?._tag === "Invalid" ? yield* invalid(verdict.path, verdict.reason) : args
+  })
+
+const run = (
+  source: Source,
+  tool: McpSchema.Tool,
+  params: unknown,
+  { onProgress, timeout }: Options
+): Effect.Effect<McpSchema.CallToolResult, Failure> =>
+  Effect.gen(function* () {
+    const origin = originOf(source, tool)
+    const args = yield* check(origin.server, tool, params ?? {})
+    const callTool: McpHub["callTool"] = source.callTool
+    const result = yield* callTool(tool.name, args, {
+      timeout,
+      onProgress: onProgress && ((progress) => onProgress(progress, tool))
+    })
+    return result.isError ? yield* new ToolFailed({ ...origin, result }, true) : result
+  })
+
+const explain = (failure: Exclude<Failure, ToolFailed>): string => {
+  if (failure._tag === "RemoteError") return failure.message
+  if (failure._tag === "InvalidPayload" && failure.direction === "outgoing") {
+    const where = failure.path.length === 0 ? "" : ` at ${failure.path.join(".")}`
+    return `Invalid arguments${where}: ${failure.reason}. The tool did not run. Correct them and call it again.`
+  }
+  // Later lines quote stderr or a response body, which are for the host and not for a model's provider.
+  return failure.message.replace(/\n.*/s, "")
+}
+
+const handle = (
+  source: Source,
+  name: string,
+  tool: McpSchema.Tool | undefined,
+  params: unknown,
+  options: Options
+): Effect.Effect<AiTool.HandlerResult<Tool>> => {
+  const maxLength = options.maxResultLength ?? Render.defaultMaxLength
+  const show = (result: McpSchema.CallToolResult) =>
+    (tool && options.render?.(result, tool)) ?? Render.result(result, maxLength)
+  const outcome = tool ? run(source, tool, params, options) : Effect.fail(new UnknownTool({ tool: name }))
+  return Effect.match(outcome, {
+    onSuccess: (result) => ({ isFailure: false, result, encodedResult: show(result) }),
+    onFailure: (error) => ({
+      isFailure: true,
+      result: error,
+      encodedResult: error._tag === "ToolFailed" ? show(error.result) : Render.shorten(explain(error), maxLength)
+    })
+  })
+}
+
+/**
+ * A toolkit that follows the list of tools. Pass the Effect itself as `toolkit`, and each generation gets the tools of
+ * that moment. Input schemas reach the provider as the server wrote them, and arguments are checked against them.
+ */
+export function make(hub: McpHub, options?: Options): Effect.Effect<McpToolkit>
+export function make(source: McpClient | McpHub, options?: Options): Effect.Effect<McpToolkit, McpError>
+export function make(source: Source, options: Options = {}): Effect.Effect<McpToolkit, McpError> {
+  return Effect.gen(function* () {
+    const listed: ReadonlyArray<McpSchema.Tool> = yield* source.listTools()
+    const picked = listed.filter((tool) => options.filter?.(tool) ?? true)
+    const tools = yield* Tools.byModelName(picked, isHub(source) ? identity : undefined)
+    return {
+      tools: Object.fromEntries(
+        Array.from(tools, ([name, tool]): [string, Tool] => [name, Tools.describe(name, tool)])
+      ),
+      handle: (name, params) => handle(source, name, tools.get(name), params, options)
+    }
+  })
+}
+
+/**
+ * Puts a toolkit of your own, or a second MCP one, beside an MCP toolkit. Where a name is in both, the first keeps it
+ * and a warning is logged.
+ */
+export const merge = <Own extends Record<string, AiTool.Any>, E1, R1, E2, R2>(
+  first: Effect.Effect<Toolkit.WithHandler<Own>, E1, R1>,
+  second: Effect.Effect<McpToolkit, E2, R2>
+): Effect.Effect<Toolkit.WithHandler<Record<string, Own[keyof Own] | Tool>>, E1 | E2, R1 | R2> =>
+  Effect.gen(function* () {
+    const [own, mcp] = yield* Effect.all([first, second])
+    const isOwn = (name: string) => Object.hasOwn(own.tools, name)
+    const hidden = Object.keys(mcp.tools).filter(isOwn)
+    if (hidden.length > 0) yield* Effect.logWarning(`Two toolkits have ${hidden.join(", ")}. The first one's are used.`)
+    const handle = (name: string, params: never) => (isOwn(name) ? own.handle(name, params) : mcp.handle(name, params))
+    const merged: unknown = { tools: { ...mcp.tools, ...own.tools }, handle }
+    // Each name leads to the toolkit that has its tool, which the types of an open record cannot say.
+    return merged as Toolkit.WithHandler<Record<string, Own[keyof Own] | Tool>>
+  })

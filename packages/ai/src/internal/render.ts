@@ -1,0 +1,60 @@
+/** What a model reads of a tool's result. Providers send it as JSON text, where binary data would only burn tokens. */
+import { isTooDeep } from "#jsonrpc/json"
+import type * as McpSchema from "effect-mcp-client/McpSchema"
+
+export const defaultMaxLength = 50_000
+
+const bytesIn = (base64: string): number =>
+  Math.floor((base64.length * 3) / 4) - (base64.endsWith("==") ? 2 : base64.endsWith("=") ? 1 : 0)
+
+const note = (...facts: ReadonlyArray<string | undefined>): string => `[${facts.filter(Boolean).join(", ")}]`
+
+const binary = (what: string, mimeType: string | undefined, base64: string): string =>
+  note(what, mimeType, `${bytesIn(base64)} bytes`, "not shown")
+
+export const block = (content: McpSchema.ContentBlock): string => {
+  switch (content.type) {
+    case "text":
+      return content.text
+    case "image":
+    case "audio":
+      return binary(content.type, content.mimeType, content.data)
+    case "resource_link":
+      return note(`link to ${content.uri}`, content.name, content.mimeType, content.description)
+    case "resource": {
+      const { resource } = content
+      const what = `resource ${resource.uri}`
+      return "text" in resource ? `${note(what)}\n${resource.text}` : binary(what, resource.mimeType, resource.blob)
+    }
+    case "unknown":
+      return note("content of an unknown kind", "not shown")
+  }
+}
+
+/** The first `length` code units, or one fewer: providers reject half a character. */
+export const start = (text: string, length: number): string => text.slice(0, length).replace(/[\ud800-\udbff]$/, "")
+
+/** Keeps the start and the end, where a log has its verdict, and says how much is missing between them. */
+export const shorten = (text: string, maxLength: number): string => {
+  if (text.length <= maxLength) return text
+  const head = start(text, Math.ceil(maxLength * 0.8))
+  const tail = text.slice(text.length - Math.floor(maxLength * 0.2)).replace(/^[\udc00-\udfff]/, "")
+  const missing = text.length - head.length - tail.length
+  return `${head}\n[${missing} of ${text.length} characters are left out here. Ask for less to see them.]\n${tail}`
+}
+
+/**
+ * The content as text. Structured content is used only where there is no other: servers repeat one in the other. It
+ * stays a value where it can, so that it is not escaped twice.
+ */
+export const result = (
+  { content, isError, structuredContent }: McpSchema.CallToolResult,
+  maxLength: number
+): unknown => {
+  const blocks = content.map(block).filter((text) => text !== "")
+  if (blocks.length > 0) return shorten(blocks.join("\n"), maxLength)
+  if (structuredContent === undefined) return note(isError ? "the tool failed, and gave no reason" : "no output")
+  if (isTooDeep(structuredContent)) return note("data that nests too deeply", "not shown")
+  const json = JSON.stringify(structuredContent)
+  return json.length <= maxLength ? structuredContent : shorten(json, maxLength)
+}

@@ -1,0 +1,95 @@
+/** Between MCP's sampling messages and the prompts and responses of `@effect/ai`. */
+import { modelName } from "#client/modelName"
+import { isObject } from "#jsonrpc/json"
+import type * as LanguageModel from "@effect/ai/LanguageModel"
+import * as Prompt from "@effect/ai/Prompt"
+import type * as McpSchema from "effect-mcp-client/McpSchema"
+import * as Arr from "effect/Array"
+import * as Either from "effect/Either"
+import * as Encoding from "effect/Encoding"
+import * as Option from "effect/Option"
+import * as Render from "./render.js"
+import type { Dynamic } from "./tool.js"
+
+type Block = McpSchema.SamplingContent
+type Response = LanguageModel.GenerateTextResponse<Record<string, Dynamic<unknown, unknown>>>
+
+const said = (block: Exclude<Block, { type: "tool_use" | "tool_result" }>): Prompt.TextPart | Prompt.FilePart => {
+  if (block.type === "image" || block.type === "audio") {
+    // As bytes, since a provider may take a string for the id of an uploaded file.
+    const data = Encoding.decodeBase64(block.data)
+    if (Either.isRight(data)) return Prompt.makePart("file", { mediaType: block.mimeType, data: data.right })
+  }
+  return Prompt.makePart("text", { text: Render.block(block) })
+}
+
+const messagesOf = (message: McpSchema.SamplingMessage, called: Map<string, string>): ReadonlyArray<Prompt.Message> => {
+  const words: Array<Prompt.TextPart | Prompt.FilePart> = []
+  const calls: Array<Prompt.ToolCallPart> = []
+  const results: Array<Prompt.ToolResultPart> = []
+  for (const block of Arr.ensure(message.content)) {
+    if (block.type === "tool_use") {
+      const name = modelName(block.name)
+      called.set(block.id, name)
+      calls.push(Prompt.makePart("tool-call", { id: block.id, name, params: block.input, providerExecuted: false }))
+    } else if (block.type === "tool_result") {
+      const outcome = { isFailure: block.isError === true, result: Render.result(block, Infinity) }
+      const call = { id: block.toolUseId, name: called.get(block.toolUseId) ?? "unknown", providerExecuted: false }
+      results.push(Prompt.makePart("tool-result", { ...call, ...outcome }))
+    } else words.push(said(block))
+  }
+  const spoken =
+    message.role === "user"
+      ? Prompt.makeMessage("user", { content: words })
+      : Prompt.makeMessage("assistant", { content: [...words, ...calls] })
+  return [Prompt.makeMessage("tool", { content: results }), spoken].filter(({ content }) => content.length > 0)
+}
+
+export const promptOf = ({ messages, systemPrompt }: McpSchema.CreateMessageParams): Prompt.Prompt => {
+  const called = new Map<string, string>()
+  return Prompt.fromMessages([
+    ...(systemPrompt ? [Prompt.makeMessage("system", { content: systemPrompt })] : []),
+    ...messages.flatMap((message) => messagesOf(message, called))
+  ])
+}
+
+const stopReasons: Readonly<Record<string, string>> = { stop: "endTurn", length: "maxTokens", "tool-calls": "toolUse" }
+
+/** `LanguageModel` has no limit or stop sequence that all providers share, so both are also applied to what comes back. */
+const cutShort = (
+  { text, usage }: Response,
+  { maxTokens, stopSequences = [] }: McpSchema.CreateMessageParams
+): { readonly text: string; readonly stopReason: string } | undefined => {
+  const tokens = (usage.outputTokens ?? 0) - (usage.reasoningTokens ?? 0)
+  const allowed = tokens > maxTokens ? Render.start(text, Math.max(0, (text.length * maxTokens) / tokens)) : text
+  const stop = stopSequences.reduce((first, sequence) => {
+    const at = sequence === "" ? -1 : allowed.indexOf(sequence)
+    return at === -1 ? first : Math.min(first, at)
+  }, Infinity)
+  if (stop !== Infinity) return { text: allowed.slice(0, stop), stopReason: "stopSequence" }
+  return tokens > maxTokens ? { text: allowed, stopReason: "maxTokens" } : undefined
+}
+
+export const resultOf = (
+  response: Response,
+  params: McpSchema.CreateMessageParams,
+  tools: ReadonlyMap<string, McpSchema.Tool>,
+  name: string | undefined
+): McpSchema.CreateMessageResult => {
+  const metadata = response.content.find((part) => part.type === "response-metadata")
+  const model = name ?? (metadata && Option.getOrUndefined(metadata.modelId)) ?? "unknown"
+  const cut = cutShort(response, params)
+  const text: Block = { type: "text", text: (cut ?? response).text }
+  if (cut !== undefined || response.toolCalls.length === 0) {
+    const { finishReason } = response
+    const reported = finishReason === "unknown" ? undefined : (stopReasons[finishReason] ?? finishReason)
+    return { role: "assistant", model, content: text, stopReason: cut?.stopReason ?? reported }
+  }
+  const uses = response.toolCalls.map((call): Block => ({
+    type: "tool_use",
+    id: call.id,
+    name: tools.get(call.name)?.name ?? call.name,
+    input: isObject(call.params) ? call.params : {}
+  }))
+  return { role: "assistant", model, content: text.text === "" ? uses : [text, ...uses], stopReason: "toolUse" }
+}

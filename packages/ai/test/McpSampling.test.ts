@@ -1,0 +1,105 @@
+import { type Response, Tool } from "@effect/ai"
+import { expect, it } from "@effect/vitest"
+import { Effect } from "effect"
+import * as McpSampling from "effect-mcp-client/ai/McpSampling"
+import type * as McpSchema from "effect-mcp-client/McpSchema"
+import { connect, scripted, toolCall } from "./model.js"
+
+const ask: McpSchema.CreateMessageParams = {
+  maxTokens: 100,
+  messages: [{ role: "user", content: { type: "text", text: "Hi" } }]
+}
+const answer = (text: string, outputTokens = 1): Array<Response.PartEncoded> => [
+  { type: "response-metadata", modelId: "parrot-1" },
+  { type: "text", text },
+  { type: "finish", reason: "stop", usage: { inputTokens: 1, outputTokens, totalTokens: 1 + outputTokens } }
+]
+const sample = (
+  model: ReturnType<typeof scripted>,
+  params: McpSchema.CreateMessageParams,
+  options?: McpSampling.Options
+) => Effect.provide(McpSampling.handler(options)(params, { server: "asker" }), model.layer)
+
+for (const protocol of ["2025-06-18", "2026-07-28"] as const) {
+  it.scoped(`answers a server of ${protocol}`, () =>
+    Effect.gen(function* () {
+      const model = scripted(...answer("Hello"))
+      const { mcp } = yield* connect(
+        {
+          protocol,
+          tools: {
+            ask: (_, { sample }) => Effect.map(sample({ ...ask, systemPrompt: "Be brief" }), (reply) => ({ reply }))
+          }
+        },
+        { onSample: McpSampling.handler() }
+      ).pipe(Effect.provide(model.layer))
+      expect((yield* mcp.callTool("ask")).structuredContent).toEqual({
+        reply: { role: "assistant", model: "parrot-1", content: { type: "text", text: "Hello" }, stopReason: "endTurn" }
+      })
+      expect(model.requests[0]?.prompt.content).toMatchObject([
+        { role: "system", content: "Be brief" },
+        { role: "user", content: [{ text: "Hi" }] }
+      ])
+    })
+  )
+}
+
+it.effect("passes on pictures and tool use, and gives the model's calls back under the server's names", () =>
+  Effect.gen(function* () {
+    const tool = { name: "geo.find", inputSchema: { type: "object", required: ["city"] } }
+    const params: McpSchema.CreateMessageParams = {
+      maxTokens: 100,
+      tools: [tool],
+      toolChoice: { mode: "required" },
+      messages: [
+        { role: "user", content: [{ type: "image", mimeType: "image/png", data: "AQID" }] },
+        { role: "assistant", content: [{ type: "tool_use", id: "1", name: "geo.find", input: {} }] },
+        {
+          role: "user",
+          content: [{ type: "tool_result", toolUseId: "1", isError: true, content: [{ type: "text", text: "Which?" }] }]
+        }
+      ]
+    }
+    const probe = scripted()
+    yield* sample(probe, params)
+    const [offered] = probe.requests[0]?.tools ?? []
+    const name = offered?.name ?? ""
+    expect(offered && Tool.getJsonSchemaFromSchemaAst(offered.parametersSchema.ast)).toEqual(tool.inputSchema)
+    expect(probe.requests[0]).toMatchObject({ toolChoice: "required" })
+    expect(probe.requests[0]?.prompt.content).toMatchObject([
+      { role: "user", content: [{ type: "file", mediaType: "image/png", data: new Uint8Array([1, 2, 3]) }] },
+      { role: "assistant", content: [{ type: "tool-call", id: "1", name }] },
+      { role: "tool", content: [{ id: "1", name, isFailure: true, result: "Which?" }] }
+    ])
+    expect(yield* sample(scripted(toolCall(name, { city: "Oslo" })), params)).toMatchObject({
+      stopReason: "toolUse",
+      content: [{ type: "tool_use", name: "geo.find", input: { city: "Oslo" } }]
+    })
+  })
+)
+
+it.effect("holds an answer to the token limit and the stop sequences", () =>
+  Effect.gen(function* () {
+    const model = scripted(...answer("one two six ten ", 4))
+    expect(yield* sample(model, ask, { maxTokens: 2, model: "mine" })).toMatchObject({
+      model: "mine",
+      content: { text: "one two " },
+      stopReason: "maxTokens"
+    })
+    expect(yield* sample(model, { ...ask, stopSequences: ["", "ten", " six"] })).toMatchObject({
+      content: { text: "one two" },
+      stopReason: "stopSequence"
+    })
+  })
+)
+
+it.effect("does not run the model for a request that is not approved", () =>
+  Effect.gen(function* () {
+    const model = scripted()
+    const error = yield* Effect.flip(
+      sample(model, ask, { approve: ({ server }) => Effect.succeed(server !== "asker") })
+    )
+    expect(error).toMatchObject({ _tag: "SamplingRefused", server: "asker" })
+    expect(model.requests).toEqual([])
+  })
+)

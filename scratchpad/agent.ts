@@ -1,0 +1,65 @@
+/**
+ * An agent over the servers in a config file, one of which is broken. The model is scripted, so this needs no key: put
+ * `AnthropicLanguageModel.layer` or another provider's in its place.
+ *
+ * Run it from the project's root: `npx tsx scratchpad/agent.ts`
+ */
+import { Chat, LanguageModel, type Response } from "@effect/ai"
+import { FileSystem } from "@effect/platform"
+import { NodeContext, NodeRuntime } from "@effect/platform-node"
+import { Console, Effect, Layer, Stream } from "effect"
+import { McpHub } from "effect-mcp-client"
+import { McpToolkit } from "effect-mcp-client/ai"
+import assert from "node:assert/strict"
+
+const agent = Effect.gen(function* () {
+  const hub = yield* McpHub.McpHub
+  for (const [name, status] of yield* hub.settled) yield* Console.log(`${name}: ${status._tag}`)
+
+  const toolkit = McpToolkit.make(hub)
+  const chat = yield* Chat.fromPrompt("Read note.txt and remember what it says.")
+  while (true) {
+    const response = yield* chat.generateText({ prompt: [], toolkit })
+    if (response.toolResults.length === 0) return response.text
+    for (const part of response.toolResults) yield* Console.log(`${part.name} ->`, part.encodedResult)
+  }
+})
+
+/** Forgets an argument, is told so, reads the note, stores what it read, and answers with what memory then holds. */
+const scriptedModel = (folder: string) =>
+  LanguageModel.make({
+    streamText: () => Stream.empty,
+    generateText: ({ prompt }) => {
+      const results = prompt.content.flatMap((message) => (message.role === "tool" ? message.content : []))
+      const last = String(results.at(-1)?.result)
+      const steps = [
+        { name: "files__read_text_file", params: {} },
+        { name: "files__read_text_file", params: { path: `${folder}/note.txt` } },
+        {
+          name: "memory__create_entities",
+          params: { entities: [{ name: "note", entityType: "file", observations: [last] }] }
+        },
+        { name: "memory__open_nodes", params: { names: ["note"] } }
+      ]
+      const step = steps[results.length]
+      const part: Response.PartEncoded = step
+        ? { type: "tool-call", id: `call-${results.length}`, ...step }
+        : { type: "text", text: `I remember: ${JSON.parse(last).entities[0].observations[0]}` }
+      return Effect.succeed([part])
+    }
+  })
+
+const main = Effect.gen(function* () {
+  const fs = yield* FileSystem.FileSystem
+  const folder = yield* fs.makeTempDirectoryScoped()
+  yield* fs.writeFileString(`${folder}/note.txt`, "The key is under the mat.")
+
+  const answer = yield* Effect.provide(agent, [
+    McpHub.layerConfig("scratchpad/agent.mcp.json", { inputs: { folder } }),
+    Layer.effect(LanguageModel.LanguageModel, scriptedModel(folder))
+  ])
+  yield* Console.log(answer)
+  assert.equal(answer, "I remember: The key is under the mat.")
+})
+
+main.pipe(Effect.scoped, Effect.provide(NodeContext.layer), NodeRuntime.runMain)
