@@ -20,11 +20,11 @@ export const isTooDeep = (value: unknown, depth: number = maxDepth): boolean => 
   return false
 }
 
-/** A copy with each string rewritten. What lies past the depth limit is replaced by an ellipsis. */
+/** A copy with each string rewritten, keys included. What lies past the depth limit is replaced by an ellipsis. */
 export const mapStrings = (value: unknown, f: (text: string) => string, depth: number = maxDepth): unknown => {
   if (typeof value === "string") return f(value)
   if (typeof value !== "object" || value === null) return value
   if (depth === 0) return "…"
   if (Array.isArray(value)) return value.map((item) => mapStrings(item, f, depth - 1))
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapStrings(item, f, depth - 1)]))
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [f(key), mapStrings(item, f, depth - 1)]))
 }
