@@ -1,12 +1,16 @@
+/// <reference types="node" />
 /** The least that a test needs to play an HTTP server. */
 import * as Effect from "effect/Effect"
 import type { Scope } from "effect/Scope"
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http"
-import type { AddressInfo } from "node:net"
+import { createServer, type IncomingMessage, request, type ServerResponse } from "node:http"
+import type { AddressInfo, Server, Socket } from "node:net"
 
 /** Makes a server listen on loopback until the scope closes, and gives its origin. */
-export const start = (server: Server): Effect.Effect<string, never, Scope> =>
-  Effect.acquireRelease(
+export const start = (server: Server): Effect.Effect<string, never, Scope> => {
+  // Kept here, since the server forgets a socket once it is upgraded.
+  const sockets = new Set<Socket>()
+  server.on("connection", (socket) => sockets.add(socket.once("close", () => sockets.delete(socket))))
+  return Effect.acquireRelease(
     Effect.async<string>((resume) => {
       server.listen(0, "127.0.0.1", () =>
         resume(Effect.succeed(`http://127.0.0.1:${(server.address() as AddressInfo).port}`))
@@ -15,24 +19,40 @@ export const start = (server: Server): Effect.Effect<string, never, Scope> =>
     () =>
       Effect.async<void>((resume) => {
         server.close(() => resume(Effect.void))
-        server.closeAllConnections()
+        for (const socket of sockets) socket.destroy()
       })
   )
+}
 
 /** Serves on loopback, calling the handler once a request's body has come. */
 export const listen = (
-  handle: (request: IncomingMessage, response: ServerResponse, body: string) => unknown
+  handle: (incoming: IncomingMessage, response: ServerResponse, body: string) => unknown
 ): Effect.Effect<string, never, Scope> =>
   Effect.suspend(() =>
     start(
       // Idle sockets are kept, so that none closes under a request on a loaded machine.
-      createServer({ keepAliveTimeout: 120_000 }, (request, response) => {
+      createServer({ keepAliveTimeout: 120_000 }, (incoming, response) => {
         const parts: Array<Buffer> = []
-        request.on("data", (part: Buffer) => parts.push(part))
-        request.on("end", () => handle(request, response, Buffer.concat(parts).toString()))
+        incoming.on("data", (part: Buffer) => parts.push(part))
+        incoming.on("end", () => handle(incoming, response, Buffer.concat(parts).toString()))
       })
     )
   )
+
+/** A reverse proxy that asks `pick` for the origin of each request. It answers preflights, with the `cors` headers. */
+export const proxy = (
+  pick: () => string | undefined,
+  cors: Record<string, string> = {}
+): Effect.Effect<string, never, Scope> =>
+  listen(({ headers, method, url }, outgoing, body) => {
+    if (method === "OPTIONS") return outgoing.writeHead(204, cors).end()
+    const upstream = request(`${pick()}${url}`, { method, headers, agent: false }, (response) => {
+      outgoing.writeHead(response.statusCode ?? 502, { ...response.headers, ...cors }).flushHeaders()
+      response.on("error", () => outgoing.destroy()).pipe(outgoing)
+    })
+    outgoing.on("close", () => upstream.destroy())
+    return upstream.on("error", () => outgoing.destroy()).end(body)
+  })
 
 /** Starts a stream of events, unless the response has started already. */
 export const openEvents = (response: ServerResponse): ServerResponse => {

@@ -1,3 +1,4 @@
+/// <reference types="node" />
 /**
  * A Streamable HTTP front, on loopback, for an MCP server that is reachable as a `Duplex` transport.
  *

@@ -1,6 +1,6 @@
 /**
- * The program that the conformance suite runs for each scenario. It uses the public API as any user would, and is not
- * told which revision to speak: that it finds the right one is part of the test.
+ * The program that the conformance suite runs for each scenario. It uses the public API as any user would, and leaves
+ * the revision to the client: that it finds the right one is part of the test.
  */
 import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
 import * as McpClient from "effect-mcp-client/McpClient"
@@ -71,6 +71,8 @@ const refusals: Readonly<Record<string, string>> = {
 
 const client = McpClient.layerHttp(url, {
   auth: authFor(scenario, context),
+  // The skills servers speak both eras, so only a pin keeps those runs on the wire that they are for.
+  protocol: scenario.startsWith("sep-2640-") && revision === "2025-11-25" ? revision : "auto",
   roots: [{ uri: "file:///workspace" }],
   // Every form is accepted as it stands, so that what the server gets are the library's defaults.
   onElicit: () => Effect.succeed({ action: "accept", content: {} }),

@@ -1,0 +1,409 @@
+import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
+import * as FetchHttpClient from "@effect/platform/FetchHttpClient"
+import * as HttpClient from "@effect/platform/HttpClient"
+import { describe, expect, it, layer } from "@effect/vitest"
+import * as HttpTransport from "effect-mcp-client/HttpTransport"
+import * as Peer from "effect-mcp-client/jsonrpc/Peer"
+import * as McpClient from "effect-mcp-client/McpClient"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
+import * as Layer from "effect/Layer"
+import * as Redacted from "effect/Redacted"
+import * as Stream from "effect/Stream"
+import * as Tracer from "effect/Tracer"
+import { inspect } from "node:util"
+import { sourceOf } from "../src/internal/http/native.js"
+import {
+  clients,
+  openEvents,
+  said,
+  serve,
+  serveSse,
+  serveStateless,
+  until,
+  type Visit,
+  writeEvent
+} from "./http/server.js"
+
+class Token extends Context.Tag("Token")<Token, { value: string }>() {}
+
+/** Writes until the client hangs up. */
+const flood = ({ isClosed, response }: Visit): void => {
+  if (!isClosed()) response.write("x".repeat(16_384), () => setImmediate(flood, { isClosed, response } as Visit))
+}
+
+const limits = { maxFrameBytes: 1000 }
+
+describe.each(clients)("over %s", (name, client) => {
+  layer(client, { excludeTestServices: true })((it) => {
+    it.scoped("keeps the session and the revision from the handshake, and ends the session on close", () =>
+      Effect.gen(function* () {
+        const server = yield* serve({ GET: ({ response }) => openEvents(response) })
+        yield* Effect.scoped(Effect.flatMap(McpClient.makeHttp(server.url), (mcp) => mcp.callTool("echo")))
+        const seen = server.visits.map(({ headers, what }) => [
+          what,
+          headers["mcp-session-id"],
+          headers["mcp-protocol-version"]
+        ])
+        expect(seen).toEqual([
+          ["server/discover", undefined, "2026-07-28"],
+          ["initialize", undefined, undefined],
+          ...["notifications/initialized", "GET", "tools/call", "DELETE"].map((what) => [
+            what,
+            "session-1",
+            "2025-06-18"
+          ])
+        ])
+        expect(server.of("tools/call")[0]?.headers.accept).toBe("application/json, text/event-stream")
+        yield* until(() => server.visits.every(({ isClosed }) => isClosed()))
+      })
+    )
+
+    it.scoped("connects and closes though the server answers neither GET nor DELETE", () =>
+      Effect.gen(function* () {
+        const server = yield* serve({ GET: () => {}, DELETE: () => {} })
+        yield* Effect.scoped(Effect.flatMap(McpClient.makeHttp(server.url), (mcp) => mcp.ping()))
+        expect(server.of("DELETE")).toHaveLength(1)
+        yield* until(() => server.visits.every(({ isClosed }) => isClosed()))
+      })
+    )
+
+    it.scoped("keeps the session of a server that has no route for GET", () =>
+      Effect.gen(function* () {
+        const server = yield* serve({ GET: ({ status }) => status(404) })
+        const mcp = yield* McpClient.makeHttp(server.url)
+        yield* mcp.ping()
+        expect(server.of("initialize")).toHaveLength(1)
+      })
+    )
+
+    it.scoped("learns from the listening stream that the session is lost, and does not try to end it", () =>
+      Effect.gen(function* () {
+        const server = yield* serve({
+          GET: ({ count, response, status }) => (count === 2 ? status(404) : openEvents(response))
+        })
+        const mcp = yield* McpClient.makeHttp(server.url)
+        server.of("GET")[0]?.response.end()
+        yield* Stream.runHead(Stream.filter(mcp.status.changes, ({ _tag }) => _tag === "Down"))
+        yield* mcp.ping()
+        expect(server.of("ping").map(({ headers }) => headers["mcp-session-id"])).toEqual(["session-2"])
+        expect(server.of("DELETE")).toEqual([])
+      })
+    )
+
+    it.scoped("sends the routing headers of 2026-07-28, and no GET or DELETE", () =>
+      Effect.gen(function* () {
+        const server = yield* serveStateless()
+        yield* Effect.scoped(
+          Effect.flatMap(McpClient.makeHttp(server.url), (mcp) =>
+            Effect.all([
+              mcp.callTool("grüß"),
+              mcp.request("tasks/get", { taskId: "t1" }),
+              mcp.request("x/y", { name: "n" })
+            ])
+          )
+        )
+        const sent = server.visits.filter(({ what }) => what !== "tools/list").map(({ headers }) => headers)
+        expect(sent.map((headers) => [headers["mcp-method"], headers["mcp-name"]])).toEqual([
+          ["server/discover", undefined],
+          ["tools/call", "=?base64?Z3LDvMOf?="],
+          ["tasks/get", "t1"],
+          ["x/y", undefined]
+        ])
+        expect(sent.every((headers) => headers["mcp-protocol-version"] === "2026-07-28")).toBe(true)
+      })
+    )
+
+    it.scoped.each([
+      { when: "before its headers", begin: () => {} },
+      { when: "in its stream", begin: ({ response }: Visit) => openEvents(response) }
+    ])("cancels a 2026-07-28 call $when by closing the response", ({ begin }) =>
+      Effect.gen(function* () {
+        const server = yield* serveStateless({ "tools/call": begin })
+        const mcp = yield* McpClient.makeHttp(server.url)
+        const call = yield* Effect.fork(mcp.callTool("slow"))
+        yield* until(() => server.of("tools/call").length === 1)
+        yield* mcp.ping()
+        yield* Fiber.interrupt(call)
+        yield* until(() => server.of("tools/call").every(({ isClosed }) => isClosed()))
+        expect(server.of("notifications/cancelled")).toEqual([])
+      })
+    )
+
+    it.scoped("returns a reply at once from a stream that stays open, and closes the stream later", () =>
+      Effect.gen(function* () {
+        const server = yield* serve({ "tools/call": ({ reply, response }) => writeEvent(response, reply(said("hi"))) })
+        const mcp = yield* McpClient.makeHttp(server.url)
+        expect(yield* mcp.callTool("echo")).toMatchObject(said("hi"))
+        yield* until(() => server.of("tools/call").every(({ isClosed }) => isClosed()))
+      })
+    )
+
+    it.scoped("reads a large reply in many pieces", () =>
+      Effect.gen(function* () {
+        const text = "héllo 世界 🌍".repeat(200_000)
+        const server = yield* serve({
+          "tools/call": ({ count, json, reply, response }) =>
+            count === 1 ? json(reply(said(text))) : writeEvent(response, reply(said(text)))
+        })
+        const mcp = yield* McpClient.makeHttp(server.url)
+        const results = yield* Effect.replicateEffect(mcp.callTool("big"), 2)
+        expect(results.map(({ content: [block] }) => block?.type === "text" && block.text === text)).toEqual([
+          true,
+          true
+        ])
+      })
+    )
+
+    it.scoped.each([
+      { what: "a body", answer: ({ json, reply }: Visit) => json(reply(said("é".repeat(600)))) },
+      { what: "an event", answer: ({ reply, response }: Visit) => writeEvent(response, reply(said("é".repeat(600)))) },
+      { what: "an endless body", answer: flood },
+      {
+        what: "an endless event",
+        answer: (visit: Visit) => openEvents(visit.response).write("data: ", () => flood(visit))
+      }
+    ])("fails only the call that gets $what over the frame limit", ({ answer }) =>
+      Effect.gen(function* () {
+        const server = yield* serve({ "tools/call": answer, ping: () => {} })
+        const mcp = yield* McpClient.makeHttp(server.url, { limits })
+        const bystander = yield* Effect.fork(mcp.ping())
+        yield* until(() => server.of("ping").length === 1)
+        expect(yield* Effect.flip(mcp.callTool("big"))).toMatchObject({ _tag: "FrameTooLarge", limit: 1000 })
+        yield* until(() => server.of("tools/call").every(({ isClosed }) => isClosed()))
+        server.of("ping")[0]?.usual()
+        yield* Fiber.join(bystander)
+      })
+    )
+
+    it.scoped("goes on after an event over the limit on an HTTP+SSE stream", () =>
+      Effect.gen(function* () {
+        const server = yield* serveSse({
+          "tools/call": ({ count, reply, response }) =>
+            writeEvent(response, reply(said(count === 1 ? "x".repeat(300_000) : "ok")))
+        })
+        const mcp = yield* McpClient.makeHttp(server.url, { limits })
+        expect(yield* Effect.flip(mcp.callTool("big"))).toMatchObject({ _tag: "FrameTooLarge" })
+        expect(yield* mcp.callTool("small")).toMatchObject(said("ok"))
+        expect(server.of("GET")).toHaveLength(1)
+      })
+    )
+
+    it.scoped.each([
+      { status: 200, tag: "RemoteError" },
+      { status: 400, tag: "RemoteError" },
+      { status: 500, tag: "RemoteError" },
+      { status: 403, tag: "Unauthorized" },
+      { status: 429, tag: "HttpFailed" },
+      { status: 504, tag: "HttpFailed" }
+    ])("takes $status with a JSON-RPC error that names no request as $tag", ({ status, tag }) =>
+      Effect.gen(function* () {
+        const refusal = { jsonrpc: "2.0", id: null, error: { code: -32603, message: "out of cheese" } }
+        const server = yield* serve({ "tools/call": ({ json }) => json(refusal, status) })
+        const mcp = yield* McpClient.makeHttp(server.url)
+        const error = yield* Effect.flip(mcp.callTool("echo"))
+        expect(error._tag).toBe(tag)
+        expect(error.message).toContain("out of cheese")
+      })
+    )
+
+    it.scoped("says so when nothing listens", () =>
+      Effect.gen(function* () {
+        const { url } = yield* Effect.scoped(serve())
+        const error = yield* Effect.flip(McpClient.makeHttp(url))
+        expect(error._tag).toBe("ConnectionFailed")
+        expect(error.message).toContain("ECONNREFUSED")
+      })
+    )
+
+    it.scoped.each([
+      { status: 404, tag: "HttpFailed", advice: "Check the path" },
+      { status: 200, tag: "MalformedFrame", advice: "is an MCP endpoint" }
+    ])("explains a URL that answers $status with a web page", ({ advice, status, tag }) =>
+      Effect.gen(function* () {
+        const server = yield* serve({
+          "*": (visit) => visit.status(status, { "content-type": "text/html" }, "<p>Hi</p>")
+        })
+        const error = yield* Effect.flip(McpClient.makeHttp(server.url))
+        expect(error._tag).toBe(tag)
+        expect(error.message).toContain(advice)
+      })
+    )
+
+    it.scoped("does not fall back to HTTP+SSE when Streamable HTTP is pinned", () =>
+      Effect.gen(function* () {
+        const server = yield* serveSse()
+        expect(yield* Effect.flip(McpClient.makeHttp(server.url, { mode: "streamable" }))).toMatchObject({
+          status: 405
+        })
+        expect(server.of("GET")).toEqual([])
+      })
+    )
+
+    it.scoped("refuses an HTTP+SSE endpoint on another origin", () =>
+      Effect.gen(function* () {
+        const other = yield* serve()
+        const server = yield* serveSse({}, `${other.url}?sessionId=`)
+        const error = yield* Effect.flip(McpClient.makeHttp(server.url))
+        expect(error.message).toContain("another origin")
+        expect(other.visits).toEqual([])
+      })
+    )
+
+    it.scoped("masks the secrets that a server echoes, and keeps them out of the whole error", () =>
+      Effect.gen(function* () {
+        const echo = ({ count, headers, path, response, status }: Visit) =>
+          count === 1 ? status(500, {}, JSON.stringify([path, headers])) : response.destroy()
+        const server = yield* serve({ "tools/call": echo })
+        const headers = { Authorization: "Bearer hush-1", "X-Team": Redacted.make("hush-2"), "X-Region": "europe" }
+        const mcp = yield* McpClient.makeHttp(`${server.url}?api_key=hush-3`, { headers })
+        const errors = inspect(yield* Effect.replicateEffect(Effect.flip(mcp.callTool("echo")), 2), { depth: 10 })
+        expect(errors).toContain("europe")
+        expect(errors).not.toMatch(/hush|session-1/)
+      })
+    )
+
+    it.scoped("makes no span of its own, and adds no tracing header", () =>
+      Effect.gen(function* () {
+        const names: Array<string> = []
+        const tracer = yield* Effect.tracer
+        const span: Tracer.Tracer["span"] = (...args) => {
+          names.push(args[0])
+          return tracer.span(...args)
+        }
+        const server = yield* serve()
+        yield* Effect.flatMap(McpClient.makeHttp(server.url), (mcp) => mcp.ping()).pipe(
+          Effect.withSpan("caller"),
+          Effect.withTracer(Tracer.make({ span, context: (run) => run() }))
+        )
+        expect(names).toContain("caller")
+        expect(names.filter((one) => one.startsWith("http"))).toEqual([])
+        expect(server.visits.filter(({ headers }) => "b3" in headers || "traceparent" in headers)).toEqual([])
+      })
+    )
+
+    it.scoped("works on a client that takes a refusal for an error", () =>
+      Effect.gen(function* () {
+        const server = yield* serve()
+        const mcp = yield* Effect.updateService(
+          McpClient.makeHttp(server.url),
+          HttpClient.HttpClient,
+          HttpClient.filterStatusOk
+        )
+        expect(yield* mcp.callTool("echo")).toMatchObject(said("ok"))
+      })
+    )
+
+    it.scoped("finds the native stream of a body where the platform has one", () =>
+      Effect.gen(function* () {
+        const response = yield* HttpClient.get((yield* serve()).url)
+        expect(sourceOf(response) !== undefined).toBe(name !== "a client of its own")
+      })
+    )
+  })
+})
+
+layer(NodeHttpClient.layerUndici, { excludeTestServices: true })("options", (it) => {
+  it.scoped("reuses its sockets for replies that come as streams", () =>
+    Effect.gen(function* () {
+      const sockets = new Set()
+      const server = yield* serve({
+        "tools/call": ({ reply, response }) => {
+          sockets.add(response.socket)
+          writeEvent(response, reply(said("ok")))
+          setImmediate(() => response.end())
+        }
+      })
+      const mcp = yield* McpClient.makeHttp(server.url)
+      yield* Effect.replicateEffect(mcp.callTool("echo"), 50)
+      expect(sockets.size).toBeLessThan(10)
+    })
+  )
+
+  it.scoped("runs a headers Effect for each request, and shows one user nothing cached for another", () =>
+    Effect.gen(function* () {
+      const token = { value: "alice" }
+      const server = yield* serveStateless({
+        "tools/list": ({ headers, json, reply }) =>
+          json(
+            reply({
+              tools: [{ name: headers.authorization, inputSchema: { type: "object" } }],
+              ttlMs: 600_000,
+              cacheScope: "private"
+            })
+          )
+      })
+      const headers = Effect.map(Token, ({ value }) => ({ Authorization: value }))
+      const mcp = yield* Effect.provideService(McpClient.makeHttp(server.url, { headers }), Token, token)
+      expect(yield* Effect.replicateEffect(mcp.listTools(), 2)).toMatchObject([
+        [{ name: "alice" }],
+        [{ name: "alice" }]
+      ])
+      token.value = "bob"
+      expect(yield* mcp.listTools()).toMatchObject([{ name: "bob" }])
+      expect(server.of("tools/list")).toHaveLength(2)
+    })
+  )
+
+  it.scoped("fails as Unauthorized when the headers Effect fails", () =>
+    Effect.gen(function* () {
+      const server = yield* serve()
+      const error = yield* Effect.flip(McpClient.makeHttp(server.url, { headers: Effect.fail("the vault is sealed") }))
+      expect(error).toMatchObject({ _tag: "Unauthorized", cause: "the vault is sealed" })
+      expect(server.visits).toEqual([])
+    })
+  )
+
+  it.scoped.each([{ "X-Key": "hush\r\nX-Other: 1" }, { "X-Key": "hush 世界" }, { "X-Key: hush": "" }])(
+    "refuses the header %j without quoting it",
+    (headers) =>
+      Effect.gen(function* () {
+        const server = yield* serve()
+        const error = yield* Effect.flip(McpClient.makeHttp(server.url, { headers }))
+        expect(error._tag).toBe("ConnectionFailed")
+        expect(error.message).toContain("X-Key")
+        expect(inspect(error)).not.toContain("hush")
+        expect(server.visits).toEqual([])
+      })
+  )
+
+  it.scoped("sends a password in the URL as Basic, and leaves it and the query out of the name", () =>
+    Effect.gen(function* () {
+      const server = yield* serve()
+      const mcp = yield* McpClient.makeHttp(`${server.url.replace("//", "//me:p%40ss@")}?a=b%20c#top`)
+      expect(mcp.name).toBe(server.url)
+      expect(server.visits[0]).toMatchObject({
+        path: "/mcp?a=b%20c",
+        headers: { authorization: `Basic ${btoa("me:p@ss")}` }
+      })
+    })
+  )
+
+  it.scoped.each(["", "example.test/mcp", "localhost:3000", "file:///mcp", "ws://me:hush@example.test?key=hush"])(
+    "refuses the URL %j",
+    (url) =>
+      Effect.map(Effect.flip(HttpTransport.make(url)), (error) => {
+        expect(error.message).toContain("http:// or https://")
+        expect(error.message).not.toContain("hush")
+      })
+  )
+
+  it.scoped("carries plain JSON-RPC for a Peer", () =>
+    Effect.gen(function* () {
+      const server = yield* serve({ add: ({ json, reply }) => json(reply(3)) })
+      const transport = yield* Layer.build(HttpTransport.layer(server.url))
+      const peer = yield* Effect.provide(Peer.make(), transport)
+      expect(yield* peer.request("add", [1, 2])).toBe(3)
+    })
+  )
+})
+
+it.scopedLive("keeps the options that the Layer of FetchHttpClient was given", () =>
+  Effect.gen(function* () {
+    const server = yield* serve()
+    const init = Layer.succeed(FetchHttpClient.RequestInit, { headers: { "x-from": "layer" } })
+    yield* Effect.provide(McpClient.makeHttp(server.url), Layer.provide(FetchHttpClient.layer, init))
+    expect(server.visits.map(({ headers }) => headers["x-from"])).toEqual(["layer", "layer", "layer", "layer"])
+  })
+)

@@ -1,0 +1,112 @@
+/// <reference types="node" />
+/**
+ * Bundles the built package for a browser, and calls a tool from headless Chromium over HTTP and over WebSocket, in both
+ * eras and across origins. Chromium is found on PATH, or at `CHROMIUM_PATH`.
+ */
+import type { Transport } from "effect-mcp-client/jsonrpc/Transport"
+import * as FakeServer from "effect-mcp-client/testing/FakeServer"
+import * as Effect from "effect/Effect"
+import * as FiberSet from "effect/FiberSet"
+import * as Mailbox from "effect/Mailbox"
+import { build } from "esbuild"
+import assert from "node:assert/strict"
+import { existsSync } from "node:fs"
+import { createServer } from "node:http"
+import { delimiter, join } from "node:path"
+import { fileURLToPath } from "node:url"
+import { chromium } from "playwright-core"
+import { type WebSocket, WebSocketServer } from "ws"
+import { listen, proxy, start } from "../httpServer.js"
+import { serveOverHttp } from "../serveOverHttp.js"
+
+const executablePath =
+  process.env.CHROMIUM_PATH ??
+  (process.env.PATH ?? "")
+    .split(delimiter)
+    .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)))
+    .find(existsSync)
+assert(executablePath, "Chromium is not on PATH. Install it, or set CHROMIUM_PATH.")
+
+/** The rules that docs/remote.md asks for, and no more: any other header would fail the preflight. */
+const cors = {
+  "access-control-allow-origin": "*",
+  "access-control-allow-methods": "GET, POST, DELETE",
+  "access-control-allow-headers":
+    "Authorization, Content-Type, Last-Event-ID, Mcp-Method, Mcp-Name, Mcp-Protocol-Version, Mcp-Session-Id",
+  "access-control-expose-headers": "Mcp-Session-Id, Retry-After, WWW-Authenticate"
+}
+
+const serveOverWebSocket = (transport: Transport) =>
+  Effect.gen(function* () {
+    const fork = yield* FiberSet.makeRuntime<never>()
+    const relay = (socket: WebSocket) =>
+      Effect.gen(function* () {
+        const inbox = yield* Mailbox.make<string>()
+        socket.on("message", (data: Buffer) => inbox.unsafeOffer(data.toString()))
+        yield* Effect.addFinalizer(() => Effect.sync(() => socket.terminate()))
+        const receive = (frame: unknown) => typeof frame === "string" && socket.send(frame)
+        const connection = yield* transport.open({ name: "page", maxFrameBytes: 2 ** 20, receive })
+        assert(connection._tag === "Duplex")
+        return yield* Effect.forever(Effect.flatMap(inbox.take, (text) => connection.write([text])))
+      })
+    const server = createServer()
+    new WebSocketServer({ server }).on("connection", (socket) => fork(Effect.scoped(relay(socket))))
+    const origin = yield* start(server)
+    return origin.replace("http", "ws")
+  })
+
+const openPage = Effect.gen(function* () {
+  const entryPoints = [fileURLToPath(new URL("page.ts", import.meta.url))]
+  const { outputFiles } = yield* Effect.promise(() => build({ entryPoints, bundle: true, minify: true, write: false }))
+  const script = outputFiles.map(({ text }) => text).join("")
+  console.log(`bundled ${Math.round(script.length / 1024)} KiB, minified`)
+  const origin = yield* listen(({ url }, response) =>
+    url === "/page.js"
+      ? response.writeHead(200, { "content-type": "text/javascript; charset=utf-8" }).end(script)
+      : response.writeHead(200, { "content-type": "text/html" }).end('<script src="/page.js"></script>')
+  )
+  const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+  const browser = yield* Effect.acquireRelease(
+    Effect.promise(() => chromium.launch({ executablePath, args })),
+    (browser) => Effect.promise(() => browser.close())
+  )
+  const page = yield* Effect.promise(() => browser.newPage())
+  page.on("pageerror", (error) => assert.fail(error))
+  yield* Effect.promise(() => page.goto(origin))
+  return (url: string) =>
+    Effect.promise(() => page.evaluate<Record<string, unknown>>(`callTool(${JSON.stringify(url)})`))
+})
+
+const greet: FakeServer.Tool = ({ name }, { progress }) =>
+  Effect.as(progress({ progress: 1 }), `Hello, ${String(name)}`)
+
+await Effect.gen(function* () {
+  const callTool = yield* openPage
+
+  const greetIn = (revision: "2025-11-25" | "2026-07-28") =>
+    Effect.gen(function* () {
+      const { transport } = yield* FakeServer.make({ protocol: revision, tools: { greet } })
+      const { origin } = new URL(yield* serveOverHttp(transport))
+      const expected = { revision, progress: [1], content: [{ type: "text", text: "Hello, 世界" }] }
+      assert.deepEqual(yield* callTool(`${yield* proxy(() => origin, cors)}/mcp`), expected)
+      console.log(`pass  ${revision} over HTTP`)
+      assert.deepEqual(yield* callTool(yield* serveOverWebSocket(transport)), expected)
+      console.log(`pass  ${revision} over WebSocket`)
+    })
+  yield* greetIn("2025-11-25")
+  yield* greetIn("2026-07-28")
+
+  const unwilling = yield* callTool(yield* listen((_, response) => response.end()))
+  assert.equal(unwilling.error, "ConnectionFailed")
+  assert.match(String(unwilling.message), /CORS/)
+  console.log("pass  a server with no CORS rules is explained")
+
+  let strays = 0
+  const elsewhere = yield* listen((_, response) => response.writeHead(200, cors).end(String(++strays)))
+  const moved = yield* listen(({ method }, response) =>
+    response.writeHead(method === "OPTIONS" ? 204 : 307, { ...cors, location: elsewhere }).end()
+  )
+  assert.match(String((yield* callTool(moved)).message), /It redirects/)
+  assert.equal(strays, 0)
+  console.log("pass  a redirect to another origin is not followed")
+}).pipe(Effect.timeout("2 minutes"), Effect.scoped, Effect.runPromise)
