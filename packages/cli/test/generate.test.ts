@@ -1,6 +1,6 @@
 import type { JsonObject } from "#jsonrpc/json"
 import { describe, expect, it } from "@effect/vitest"
-import { Effect, Either } from "effect"
+import { Either, Schema } from "effect"
 import { drift } from "../src/generate/drift.js"
 import { generate } from "../src/generate/generate.js"
 import { load } from "./generateProject.js"
@@ -13,7 +13,7 @@ const tool = (name: string, inputSchema: JsonObject = object({})) => ({ name, in
 const argument = (schema: JsonObject, root?: JsonObject) => {
   const generated = generate([tool("t", object({ x: schema }, root))])
   const { input } = load(generated.source).T!
-  const send = (x: unknown) => Effect.runSync(Effect.either(input.encode({ x })))
+  const send = (x: unknown) => Schema.encodeEither(input!)({ x })
   return { ...generated, send, takes: (...values: Array<unknown>) => values.map((x) => Either.isRight(send(x))) }
 }
 
@@ -95,7 +95,7 @@ export const WalkTree = McpTool.make("walk_tree", {
   ])("checks the format %s in what is sent, and not in what comes back", (format, value) => {
     expect(argument({ ...string, format }).takes(value, "other")).toEqual([true, false])
     const { output } = load(generate([{ ...tool("t"), outputSchema: { ...string, format } }]).source).T!
-    expect(Effect.runSync(output!.decode("other"))).toBe("other")
+    expect(Schema.decodeSync(output!)("other")).toBe("other")
   })
 
   it.each([

@@ -1,7 +1,7 @@
 import * as JsonSchema from "#client/jsonSchema"
 import type { JsonObject } from "#jsonrpc/json"
 import { expect, it } from "@effect/vitest"
-import { Effect, Either, FastCheck as fc } from "effect"
+import { Effect, Either, FastCheck as fc, Schema } from "effect"
 import ts from "typescript-5"
 import { fuzz } from "../../../test/fuzz.js"
 import { drift } from "../src/generate/drift.js"
@@ -87,8 +87,8 @@ it("generated Schemas and the validator agree, and a warning never stops a modul
         const verdict = validate.right(value)._tag
         seen[verdict]++
         if (verdict === "Unusable") continue
-        for (const convert of [output.decode, output.encode]) {
-          const result = Effect.runSync(Effect.either(convert(value)))
+        for (const convert of [Schema.decodeEither(output), Schema.encodeEither(output)]) {
+          const result = convert(value)
           const context = `${JSON.stringify(value)}\n${source}`
           expect(Either.isRight(result), context).toBe(verdict === "Valid")
           // Dropping the properties that a schema does not list must leave a value that still fits.
@@ -174,7 +174,17 @@ it.each(["typescript", "typescript-5"] as const)(
     const deep = Array.from({ length: 100 }).reduce<JsonObject>((a) => ({ type: "object", properties: { a } }), {})
     const formats = "date time date-time email uri uuid ipv4".split(" ")
     const properties = Object.fromEntries(formats.map((format) => [format, { type: "string", format }]))
+    const self = { $ref: "#" }
+    const parts = [
+      self,
+      { type: "array", items: self },
+      { type: "array", prefixItems: [self] },
+      { type: "array", prefixItems: [true], items: self }
+    ]
+    const tuples = parts.flatMap((part) => [{ prefixItems: [part] }, { prefixItems: [true], items: part }])
     const files = {
+      "tuples.ts": generate(tuples.map((tuple, index) => toolOf({ type: ["array", "null"], ...tuple }, `t${index}`)))
+        .source,
       "random.ts": generate(fc.sample(document, fuzz(80)).map((schema, index) => toolOf(schema, `t${index}`))).source,
       "hostile.ts": generate(fc.sample(hostileTool, fuzz(30))).source,
       "edges.ts": generate([toolOf(deep), { name: "formats", inputSchema: { properties } }]).source,

@@ -150,12 +150,22 @@ const objectType = (scope: Scope, { fields, rest }: ObjectShape): string => {
   return block("{", members, "}", "")
 }
 
+const namesAlias = (shape: Shape): boolean =>
+  shape._tag === "Union"
+    ? shape.members.some(namesAlias)
+    : shape._tag === "Reference" && shape.definition.shape._tag !== "Object"
+
+/**
+ * The labels are for the compiler, which otherwise calls an alias circular when it refers to itself deep inside an
+ * element. A rest element that names an alias directly is the opposite: it is accepted only without a label.
+ */
 const arrayType = (scope: Scope, { elements, required, rest }: ArrayShape): string => {
-  if (elements.length === 0 && rest._tag !== "Never") return `ReadonlyArray<${typeOf(scope, rest)}>`
-  // Without labels, the compiler calls an alias circular when it refers to itself deep in an optional or rest element.
   const items = elements.map((shape, index) => `item${index}${index < required ? "" : "?"}: ${typeOf(scope, shape)}`)
-  if (rest._tag !== "Never") items.push(`...rest: (${typeOf(scope, rest)})[]`.replace(/\((\w+)\)\[\]$/, "$1[]"))
-  return list("readonly [", items, "]")
+  if (rest._tag === "Never") return list("readonly [", items, "]")
+  const type = typeOf(scope, rest)
+  if (items.length === 0) return `ReadonlyArray<${type}>`
+  const others = `...${namesAlias(rest) ? "" : "rest: "}${/^\w+$/.test(type) ? type : `(${type})`}[]`
+  return list("readonly [", [...items, others], "]")
 }
 
 export const typeOf = (scope: Scope, shape: Shape): string => {
