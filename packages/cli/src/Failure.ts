@@ -1,0 +1,94 @@
+/** How a command fails: a few lines for stderr, and an exit code that a script can act on. */
+import { excerpt } from "#jsonrpc/text"
+import type { InvalidConfig, InvalidEntry } from "effect-mcp-client/McpConfig"
+import type { McpError } from "effect-mcp-client/McpError"
+import type { OAuthStoreFailed } from "effect-mcp-client/OAuthStore"
+import * as Data from "effect/Data"
+
+export const exitCodes = {
+  /** The command ran and its answer is no: a tool failed, `doctor` found a problem, or a server has drifted. */
+  Negative: 1,
+  Usage: 2,
+  Connection: 3,
+  Login: 4,
+  Timeout: 5,
+  Server: 6,
+  File: 7,
+  Bug: 70
+} as const
+
+export class Failure extends Data.TaggedError("Failure")<{
+  readonly kind: keyof typeof exitCodes
+  /** Left out where the output has said it all. */
+  readonly text?: string
+}> {}
+
+export const usage = (text: string): Failure => new Failure({ kind: "Usage", text })
+
+export type LibraryError = McpError | InvalidConfig | InvalidEntry | OAuthStoreFailed
+
+const kinds: Record<LibraryError["_tag"], Failure["kind"]> = {
+  InvalidConfig: "Usage",
+  InvalidEntry: "Usage",
+  SpawnFailed: "Connection",
+  ProcessExited: "Connection",
+  ConnectionFailed: "Connection",
+  ConnectionClosed: "Connection",
+  HttpFailed: "Connection",
+  UnsupportedVersion: "Connection",
+  Unauthorized: "Login",
+  RequestTimeout: "Timeout",
+  RemoteError: "Server",
+  MalformedFrame: "Server",
+  FrameTooLarge: "Server",
+  InvalidPayload: "Server",
+  CapabilityMissing: "Server",
+  LimitExceeded: "Server",
+  InputRefused: "Server",
+  TaskCancelled: "Server",
+  OAuthStoreFailed: "File"
+}
+
+/** The library's advice names its options. These have a flag. */
+const flags = new Map([
+  ["`timeout`", "--timeout"],
+  ["`connectTimeout`", "--timeout"],
+  ["`maxTotalTimeout`", "--timeout"],
+  ["`protocol`", "--protocol"],
+  ["`headers`", "--header"],
+  ["`env`", "--env"],
+  ["`inheritEnv`", "--env"],
+  ["`inputs`", "--input"],
+  ["`clientId`", "--client-id"],
+  ["`scopes`", "--scope"]
+])
+
+const [firstLines, lastLines] = [8, 12]
+
+/** A crash can bring a hundred lines of stderr. Its cause is near their start or their end. */
+const abridge = (lines: ReadonlyArray<string>): ReadonlyArray<string> => {
+  const left = lines.length - firstLines - lastLines
+  return left <= 1 ? lines : [...lines.slice(0, firstLines), `  … ${left} more lines`, ...lines.slice(-lastLines)]
+}
+
+const messageOf = (error: LibraryError): string =>
+  error._tag === "CapabilityMissing"
+    ? `${error.server}: ${error.method} needs "${excerpt(error.capability)}", which ` +
+      `${error.side === "server" ? "the server" : "the command line"} does not offer.`
+    : error.message
+
+export const from = (error: Failure | LibraryError): Failure => {
+  if (error._tag === "Failure") return error
+  if (error._tag === "Unauthorized" && error.cause instanceof Failure) return error.cause
+  const [first = "", ...quoted] = messageOf(error).split("\n")
+  const lines = [first.replace(/`\w+`/g, (option) => flags.get(option) ?? option), ...quoted]
+  const isOurs = error._tag === "InvalidPayload" && error.direction === "outgoing"
+  const text = abridge(lines).map((line) => excerpt(line, 1000))
+  return new Failure({ kind: isOurs ? "Usage" : kinds[error._tag], text: text.join("\n") })
+}
+
+/** A file or folder of the user's could not be used. */
+export const file = (doing: string, cause: { readonly message: string }): Failure => {
+  const reason = /E[A-Z]+: ([^,]+)/.exec(cause.message)?.[1] ?? cause.message
+  return new Failure({ kind: "File", text: `Could not ${doing}: ${reason}.` })
+}

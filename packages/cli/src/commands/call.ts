@@ -1,0 +1,66 @@
+/** `call`: runs one tool. */
+import { mapStrings } from "#jsonrpc/json"
+import type { Tool } from "effect-mcp-client/McpSchema"
+import * as Effect from "effect/Effect"
+import * as Arguments from "../arguments.js"
+import * as Command from "../command.js"
+import { Failure, usage } from "../Failure.js"
+import * as Flags from "../flags.js"
+import * as Render from "../render.js"
+import * as Save from "../save.js"
+import * as Session from "../session.js"
+import { fieldsOf } from "../shape.js"
+import * as Terminal from "../terminal.js"
+import { faultOf } from "../validate.js"
+
+const misfit = (tool: Tool) => (reason: string) =>
+  usage(`The arguments do not fit ${Render.toolSignature(tool)}:\n  ${reason}`)
+
+const validated = (tool: Tool, given: Arguments.Given) =>
+  Effect.gen(function* () {
+    const schema = tool.inputSchema
+    const args = yield* Effect.mapError(Arguments.typed(given, schema), misfit(tool))
+    const declared = [...fieldsOf(schema).keys()]
+    const isOpen = declared.length === 0 || Boolean(schema.additionalProperties ?? schema.patternProperties)
+    if (!isOpen) yield* Command.warnOfUndeclared(args, declared)
+    const fault = yield* faultOf(schema, args)
+    return fault === undefined ? args : yield* misfit(tool)(fault)
+  })
+
+export const call: Command.Subcommand = Command.make(
+  "call",
+  "Call a tool, with arguments as key=value.",
+  {
+    tool: Flags.operand("tool", "The tool's name."),
+    pairs: Flags.pairs,
+    args: Flags.args,
+    noValidate: Flags.toggle("no-validate", "Call the tool even if it is not listed, or the arguments do not fit."),
+    save: Flags.save,
+    ...Flags.server,
+    json: Flags.json
+  },
+  (flags) =>
+    Effect.gen(function* () {
+      const { tool: name } = flags
+      const given = yield* Command.given(flags)
+      const save = yield* Save.prepare(flags.save)
+      const { mask, mcp, permits, tools } = yield* Session.open(flags)
+      if (!permits({ name })) return yield* usage(`The config entry of ${mcp.name} turns off the tool "${name}".`)
+      const lookUp = Effect.flatMap(tools, (all) => Command.pick("tool", name, all))
+      const tool = yield* flags.noValidate ? Effect.orElseSucceed(lookUp, () => ({ name, inputSchema: {} })) : lookUp
+      const args = yield* flags.noValidate
+        ? Effect.mapError(Arguments.typed(given, tool.inputSchema), misfit(tool))
+        : validated(tool, given)
+
+      const result = yield* mcp.callTool(name, args, Session.withProgress)
+      if (!result.isError) yield* Command.output(flags, result, () => Render.toolResult(result))
+      // A failure often quotes the request that was refused, credentials and all.
+      else if (flags.json) yield* Terminal.printJson(mapStrings(result, mask))
+      else
+        yield* Terminal.note(
+          `${name} failed:\n${Render.indent(mask(Render.toolResult(result)) || "It gave no reason.")}`
+        )
+      yield* save(result.content)
+      if (result.isError) return yield* new Failure({ kind: "Negative" })
+    })
+)

@@ -1,0 +1,49 @@
+/** `prompts` and `prompt`. */
+import * as Effect from "effect/Effect"
+import * as Arguments from "../arguments.js"
+import * as Command from "../command.js"
+import { usage } from "../Failure.js"
+import * as Flags from "../flags.js"
+import * as Render from "../render.js"
+import * as Save from "../save.js"
+import * as Session from "../session.js"
+
+export const prompts: Command.Subcommand = Command.make(
+  "prompts",
+  "List a server's prompts.",
+  { ...Flags.server, json: Flags.json },
+  (flags) =>
+    Effect.gen(function* () {
+      const all = yield* (yield* Session.open(flags)).mcp.listPrompts()
+      yield* Command.output(flags, { prompts: all }, () => Render.prompts(all), "The server has no prompts.")
+    })
+)
+
+export const prompt: Command.Subcommand = Command.make(
+  "prompt",
+  "Fill in a prompt, with arguments as key=value.",
+  {
+    prompt: Flags.operand("prompt", "The prompt's name."),
+    pairs: Flags.pairs,
+    args: Flags.args,
+    save: Flags.save,
+    ...Flags.server,
+    json: Flags.json
+  },
+  (flags) =>
+    Effect.gen(function* () {
+      const args = yield* Effect.mapError(Arguments.texts(yield* Command.given(flags)), usage)
+      const save = yield* Save.prepare(flags.save)
+      const { mcp } = yield* Session.open(flags)
+      const found = yield* Command.pick("prompt", flags.prompt, yield* mcp.listPrompts())
+      const declared = (found.arguments ?? []).map(({ name }) => name)
+      yield* Command.warnOfUndeclared(args, declared)
+      const missing = found.arguments?.find(({ name, required }) => required && !Object.hasOwn(args, name))
+      if (missing) {
+        return yield* usage(`The arguments do not fit ${Render.promptSignature(found)}:\n  ${missing.name}: is missing`)
+      }
+      const result = yield* mcp.getPrompt(found.name, args, Session.withProgress)
+      yield* Command.output(flags, result, () => Render.promptResult(result))
+      yield* save(result.messages.map((message) => message.content))
+    })
+)

@@ -1,0 +1,51 @@
+/** `resources` and `read`. */
+import * as Effect from "effect/Effect"
+import * as Arguments from "../arguments.js"
+import * as Command from "../command.js"
+import { usage } from "../Failure.js"
+import * as Flags from "../flags.js"
+import * as Render from "../render.js"
+import * as Save from "../save.js"
+import * as Session from "../session.js"
+
+export const resources: Command.Subcommand = Command.make(
+  "resources",
+  "List a server's resources and resource templates.",
+  { ...Flags.server, json: Flags.json },
+  (flags) =>
+    Effect.gen(function* () {
+      const { mcp } = yield* Session.open(flags)
+      const result = yield* Effect.all({
+        resources: mcp.listResources(),
+        resourceTemplates: mcp.listResourceTemplates()
+      })
+      const render = () => Render.resources([...result.resources, ...result.resourceTemplates])
+      yield* Command.output(flags, result, render, "The server has no resources.")
+    })
+)
+
+export const read: Command.Subcommand = Command.make(
+  "read",
+  "Read a resource, by its URI or by a template and key=value.",
+  {
+    uri: Flags.operand("uri", "The resource's URI, or a template if variables follow."),
+    pairs: Flags.pairs,
+    args: Flags.args,
+    save: Flags.save,
+    ...Flags.server,
+    json: Flags.json
+  },
+  (flags) =>
+    Effect.gen(function* () {
+      const variables = yield* Effect.mapError(Arguments.texts(yield* Command.given(flags)), usage)
+      const stray = Object.keys(variables).find((key) => !flags.uri.includes("{") || !flags.uri.includes(key))
+      if (stray !== undefined) return yield* usage(`The URI has no variable {${stray}}.`)
+      const uri = Object.keys(variables).length === 0 ? flags.uri : { uriTemplate: flags.uri, variables }
+      const save = yield* Save.prepare(flags.save)
+      const { mcp } = yield* Session.open(flags)
+      const result = yield* mcp.readResource(uri, Session.withProgress)
+      if (flags.json || flags.save === undefined)
+        yield* Command.output(flags, result, () => Render.resourceResult(result))
+      yield* save(result.contents.map((resource) => ({ type: "resource", resource })))
+    })
+)

@@ -1,0 +1,53 @@
+/** `servers`: what the config files list. It starts nothing. */
+import type * as McpConfig from "effect-mcp-client/McpConfig"
+import * as Effect from "effect/Effect"
+import * as Command from "../command.js"
+import { usage } from "../Failure.js"
+import * as Flags from "../flags.js"
+import * as Render from "../render.js"
+import { readConfig, ServerCommand } from "../target.js"
+import * as Terminal from "../terminal.js"
+
+/** Of variables and headers, only the names. */
+const detailsOf = (entry: McpConfig.Entry) => {
+  switch (entry._tag) {
+    case "Stdio":
+      return { transport: "stdio", summary: entry.summary, env: Object.keys(entry.env) }
+    case "Remote":
+      return { transport: entry.transport, summary: entry.summary, headers: Object.keys(entry.headers) }
+    case "Broken":
+      return { error: entry.error.description }
+  }
+}
+
+const rowOf = (entry: McpConfig.Entry): ReadonlyArray<string> => [
+  entry.name,
+  (entry.disabled ? "(disabled) " : "") +
+    (entry._tag === "Broken" ? `broken: ${entry.error.description}` : entry.summary)
+]
+
+const render = (entries: ReadonlyArray<McpConfig.Entry>): string =>
+  Array.from(new Set(entries.map((entry) => entry.file)), (file) => {
+    const rows = entries.filter((entry) => entry.file === file).map(rowOf)
+    return `${file}\n${Render.indent(Render.table(rows))}`
+  }).join("\n\n")
+
+export const servers: Command.Subcommand = Command.make(
+  "servers",
+  "List the servers in config files, and start none.",
+  { ...Flags.config, json: Flags.json },
+  (flags) =>
+    Effect.gen(function* () {
+      if ((yield* ServerCommand) !== undefined) return yield* usage("servers reads config files, and takes no command.")
+      const { errors, servers: entries } = yield* readConfig(flags)
+      for (const error of errors) yield* Terminal.note(`Skipped ${error.message}`)
+      const listed = entries.map((one) => ({
+        name: one.name,
+        file: one.file,
+        disabled: one.disabled,
+        ...detailsOf(one)
+      }))
+      const none = flags.config ? "It lists no servers." : "The usual places list no servers. Try --config FILE."
+      yield* Command.output(flags, { servers: listed }, () => render(entries), none)
+    })
+)

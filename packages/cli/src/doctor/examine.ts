@@ -1,0 +1,96 @@
+/** Takes a server through one whole life, from start to shutdown, and notes all that it does. */
+import type { NodeContext } from "@effect/platform-node/NodeContext"
+import { CommandExecutor, makeExecutor, type Process } from "@effect/platform/CommandExecutor"
+import type { McpClient } from "effect-mcp-client/McpClient"
+import type { McpError } from "effect-mcp-client/McpError"
+import * as Chunk from "effect/Chunk"
+import * as Clock from "effect/Clock"
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as Fiber from "effect/Fiber"
+import * as Stream from "effect/Stream"
+import type { ServerFlags } from "../flags.js"
+import * as Render from "../render.js"
+import * as Session from "../session.js"
+import type { Target } from "../target.js"
+import * as Findings from "./findings.js"
+import { schemas } from "./schemas.js"
+
+type Found = ReadonlyArray<Findings.Finding>
+
+const maxEvents = 1000
+
+/** An executor that notes how often a process is started, and which signals it takes to end it. */
+const observed = (executor: CommandExecutor, lifetime: Findings.Lifetime): CommandExecutor =>
+  makeExecutor((command) =>
+    Effect.map(executor.start(command), (child) => {
+      const own = ++lifetime.starts
+      lifetime.signal = undefined
+      const send = child.kill
+      const kill: Process["kill"] = (name = "SIGTERM") =>
+        Effect.flatMap(child.isRunning, (wasRunning) => {
+          // SIGCONT only asks whether anyone is left.
+          if (name !== "SIGCONT" && own === lifetime.starts) lifetime.signal = { name, wasRunning }
+          return send(name)
+        })
+      return Object.assign(child, { kill })
+    })
+  )
+
+const counted = (check: string, noun: string, list: Effect.Effect<ReadonlyArray<unknown>, McpError>) =>
+  Effect.match(list, {
+    onFailure: (error) => Findings.failed(check, error),
+    onSuccess: (items) => Findings.finding(check, "ok", Render.count(items.length, noun))
+  })
+
+const question = (mcp: McpClient): Effect.Effect<Found> =>
+  Effect.gen(function* () {
+    const tools = yield* Effect.either(mcp.listTools())
+    const listed = Either.getOrElse(tools, () => [])
+    return [
+      yield* counted("tools", "tool", tools),
+      ...(listed.length === 0 ? [] : [...(yield* schemas(listed)), Findings.names(listed)]),
+      yield* counted("resources", "resource", mcp.listResources()),
+      yield* counted("templates", "resource template", mcp.listResourceTemplates()),
+      yield* counted("prompts", "prompt", mcp.listPrompts()),
+      yield* Effect.match(Effect.timed(mcp.ping()), {
+        onFailure: (error) => Findings.failed("ping", error),
+        onSuccess: ([time]) => Findings.finding("ping", "ok", `answered in ${Math.round(Duration.toMillis(time))} ms`)
+      })
+    ]
+  })
+
+/** Gathers the last events of a stream, which ends when the client closes. */
+const gather = <A>(events: Stream.Stream<A>) =>
+  Effect.forkDaemon(Effect.map(Stream.runCollect(Stream.takeRight(events, maxEvents)), Chunk.toReadonlyArray))
+
+const visit = (target: Target, flags: ServerFlags, lifetime: Findings.Lifetime) =>
+  Effect.gen(function* () {
+    const [time, { mask, mcp }] = yield* Effect.timed(Session.openTarget(target, flags, { mayLogIn: false }))
+    const [diagnostics, stderr] = [yield* gather(mcp.diagnostics), yield* gather(mcp.stderr)]
+    const found = [
+      Findings.start(Duration.toMillis(time), lifetime),
+      Findings.revision(yield* mcp.server),
+      ...(yield* question(mcp))
+    ]
+    const isUp = (yield* mcp.status.get)._tag === "Connected"
+    return { found, diagnostics, stderr, mask, isUp, closedAt: yield* Clock.currentTimeMillis }
+  }).pipe(
+    Effect.scoped,
+    Effect.updateService(CommandExecutor, (executor) => observed(executor, lifetime))
+  )
+
+export const examine = (target: Target, flags: ServerFlags): Effect.Effect<Found, never, NodeContext> =>
+  Effect.gen(function* () {
+    const lifetime: Findings.Lifetime = { starts: 0, signal: undefined }
+    const { closedAt, diagnostics, found, isUp, mask, stderr } = yield* visit(target, flags, lifetime)
+    const closing = (yield* Clock.currentTimeMillis) - closedAt
+    const isLocal = target._tag === "Stdio"
+    return [
+      ...found,
+      ...Findings.diagnostics(yield* Fiber.join(diagnostics), isLocal),
+      ...(isLocal ? [Findings.stderr(yield* Fiber.join(stderr))] : []),
+      ...(isLocal && isUp ? [Findings.shutdown(closing, lifetime)] : [])
+    ].map((one) => ({ ...one, summary: mask(one.summary), details: one.details.map(mask) }))
+  }).pipe(Effect.catchAll((error) => Effect.succeed([Findings.failed("start", error)])))

@@ -1,0 +1,84 @@
+/** What is wrong with a tool's schemas. */
+import { compile } from "#client/jsonSchema"
+import { isObject, type JsonObject } from "#jsonrpc/json"
+import type { Tool } from "effect-mcp-client/McpSchema"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as Render from "../render.js"
+import { type Finding, finding } from "./findings.js"
+
+interface Flaw {
+  readonly level: "warning" | "problem"
+  readonly text: string
+}
+
+const problem = (text: string): Flaw => ({ level: "problem", text })
+const warning = (text: string): Flaw => ({ level: "warning", text })
+
+const types = new Set<unknown>(["string", "number", "integer", "boolean", "object", "array", "null"])
+const combinators = ["allOf", "anyOf", "oneOf"]
+const maxNodes = 10_000
+
+const childrenOf = (schema: JsonObject): ReadonlyArray<readonly [string, unknown]> => [
+  ...["items", "additionalProperties"].map((keyword) => [keyword, schema[keyword]] as const),
+  ...["properties", "$defs", "definitions", "prefixItems", ...combinators].flatMap((keyword) => {
+    const group = schema[keyword]
+    const members = isObject(group) || Array.isArray(group) ? Object.entries(group) : []
+    return members.map(([key, child]) => [`${keyword}.${key}`, child] as const)
+  })
+]
+
+const ownFlaws = (schema: JsonObject): ReadonlyArray<Flaw> => {
+  const declared = [schema.type ?? []].flat()
+  const { items, prefixItems, required = [] } = schema
+  return [
+    ...declared.flatMap((type) => (types.has(type) ? [] : [problem(`${Render.json(type)} is not a JSON Schema type`)])),
+    ...(Array.isArray(required) ? [] : [problem('"required" must be a list of names')]),
+    ...(declared.includes("array") && (items ?? prefixItems) === undefined
+      ? [warning('an array with no "items", which some model providers reject')]
+      : [])
+  ]
+}
+
+/** The flaws of a schema and of those inside it, each after the path to it. */
+export const lint = (root: JsonObject, name: string): ReadonlyArray<Flaw> => {
+  const nodes = [{ path: name, schema: root }]
+  for (const { path, schema } of nodes) {
+    for (const [key, child] of childrenOf(schema)) {
+      if (isObject(child) && nodes.length < maxNodes)
+        nodes.push({ path: Render.oneLine(`${path}.${key}`), schema: child })
+    }
+  }
+  return nodes.flatMap(({ path, schema }) =>
+    ownFlaws(schema).map((flaw) => ({ ...flaw, text: `${path}: ${flaw.text}` }))
+  )
+}
+
+const flawsOf = (schema: JsonObject, name: string): Effect.Effect<ReadonlyArray<Flaw>> =>
+  Effect.map(compile(schema), (validator) => {
+    const flaws = lint(schema, name)
+    return Either.isLeft(validator) ? [problem(`${name} cannot be used: ${validator.left}`), ...flaws] : flaws
+  })
+
+const toolFlaws = ({ description, inputSchema, name, outputSchema }: Tool): Effect.Effect<ReadonlyArray<Flaw>> =>
+  Effect.gen(function* () {
+    const combinator = combinators.find((keyword) => keyword in inputSchema)
+    const flaws = [
+      ...(inputSchema.type === "object" ? [] : [problem('inputSchema must have "type": "object"')]),
+      ...(combinator ? [warning(`inputSchema has "${combinator}" at its top, which some model providers reject`)] : []),
+      ...(yield* flawsOf(inputSchema, "inputSchema")),
+      ...(outputSchema ? yield* flawsOf(outputSchema, "outputSchema") : []),
+      ...(description?.trim() ? [] : [warning("no description, so a model has only its name to go by")])
+    ]
+    return flaws.map((flaw) => ({ ...flaw, text: Render.oneLine(`${name}: ${flaw.text}`, 500) }))
+  })
+
+export const schemas = (tools: ReadonlyArray<Tool>): Effect.Effect<ReadonlyArray<Finding>> =>
+  Effect.map(Effect.forEach(tools, toolFlaws), (all) => {
+    const report = (level: Flaw["level"], summary: string) => {
+      const details = all.flat().flatMap((flaw) => (flaw.level === level ? [flaw.text] : []))
+      return details.length === 0 ? [] : [finding("schemas", level, summary, details)]
+    }
+    const findings = [...report("problem", "some are not valid"), ...report("warning", "some are hard on models")]
+    return findings.length > 0 ? findings : [finding("schemas", "ok", "every tool's schemas can be used")]
+  })

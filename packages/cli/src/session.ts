@@ -1,0 +1,79 @@
+/** A connection to the named server, for the length of one command. */
+import { HostId } from "#client/api/client"
+import { permits } from "#client/hub/catalog"
+import type { NodeContext } from "@effect/platform-node/NodeContext"
+import type { McpClient } from "effect-mcp-client/McpClient"
+import * as McpConfig from "effect-mcp-client/McpConfig"
+import type { McpError } from "effect-mcp-client/McpError"
+import type * as McpSchema from "effect-mcp-client/McpSchema"
+import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
+import type { Scope } from "effect/Scope"
+import * as Stream from "effect/Stream"
+import { elicit } from "./elicit.js"
+import type { Failure, LibraryError } from "./Failure.js"
+import type { ServerFlags } from "./flags.js"
+import type * as Remote from "./remote.js"
+import * as Render from "./render.js"
+import * as Target from "./target.js"
+import * as Terminal from "./terminal.js"
+
+export interface Session {
+  readonly mcp: McpClient
+  /** Whether the config entry's allow and deny lists let a tool through. */
+  readonly permits: (tool: { readonly name: string }) => boolean
+  /** The tools that they let through. */
+  readonly tools: Effect.Effect<ReadonlyArray<McpSchema.Tool>, McpError>
+  /** Hides the secrets that the server was given, in text that is not a result. */
+  readonly mask: (text: string) => string
+}
+
+export interface Options extends Pick<McpConfig.ConnectOptions, "logLevel" | "reconnect"> {
+  /** Whether a person at a terminal is offered a login that the server asks for. Default true. */
+  readonly mayLogIn?: boolean
+}
+
+/** Loaded only for a remote server. */
+export const remote: Effect.Effect<typeof Remote> = Effect.promise(() => import("./remote.js"))
+
+/** What `--verbose` shows. It ends when the client closes. */
+const commentary = (mcp: McpClient): Stream.Stream<string> =>
+  Stream.mergeAll(
+    [
+      Stream.map(mcp.stderr, (line) => `stderr: ${line}`),
+      Stream.map(mcp.logs, (log) => mcp[HostId].mask(Render.log(log))),
+      Stream.map(mcp.diagnostics, (diagnostic) => `client: ${Render.diagnostic(diagnostic)}`)
+    ],
+    { concurrency: "unbounded" }
+  )
+
+export const openTarget = (
+  target: Target.Target,
+  { noBrowser, protocol, verbose }: ServerFlags,
+  { mayLogIn = true, ...own }: Options = {}
+): Effect.Effect<Session, LibraryError, NodeContext | Scope> =>
+  Effect.gen(function* () {
+    let commenting: Fiber.Fiber<void> = Fiber.void
+    // Added first, so that it runs after the client has closed and the server's last words are shown.
+    yield* Effect.addFinalizer(() => Fiber.await(commenting))
+    const logLevel = verbose ? "debug" : undefined
+    const options: McpConfig.ConnectOptions = { protocol, onElicit: elicit, reconnect: false, logLevel, ...own }
+    const mcp = yield* target._tag === "Stdio"
+      ? McpConfig.connect(target, options)
+      : (yield* remote).connect(target, options, { mayLogIn, noBrowser })
+    if (verbose) commenting = yield* Effect.forkDaemon(Stream.runForEach(commentary(mcp), Terminal.note))
+    const isPermitted: Session["permits"] = (tool) => permits(target, tool.name)
+    const tools = Effect.map(mcp.listTools(), (all) => all.filter(isPermitted))
+    return { mcp, permits: isPermitted, tools, mask: mcp[HostId].mask }
+  })
+
+export const open = (
+  flags: ServerFlags,
+  options?: Options
+): Effect.Effect<Session, Failure | LibraryError, Target.ServerCommand | NodeContext | Scope> =>
+  Effect.flatMap(Target.resolve(flags), (target) => openTarget(target, flags, options))
+
+/** The options of a call whose progress shows as a bar. */
+export const withProgress: { readonly onProgress: (progress: McpSchema.Progress) => Effect.Effect<void> } = {
+  onProgress: (progress) => Terminal.showStatus(Render.progress(progress))
+}

@@ -1,0 +1,89 @@
+/** What a JSON Schema says about the type of a value: enough to read it from text and to describe it in a word. */
+import { isObject, type JsonObject } from "#jsonrpc/json"
+
+/** How many subschemas are looked at. References may go round in circles. */
+const maxBranches = 200
+
+const arrayOf = (value: unknown): ReadonlyArray<unknown> => (Array.isArray(value) ? value : [])
+
+const follow = (reference: unknown, root: JsonObject): unknown =>
+  typeof reference === "string" && /^#(\/|$)/.test(reference)
+    ? reference
+        .split("/")
+        .slice(1)
+        .map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"))
+        .reduce<unknown>((at, key) => (isObject(at) && Object.hasOwn(at, key) ? at[key] : undefined), root)
+    : undefined
+
+/** These schemas, and all that they refer to or combine by the given keywords. */
+const branchesOf = (schemas: ReadonlyArray<unknown>, root: JsonObject, keywords = ["allOf", "anyOf", "oneOf"]) => {
+  const found = new Set(schemas.slice(0, maxBranches).filter(isObject))
+  for (const schema of found) {
+    for (const next of [follow(schema.$ref, root), ...keywords.flatMap((keyword) => arrayOf(schema[keyword]))]) {
+      if (isObject(next) && found.size < maxBranches) found.add(next)
+    }
+  }
+  return [...found]
+}
+
+/** The JSON type of a value. */
+export const typeOf = (value: unknown): string =>
+  value === null ? "null" : Array.isArray(value) ? "array" : typeof value
+
+export interface Choice {
+  readonly value: unknown
+  readonly title: string | undefined
+}
+
+export interface Shape {
+  /** Empty where the schema does not say. */
+  readonly types: ReadonlySet<string>
+  /** The values that it lists, if any. */
+  readonly choices: ReadonlyArray<Choice>
+  readonly title: string | undefined
+  readonly description: string | undefined
+  readonly default: unknown
+  readonly items: () => Shape
+}
+
+const textOf = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined)
+
+const choicesOf = (schema: JsonObject): ReadonlyArray<Choice> =>
+  "const" in schema
+    ? [{ value: schema.const, title: textOf(schema.title) }]
+    : arrayOf(schema.enum).map((value, index) => ({ value, title: textOf(arrayOf(schema.enumNames)[index]) }))
+
+/** The shape of a value that may fit any of these schemas. */
+export const shapeOf = (schemas: ReadonlyArray<unknown>, root: JsonObject): Shape => {
+  const branches = branchesOf(schemas, root)
+  const choices = branches.flatMap(choicesOf)
+  const declared = branches.flatMap((schema) => schema.type).filter((type) => typeof type === "string")
+  const items = branches.map((schema) => schema.items)
+  return {
+    types: new Set(declared.length > 0 ? declared : choices.map((choice) => typeOf(choice.value))),
+    choices,
+    title: textOf(branches[0]?.title),
+    description: branches.map((schema) => textOf(schema.description)).find(Boolean),
+    default: branches[0]?.default,
+    items: () => shapeOf(items, root)
+  }
+}
+
+export interface Field extends Shape {
+  readonly isRequired: boolean
+}
+
+/** The properties of an object's schema, in its order. */
+export const fieldsOf = (root: JsonObject): ReadonlyMap<string, Field> => {
+  const required = new Set(branchesOf([root], root, ["allOf"]).flatMap((schema) => arrayOf(schema.required)))
+  const schemas = new Map<string, ReadonlyArray<unknown>>()
+  for (const { properties } of branchesOf([root], root)) {
+    for (const [name, schema] of Object.entries(isObject(properties) ? properties : {})) {
+      schemas.set(name, [...(schemas.get(name) ?? []), schema])
+    }
+  }
+  return new Map([...schemas].map(([name, all]) => [name, { ...shapeOf(all, root), isRequired: required.has(name) }]))
+}
+
+/** The shape of the properties that an object's schema does not name. */
+export const restOf = (root: JsonObject): Shape => shapeOf([root.additionalProperties], root)

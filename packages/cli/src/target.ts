@@ -1,0 +1,93 @@
+/** Finds the one server that the user named. Whichever way it was named, it becomes a config entry. */
+import { excerpt } from "#jsonrpc/text"
+import type { FileSystem } from "@effect/platform/FileSystem"
+import type { Path } from "@effect/platform/Path"
+import * as McpConfig from "effect-mcp-client/McpConfig"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Redacted from "effect/Redacted"
+import { type Failure, usage } from "./Failure.js"
+import type { ConfigFlags, ServerFlags, TargetFlags } from "./flags.js"
+import { noSuch } from "./suggest.js"
+import type { Pair } from "./values.js"
+
+/** The words after `--`, which the parser of the other arguments never sees. */
+export class ServerCommand extends Context.Tag("effect-mcp-client/cli/ServerCommand")<
+  ServerCommand,
+  ReadonlyArray<string> | undefined
+>() {}
+
+export type Target = McpConfig.StdioEntry | McpConfig.RemoteEntry
+
+type Resolved = Effect.Effect<
+  Target,
+  Failure | McpConfig.InvalidConfig | McpConfig.InvalidEntry,
+  ServerCommand | FileSystem | Path
+>
+
+/** The file that was given, or else the usual places. */
+export const readConfig = ({
+  config: file,
+  input
+}: ConfigFlags): Effect.Effect<McpConfig.Discovered, McpConfig.InvalidConfig, FileSystem | Path> => {
+  const options = { inputs: Object.fromEntries(input.map(([id, value]) => [id, Redacted.make(value)])) }
+  return file === undefined
+    ? McpConfig.discover(options)
+    : Effect.map(McpConfig.read(file, options), (config) => ({ ...config, files: [file], errors: [] }))
+}
+
+const named = (name: string, flags: ConfigFlags): Resolved =>
+  Effect.gen(function* () {
+    const { errors, servers } = yield* readConfig(flags)
+    const entry = servers.find((server) => server.name === name)
+    if (entry !== undefined) return entry._tag === "Broken" ? yield* entry.error : entry
+    const names = servers.map((server) => server.name)
+    return yield* usage([noSuch("server", name, names), ...errors.map((error) => error.message)].join("\n"))
+  })
+
+/** Read as an entry, to have its secrets found. The shell has filled in variables, and this dialect has none. */
+const given = (fields: object): Resolved =>
+  Effect.flatMap(
+    McpConfig.parse(JSON.stringify({ mcpServers: { given: fields } }), { dialect: "claude-desktop" }),
+    ({ servers: [entry] }) =>
+      entry === undefined || entry._tag === "Broken"
+        ? Effect.fail(usage(`The server cannot be used: ${entry?.error.description}`))
+        : Effect.succeed({ ...entry, name: excerpt(entry.summary, 80) })
+  )
+
+const ways = "--server NAME, --url URL, or -- and its command"
+
+export const find = (flags: TargetFlags): Resolved =>
+  Effect.flatMap(ServerCommand, (words) => {
+    const count = [words, flags.url, flags.server].filter((way) => way !== undefined).length
+    if (count !== 1) return Effect.fail(usage(`Name ${count === 0 ? "a" : "only one"} server: ${ways}.`))
+    if (flags.server !== undefined) return named(flags.server, flags)
+    if (flags.config !== undefined || flags.input.length > 0) {
+      return Effect.fail(usage("--config and --input go with --server."))
+    }
+    if (flags.url !== undefined) return given({ url: flags.url })
+    return words?.[0] ? given({ command: words }) : Effect.fail(usage("Put the server's command after --."))
+  })
+
+const over = (
+  own: Readonly<Record<string, Redacted.Redacted>>,
+  pairs: ReadonlyArray<Pair>,
+  key = (name: string) => name
+) =>
+  Object.fromEntries([
+    ...Object.entries(own).map(([name, value]) => [key(name), value] as const),
+    ...pairs.map(([name, value]) => [key(name), Redacted.make(value)] as const)
+  ])
+
+/** `find`, with the flags laid over what the entry says. */
+export const resolve = (flags: ServerFlags): Resolved =>
+  Effect.gen(function* () {
+    const entry = yield* find(flags)
+    const timeouts = flags.timeout && { timeout: flags.timeout, connectTimeout: flags.timeout }
+    if (entry._tag === "Stdio") {
+      if (flags.header.length > 0) return yield* usage("--header is for a remote server. A local one takes --env.")
+      return { ...entry, ...timeouts, env: over(entry.env, flags.env) }
+    }
+    if (flags.env.length > 0) return yield* usage("--env is for a local server. A remote one takes --header.")
+    return { ...entry, ...timeouts, headers: over(entry.headers, flags.header, (name) => name.toLowerCase()) }
+  })

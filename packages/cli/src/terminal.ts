@@ -1,0 +1,117 @@
+/**
+ * The only way to stdout, stderr and the keyboard. All text is made printable here, so no caller can forget to.
+ *
+ * Results go to stdout and everything else to stderr. Each write is waited for, so that exiting cuts nothing short.
+ */
+import { isTooDeep } from "#jsonrpc/json"
+import { printable } from "#jsonrpc/text"
+import * as Effect from "effect/Effect"
+import * as Mailbox from "effect/Mailbox"
+import * as Option from "effect/Option"
+import { createInterface } from "node:readline"
+import { text as readAll } from "node:stream/consumers"
+import { isatty } from "node:tty"
+import * as Failure from "./Failure.js"
+
+const { stderr, stdout } = process
+
+// A failed write is dealt with in its callback. With no listener, it would also crash the process.
+for (const stream of [stdout, stderr]) stream.on("error", () => {})
+
+/** Whether there is a person to ask. */
+export const isInteractive: boolean = isatty(0) && isatty(2)
+
+const canRedraw = isatty(2) && process.env["TERM"] !== "dumb"
+const readerLeft = Effect.unsafeMakeLatch()
+const keyboard = Effect.unsafeMakeSemaphore(1)
+let status: string | undefined
+let isAsking = false
+
+const eraseStatus = (): void => {
+  if (status !== undefined) stderr.write("\r\u001b[K")
+  status = undefined
+}
+
+const asLines = (text: string): string => printable(text.endsWith("\n") ? text : `${text}\n`)
+
+/** Writes to stdout. A reader that has left, as `head` does, is no failure. */
+export const print = (text: string): Effect.Effect<void, Failure.Failure> =>
+  Effect.async((resume) => {
+    eraseStatus()
+    if (text === "") return resume(Effect.void)
+    stdout.write(asLines(text), (error?: NodeJS.ErrnoException | null) => {
+      if (!error) return resume(Effect.void)
+      const hasLeft = ["EPIPE", "ECONNRESET", "EOF", "ERR_STREAM_DESTROYED"].includes(error.code ?? "")
+      resume(hasLeft ? readerLeft.open : Effect.fail(Failure.file("write to stdout", error)))
+    })
+  })
+
+/** Waits until a write has found that nobody reads stdout any more. */
+export const closed: Effect.Effect<void> = readerLeft.await
+
+/** Writes a value as JSON. Control characters come out as JSON's own escapes, so it reads back unchanged. */
+export const printJson = (value: unknown, indent = 2): Effect.Effect<void, Failure.Failure> =>
+  Effect.try({
+    try: () => JSON.stringify(value, undefined, isTooDeep(value) ? 0 : indent),
+    catch: () => new Failure.Failure({ kind: "Server", text: "The result is too deep or too large to print as JSON." })
+  }).pipe(Effect.flatMap(print))
+
+export const unsafeNote = (text: string, done?: () => void): void => {
+  eraseStatus()
+  stderr.write(asLines(text), done)
+}
+
+/** Writes to stderr. */
+export const note = (text: string): Effect.Effect<void> =>
+  Effect.async((resume) => unsafeNote(text, () => resume(Effect.void)))
+
+/** Shows one line in place of the last, until anything else is written. Without a terminal it shows nothing. */
+export const showStatus = (line: string): Effect.Effect<void> =>
+  Effect.sync(() => {
+    if (!canRedraw || isAsking || line === status) return
+    status = line
+    // With wrapping off, a long line stays on the one row that gets erased.
+    stderr.write(`\r\u001b[K\u001b[?7l${printable(line)}\u001b[?7h`)
+  })
+
+export const clearStatus: Effect.Effect<void> = Effect.sync(eraseStatus)
+
+/** Shows a question and gives the line typed, or `undefined` after Ctrl-D. */
+export type Ask = (question: string) => Effect.Effect<string | undefined>
+
+const listen = Effect.gen(function* () {
+  const lines = yield* Mailbox.make<string>()
+  if (process.stdin.readableEnded) yield* lines.end
+  yield* Effect.acquireRelease(
+    Effect.sync(() => {
+      isAsking = true
+      // The terminal stays in its usual mode: it edits the line itself, and Ctrl-C is a signal as everywhere else.
+      return createInterface({ input: process.stdin, terminal: false })
+        .on("line", (line) => lines.unsafeOffer(line))
+        .on("close", () => Effect.runSync(lines.end))
+    }),
+    (reader) =>
+      Effect.sync(() => {
+        isAsking = false
+        reader.close()
+      })
+  )
+  const ask: Ask = (question) =>
+    Effect.sync(() => stderr.write(printable(question))).pipe(
+      Effect.zipRight(lines.take),
+      Effect.onError(() => note("")),
+      Effect.option,
+      Effect.map(Option.getOrUndefined)
+    )
+  return ask
+})
+
+/** Has the keyboard for a run of questions. Dialogues take turns. */
+export const dialogue = <A, E, R>(talk: (ask: Ask) => Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
+  keyboard.withPermits(1)(Effect.scoped(Effect.flatMap(Effect.zipRight(clearStatus, listen), talk)))
+
+/** All of stdin. */
+export const input: Effect.Effect<string, Failure.Failure> = Effect.tryPromise({
+  try: () => readAll(process.stdin),
+  catch: (cause) => Failure.file("read stdin", { message: String(cause) })
+})

@@ -1,0 +1,82 @@
+import { describe, expect, it } from "@effect/vitest"
+import * as Either from "effect/Either"
+import * as FastCheck from "effect/FastCheck"
+import { fuzz } from "../../../test/fuzz.js"
+import * as Arguments from "../src/arguments.js"
+import { answerOf } from "../src/elicit.js"
+import { shapeOf, typeOf } from "../src/shape.js"
+
+const $defs = { id: { type: "integer" }, loop: { $ref: "#/$defs/loop" } }
+const typed = (schema: object, ...words: Array<string>) =>
+  Either.merge(
+    Either.flatMap(Arguments.given(undefined, words), (given) => Arguments.typed(given, { $defs, ...schema }))
+  )
+const one = (a: unknown, ...texts: Array<string>) => typed({ properties: { a } }, ...texts.map((text) => `a=${text}`))
+
+describe("key=value", () => {
+  it.each([
+    [{ type: "string" }, ['"1"'], '"1"'],
+    [{ type: "number" }, ["-1.5e3"], -1500],
+    [{ $ref: "#/$defs/id" }, ["4"], 4],
+    [{ $ref: "#/$defs/loop" }, ["true"], true],
+    [{ type: ["string", "null"] }, ["null"], null],
+    [{ anyOf: [{ type: "string" }, { type: "null" }] }, ["12"], "12"],
+    [{ type: ["string", "integer"] }, ["12345678901234567890"], "12345678901234567890"],
+    [{ enum: ["1", "2"] }, ["1"], "1"],
+    [{ oneOf: [{ const: 1 }, { const: "all" }] }, ["1"], 1],
+    [{ type: "array", items: { $ref: "#/$defs/id" } }, ["1", "2"], [1, 2]],
+    [{ type: "array", items: { type: "string" } }, ["1"], ["1"]],
+    [{ type: "array", items: { type: "object" } }, ['{"b":1}'], [{ b: 1 }]],
+    [{ type: "array" }, ["[]"], []],
+    [{ type: "str" }, ["5"], "5"],
+    [{}, ["007"], "007"]
+  ])("with %j reads %j", (schema, texts, a) => expect(one(schema, ...texts)).toEqual({ a }))
+
+  it.each([
+    [{ type: "integer" }, ["1.5"], "expected a whole number"],
+    [{ type: "number" }, [""], "expected a number"],
+    [{ type: "number" }, ["1e999"], "the number is too large to send exactly"],
+    [{ type: "integer" }, ["9007199254740993"], "the number is too large to send exactly"],
+    [{ type: "boolean" }, ["yes"], "expected true or false"],
+    [{ type: "array" }, ["[a,b]"], "expected a JSON array"],
+    [{ type: "string" }, ["x", "y"], "it is given twice, and is not a list"]
+  ])("with %j refuses %j", (schema, texts, reason) => expect(one(schema, ...texts)).toBe(`a: ${reason}`))
+
+  it("finds properties behind references, and types the rest by additionalProperties", () => {
+    const schema = { allOf: [{ properties: { a: { type: "number" } } }], additionalProperties: { type: "string" } }
+    expect(JSON.stringify(typed(schema, "a=1", "__proto__=2"))).toBe('{"a":1,"__proto__":"2"}')
+  })
+
+  it("gives back any value that is written for its own type", () => {
+    const isSmall = (value: unknown) => typeof value !== "number" || Math.abs(value) < 2 ** 53
+    const property = FastCheck.property(FastCheck.jsonValue().filter(isSmall), (a) => {
+      const read = one({ type: typeOf(a) }, typeof a === "string" ? a : JSON.stringify(a))
+      expect(JSON.stringify(read)).toBe(JSON.stringify({ a }))
+    })
+    FastCheck.assert(property, fuzz(300))
+  })
+
+  it("keeps the arguments of a prompt as text", () => {
+    const texts = (json: string) => Either.merge(Either.flatMap(Arguments.given(json, ["b=2"]), Arguments.texts))
+    expect(texts('{"a":1,"b":"x"}')).toEqual({ a: "1", b: "2" })
+    expect(texts('{"a":{}}')).toBe("The argument a must be text.")
+  })
+})
+
+describe("an answer in a form", () => {
+  const titled = [
+    { const: "cat", title: "Cat" },
+    { const: "1", title: "One" }
+  ]
+
+  it.each([
+    [{ type: "boolean" }, " Y ", true],
+    [{ type: "string" }, " 1 ", " 1 "],
+    [{ type: "string", oneOf: titled }, "2", "1"],
+    [{ type: "string", oneOf: titled }, "1", "1"],
+    [{ type: "string", enum: ["a"] }, "0", undefined],
+    [{ type: "array", items: { anyOf: titled } }, "cat, 2", ["cat", "1"]]
+  ])("to %j reads %j", (schema, line, value) => {
+    expect(Either.getOrUndefined(answerOf(line, shapeOf([schema], {})))).toEqual(value)
+  })
+})

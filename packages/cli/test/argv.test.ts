@@ -1,0 +1,123 @@
+import { describe, expect, it } from "@effect/vitest"
+import * as Duration from "effect/Duration"
+import * as Either from "effect/Either"
+import * as FastCheck from "effect/FastCheck"
+import { fuzz } from "../../../test/fuzz.js"
+import * as Argv from "../src/argv.js"
+import { nearest, noSuch } from "../src/suggest.js"
+import * as Values from "../src/values.js"
+
+const flags = new Map<string, Argv.Arity>([
+  ["--json", "switch"],
+  ["--url", "value"],
+  ["--env", "repeated"]
+])
+const read = (...args: Array<string>) => Either.merge(Argv.read(args, new Map([["call", flags]])))
+
+describe("reading the arguments", () => {
+  it("takes flags anywhere, in both spellings", () => {
+    expect(read("--url", "u", "call", "--json", "on", "--env=A=1", "k=v", "--env", "-B", "--json")).toEqual({
+      _tag: "Run",
+      words: ["call", "--url", '"u"', "--env", '"A=1"', "--env", '"-B"', "--json", "--", "on", "k=v"],
+      server: undefined
+    })
+  })
+
+  it("finds a request for help", () => {
+    for (const args of [[], ["-h"], ["help"]]) expect(read(...args)).toEqual({ _tag: "Help", command: undefined })
+    expect(read("help", "call")).toEqual({ _tag: "Help", command: "call" })
+    expect(read("call", "--nonsense", "--help")).toEqual({ _tag: "Help", command: "call" })
+  })
+
+  it.each([
+    [["call", "--url"], "--url needs a value."],
+    [["call", "--url", "--json"], "--url needs a value."],
+    [["call", "--url=a", "--url=b"], "--url is given twice."],
+    [["call", "--json=secret"], "--json takes no value."],
+    [["call", "--evn=secret"], 'There is no flag "--evn". Did you mean "--env"?'],
+    [["--json"], "Give a command, such as tools."]
+  ])("refuses %j", (args, reason) => expect(read(...args)).toBe(reason))
+
+  it("is never swayed by what follows --", () => {
+    const word = FastCheck.oneof(
+      FastCheck.constantFrom("call", "--", "--help", "--version", ...flags.keys()),
+      FastCheck.string()
+    )
+    const property = FastCheck.property(FastCheck.array(word), FastCheck.array(word), (words, server) => {
+      const own = ["call", ...words.filter((one) => one !== "--")]
+      const alone = read(...own)
+      const expected = typeof alone === "object" && alone._tag === "Run" ? { ...alone, server } : alone
+      expect(read(...own, "--", ...server)).toEqual(expected)
+    })
+    FastCheck.assert(property, fuzz(300))
+  })
+})
+
+describe("the values of flags", () => {
+  it("reads durations", () => {
+    const millis = (text: string) => Either.getOrUndefined(Either.map(Values.duration(text), Duration.toMillis))
+    expect(["250ms", "1.5", "2s", "5m", "1h"].map(millis)).toEqual([250, 1500, 2000, 300_000, 3_600_000])
+    expect(["", "0", "-1", "1d", "1e3", "s"].map(millis)).toEqual(Array(6).fill(undefined))
+  })
+
+  it("splits a pair at its first =", () => {
+    const name = FastCheck.string({ minLength: 1 }).filter((text) => !text.includes("="))
+    const property = FastCheck.property(name, FastCheck.string(), (key, value) => {
+      expect(Values.pair(`${key}=${value}`)).toEqual(Either.right([key, value]))
+    })
+    FastCheck.assert(property, fuzz(200))
+  })
+
+  it("passes on only a variable that is set", () => {
+    expect(Values.variable("A", { A: "" })).toEqual(Either.right(["A", ""]))
+    expect(["B", "toString", "=x"].map((text) => Values.variable(text, {})._tag)).toEqual(["Left", "Left", "Left"])
+  })
+
+  it("takes only headers that HTTP can carry, and never quotes one", () => {
+    expect(Values.header("X-A:  b: c ")).toEqual(Either.right(["X-A", "b: c"]))
+    const text = FastCheck.oneof(
+      FastCheck.string(),
+      FastCheck.string({ unit: "binary-ascii" }),
+      FastCheck.string({ unit: "binary" })
+    )
+    const property = FastCheck.property(text, text, (name, value) => {
+      const header = Values.header(`${name}:s3cret${value}`)
+      if (Either.isLeft(header)) expect(header.left).not.toContain("s3cret")
+      else expect(new Headers([[...header.right]]).get(header.right[0])).toBe(header.right[1])
+    })
+    FastCheck.assert(property, fuzz(500))
+  })
+})
+
+describe("suggestions", () => {
+  const names = ["read_text_file", "write_file", "get-sum", "echo"]
+
+  it.each([
+    ["ehco", "echo"],
+    ["getSum", "get-sum"],
+    ["sum", "get-sum"],
+    ["read_txt_file", "read_text_file"],
+    ["delete", undefined]
+  ])("for %s is %s", (word, meant) => expect(nearest(word, names)).toBe(meant))
+
+  it("lists a few names where none is near", () => {
+    const many = Array.from({ length: 50_000 }, (_, index) => `t${index}`)
+    expect(noSuch("tool", "unheard-of", many)).toMatch(/Choose from: t0, .*t11, and 49988 more\.$/)
+    expect(noSuch("tool", "a", [])).toBe('There is no tool "a". There are no tools.')
+  })
+
+  it("finds a name with any one letter changed", () => {
+    const property = FastCheck.property(FastCheck.stringMatching(/^[a-z]{1,20}$/), FastCheck.nat(), (name, at) => {
+      expect(
+        nearest(
+          name
+            .split("")
+            .with(at % name.length, "0")
+            .join(""),
+          [name]
+        )
+      ).toBe(name)
+    })
+    FastCheck.assert(property, fuzz(200))
+  })
+})

@@ -1,0 +1,96 @@
+import { describe, expect, it } from "@effect/vitest"
+import * as Effect from "effect/Effect"
+import { execFile } from "node:child_process"
+import { readFileSync, statSync } from "node:fs"
+import { promisify } from "node:util"
+import { listen } from "../../../../test/httpServer.js"
+import { servers } from "../../../../test/interop/oauth/provider.js"
+import { eventually, inRepo, user } from "./harness.js"
+
+/** Plays the person who opens the URL that the command has printed. */
+const visit = async (screen: () => string) => {
+  const link = () => /(?:browser:\s+|, open )(http:\S+)\s/.exec(screen())?.[1]
+  await eventually(link)
+  await promisify(execFile)(process.execPath, [inRepo("test/interop/servers/oauth-browser.mjs"), link()!])
+}
+
+const logIn = ({ start }: ReturnType<typeof user>, ...args: Array<string>) => {
+  const { done, seen } = start("login", "--no-browser", ...args)
+  return visit(() => seen.stderr).then(() => done)
+}
+
+const withServers = (test: (world: Effect.Effect.Success<typeof servers>) => Promise<void>) => () =>
+  Effect.flatMap(servers, (world) => Effect.promise(() => test(world)))
+
+describe("a remote server", () => {
+  it.scopedLive("gets the headers, which errors and doctor never show", () =>
+    Effect.gen(function* () {
+      const origin = yield* listen(({ headers }, response) =>
+        response.writeHead(500).end(`saw ${headers.authorization} and ${String(headers["x-team"])}`)
+      )
+      const server = ["--url", `${origin}/mcp?token=inTheQuery`, "--header", "Authorization: Bearer t0ps3cret"]
+      const run = (command: string) =>
+        Effect.promise(() => user().run(command, ...server, "--header=X-Team: blue-team"))
+      const [tools, doctor] = [yield* run("tools"), yield* run("doctor")]
+      expect(tools).toMatchObject({ code: 3, stderr: expect.stringMatching(/HTTP 500[^]*saw .*<redacted>/) })
+      expect(doctor).toMatchObject({ code: 1, stdout: expect.stringContaining("HTTP 500") })
+      expect(JSON.stringify([tools, doctor])).not.toMatch(/t0ps3cret|blue-team|inTheQuery/)
+    })
+  )
+
+  it.scopedLive(
+    "is logged in to once, refreshed between runs, and logged out of",
+    withServers(async ({ dropAccessToken, grants, isActive, url }) => {
+      const person = user()
+      const run = (...args: Array<string>) => person.run(...args, "--url", url)
+      const wantsLogin = { code: 4, stdout: "", stderr: expect.stringContaining('Run "effect-mcp-client login"') }
+      expect(await run("tools")).toEqual(wantsLogin)
+
+      const file = `${person.home}/state/effect-mcp-client/logins.json`
+      const token = () => /"accessToken": ?"([^"]+)"/.exec(readFileSync(file, "utf8"))![1]!
+      const login = await logIn(person, "--url", url)
+      expect(login).toMatchObject({ code: 0, stdout: expect.stringContaining(file) })
+      expect(login.stdout + login.stderr).not.toContain(token())
+      expect(statSync(file).mode & 0o777).toBe(0o600)
+
+      await Effect.runPromise(dropAccessToken(token()))
+      expect(await run("call", "read")).toEqual({ code: 0, stdout: "read by ada (Bearer)\n", stderr: "" })
+      expect(grants).toEqual(["authorization_code", "refresh_token"])
+      expect((await run("doctor")).code).toBe(0)
+
+      expect(await run("call", "write")).toEqual(wantsLogin)
+      await logIn(person, "--url", url, "--scope", "notes:read", "--scope", "notes:write")
+      expect((await run("call", "write")).stdout).toBe("write by ada (Bearer)\n")
+
+      const last = token()
+      expect((await run("logout")).stdout).toBe(`Logged out of ${url}.\n`)
+      expect(await Effect.runPromise(isActive(last))).toBe(false)
+      expect(await run("logout")).toMatchObject({ code: 0, stdout: expect.stringContaining("no login") })
+    })
+  )
+
+  it.scopedLive(
+    "takes a device code, and keeps that login when a later one is abandoned",
+    withServers(async ({ url }) => {
+      const person = user()
+      person.write("mcp.json", { mcpServers: { notes: { url } } })
+      expect((await logIn(person, "--server", "notes", "--device")).code).toBe(0)
+      const { child, done, seen } = person.start("login", "--no-browser", "--server", "notes")
+      await eventually(() => seen.stderr.includes("open this URL"))
+      child.kill("SIGINT")
+      expect((await done).code).toBe(130)
+      expect((await person.run("call", "read", "--url", url)).stdout).toBe("read by ada (Bearer)\n")
+    })
+  )
+
+  it.scopedLive(
+    "offers a login at a terminal",
+    withServers(async ({ url }) => {
+      const { child, done, seen } = user().atTerminal("call", "read", "--no-browser", "--url", url)
+      await eventually(() => seen.stdout.includes("Log in now?"))
+      child.stdin.write("y\n")
+      await visit(() => seen.stdout)
+      expect(await done).toMatchObject({ code: 0, stdout: expect.stringContaining("read by ada") })
+    })
+  )
+})

@@ -1,0 +1,70 @@
+import { describe, expect, it } from "@effect/vitest"
+import { readFileSync } from "node:fs"
+import { bundle, control, inRepo, manifest, unruly, user } from "./harness.js"
+
+const commands = "servers tools call resources read prompts prompt watch login logout doctor generate".split(" ")
+
+describe("usage", () => {
+  it("prints its version and an overview", async () => {
+    const { run } = user()
+    expect(await run("--version")).toEqual({ code: 0, stdout: `${manifest.version}\n`, stderr: "" })
+    const { code, stdout } = await run()
+    expect(code).toBe(0)
+    for (const command of commands) expect(stdout).toContain(`\n  ${command} `)
+  })
+
+  it("has plain help for each command, whose every flag is in the manual", async () => {
+    const manual = readFileSync(inRepo("docs/cli.md"), "utf8")
+    for (const command of commands) {
+      const { code, stdout } = await user().run(command, "--help")
+      expect(code).toBe(0)
+      expect(stdout).toMatch(new RegExp(`^Usage: effect-mcp-client ${command} `))
+      expect(stdout).not.toMatch(control)
+      expect(stdout).not.toContain("user-defined")
+      for (const [flag] of stdout.matchAll(/--[a-z-]+/g)) expect(manual).toContain(`\`${flag}`)
+    }
+  })
+
+  it.each([
+    [["tols"], 'Did you mean "tools"?'],
+    [["tools"], "Name a server"],
+    [["tools", "--"], "Put the server's command after --."],
+    [["tools", "--url", "http://127.0.0.1/mcp", ...unruly()], "only one server"],
+    [["tools", "--url", "localhost"], "start with https://"],
+    [["tools", "--jsno", ...unruly()], 'Did you mean "--json"?'],
+    [["tools", "--timeout", "soon", ...unruly()], "--timeout needs a time"],
+    [["tools", "--header", "A: b", ...unruly()], "--header is for a remote server"],
+    [["tools", "a", "b", ...unruly()], "unknown argument"],
+    [["call", ...unruly()], "<tool>"],
+    [["call", "typed", "id", ...unruly()], "key=value"],
+    [["call", "typed", "--args", "[1]", ...unruly()], "--args needs a JSON object"],
+    [["read", "x://a", "id=1", ...unruly()], "no variable {id}"],
+    [["watch", "tool", ...unruly()], 'Did you mean "tools"?'],
+    [["generate", "--check", ...unruly()], "--check needs --out"],
+    [["logout", "--", "some-server"], "has no login"]
+  ])("refuses mistake %#, in one line and before it starts a server", async (args, text) => {
+    const { journal, run } = user()
+    const { code, stderr, stdout } = await run(...args)
+    expect({ code, stdout }).toEqual({ code: 2, stdout: "" })
+    expect(stderr).toContain(text)
+    expect(stderr).toMatch(/^.+\n$/)
+    expect(journal()).toEqual([])
+  })
+
+  it("hands a server its arguments untouched, and only the variables that were named", async () => {
+    const args = ["--version", "--help", "--log-level", "--", "${HOME}", "$HOME", "~", "a b", ""]
+    const { run } = user({ PASSED: "yes", KEPT: "no" })
+    const { stdout } = await run("call", "argv", "--env", "PASSED", "--env=SET=a=b ", ...unruly(...args))
+    const { argv, env } = JSON.parse(stdout)
+    expect(argv).toEqual(args)
+    expect([env.PASSED, env.SET, env.KEPT]).toEqual(["yes", "a=b ", undefined])
+  })
+
+  it("comes with the licences of what it bundles", () => {
+    const notices = readFileSync(`${bundle}/THIRD-PARTY-NOTICES.txt`, "utf8")
+    for (const name of ["effect", "@effect/cli", "undici", "ws"]) {
+      expect(notices).toContain(readFileSync(inRepo(`node_modules/${name}/LICENSE`), "utf8").trim())
+      expect(notices).toMatch(new RegExp(`^${name} \\d`, "m"))
+    }
+  })
+})
