@@ -57,7 +57,9 @@ export const lint = (root: JsonObject, name: string): ReadonlyArray<Flaw> => {
 const flawsOf = (schema: JsonObject, name: string): Effect.Effect<ReadonlyArray<Flaw>> =>
   Effect.map(compile(schema), (validator) => {
     const flaws = lint(schema, name)
-    return Either.isLeft(validator) ? [problem(`${name} cannot be used: ${validator.left}`), ...flaws] : flaws
+    // The validator would name the same problem again, without its path.
+    if (Either.isRight(validator) || flaws.some((flaw) => flaw.level === "problem")) return flaws
+    return [problem(`${name} cannot be used: ${validator.left}`), ...flaws]
   })
 
 const toolFlaws = ({ description, inputSchema, name, outputSchema }: Tool): Effect.Effect<ReadonlyArray<Flaw>> =>

@@ -65,6 +65,16 @@ describe("pipes", () => {
     expect([code, stdout.length]).toEqual([0, 4_800_000])
   })
 
+  it("stops at Ctrl-C while its reader is stuck", async () => {
+    const { start, survivors } = user()
+    const { child, done } = start("call", "big", ...unruly())
+    child.stdout.pause()
+    await eventually(() => child.stdout.readableLength > 0)
+    child.kill("SIGINT")
+    expect((await done).code).toBe(130)
+    expect(survivors()).toEqual([])
+  })
+
   it.each([[["call", "big"]], [["watch", "tools"]]])("%j ends quietly when its reader leaves", async (args) => {
     const { start, survivors } = user()
     const { child, done } = start(...args, ...unruly("grows"))

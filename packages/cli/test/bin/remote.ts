@@ -2,8 +2,10 @@ import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import { execFile } from "node:child_process"
 import { readFileSync, statSync } from "node:fs"
+import { createServer } from "node:http"
 import { promisify } from "node:util"
-import { listen } from "../../../../test/httpServer.js"
+import { WebSocketServer } from "ws"
+import { listen, start } from "../../../../test/httpServer.js"
 import { servers } from "../../../../test/interop/oauth/provider.js"
 import { eventually, inRepo, user } from "./harness.js"
 
@@ -14,8 +16,8 @@ const visit = async (screen: () => string) => {
   await promisify(execFile)(process.execPath, [inRepo("test/interop/servers/oauth-browser.mjs"), link()!])
 }
 
-const logIn = ({ start }: ReturnType<typeof user>, ...args: Array<string>) => {
-  const { done, seen } = start("login", "--no-browser", ...args)
+const logIn = (person: ReturnType<typeof user>, ...args: Array<string>) => {
+  const { done, seen } = person.start("login", "--no-browser", ...args)
   return visit(() => seen.stderr).then(() => done)
 }
 
@@ -23,6 +25,35 @@ const withServers = (test: (world: Effect.Effect.Success<typeof servers>) => Pro
   Effect.flatMap(servers, (world) => Effect.promise(() => test(world)))
 
 describe("a remote server", () => {
+  it.scopedLive("is reached over a WebSocket, in the revision that is asked for", () =>
+    Effect.gen(function* () {
+      const server = createServer()
+      new WebSocketServer({ server }).on("connection", (socket) =>
+        socket.on("message", (data: Buffer) => {
+          const { id, params } = JSON.parse(data.toString())
+          const result = { ...params, serverInfo: { name: "socket", version: "1" } }
+          if (id !== undefined) socket.send(JSON.stringify({ jsonrpc: "2.0", id, result }))
+        })
+      )
+      const url = (yield* start(server)).replace("http", "ws")
+      const result = yield* Effect.promise(() => user().run("doctor", "--url", url, "--protocol", "2025-03-26"))
+      expect(result).toMatchObject({ code: 0, stdout: expect.stringContaining("socket 1 speaks 2025-03-26") })
+    })
+  )
+
+  it.scopedLive(
+    "is logged in to as the client that is named, and not on a port that is taken",
+    withServers(async ({ url }) => {
+      const person = user()
+      const { child, done, seen } = person.start("login", "--no-browser", "--url", url, "--client-id", "mine")
+      await eventually(() => seen.stderr.includes("client_id=mine&"))
+      child.kill("SIGINT")
+      await done
+      const taken = await person.run("login", "--no-browser", "--url", url, "--callback-port", new URL(url).port)
+      expect(taken).toMatchObject({ code: 4, stderr: expect.stringMatching(/EADDRINUSE|in use/) })
+    })
+  )
+
   it.scopedLive("gets the headers, which errors and doctor never show", () =>
     Effect.gen(function* () {
       const origin = yield* listen(({ headers }, response) =>
