@@ -1,0 +1,188 @@
+import { expect, it } from "@effect/vitest"
+import { HostId } from "#client/api/client"
+import { McpClient, McpError } from "effect-mcp-client"
+import * as FakeServer from "effect-mcp-client/testing/FakeServer"
+import { Cause, Clock, Duration, Effect, Exit, FastCheck, Fiber, Random, Schema, Scope, Stream } from "effect"
+import * as Supervisor from "effect/Supervisor"
+import { fuzz } from "../../../test/fuzz.js"
+import { textOf } from "./client/world.js"
+
+/** `TestClock` waits some real milliseconds at each step, and these runs take a hundred thousand steps. */
+const manualClock = () => {
+  const sleepers = new Set<{ readonly at: number; readonly wake: () => void }>()
+  let now = 0
+  const clock = Object.assign(Clock.make(), {
+    unsafeCurrentTimeMillis: () => now,
+    unsafeCurrentTimeNanos: () => BigInt(now) * 1_000_000n,
+    currentTimeMillis: Effect.sync(() => now),
+    sleep: (duration: Duration.Duration) =>
+      Effect.async<void>((resume) => {
+        const sleeper = { at: now + Duration.toMillis(duration), wake: () => resume(Effect.void) }
+        if (sleeper.at <= now) return sleeper.wake()
+        sleepers.add(sleeper)
+        return Effect.sync(() => sleepers.delete(sleeper))
+      })
+  })
+  const advance = (millis: number) =>
+    Effect.sync(() => {
+      now += millis
+      for (const sleeper of sleepers) if (sleeper.at <= now && sleepers.delete(sleeper)) sleeper.wake()
+    })
+  return { clock, advance }
+}
+
+const kinds = ["tool", "stream", "asks", "task", "idempotent", "read"] as const
+const others = ["release", "release", "cancel", "advance", "progress", "change", "watch", "crash", "refuse"] as const
+
+const scenario = FastCheck.record({
+  steps: FastCheck.array(
+    FastCheck.record({
+      action: FastCheck.constantFrom(...kinds, ...others, "release", "cancel"),
+      pick: FastCheck.nat(11),
+      turns: FastCheck.constantFrom(0, 0, 1, 2, 3, 5, 12)
+    }),
+    { minLength: 4, maxLength: 24, size: "max" }
+  ),
+  closesEarly: FastCheck.boolean()
+})
+
+const isMcpError = Schema.is(McpError.McpError)
+
+const turns = (count: number) => Effect.replicateEffect(Effect.yieldNow(), count, { discard: true })
+
+const run = (protocol, { closesEarly, steps }, advance: (millis: number) => Effect.Effect<void>, fibers) =>
+  Effect.gen(function* () {
+    const calls = []
+    const watches: Array<Fiber.RuntimeFiber<unknown, unknown>> = []
+    const work = ({ index }, context) =>
+      Effect.gen(function* () {
+        const call = calls[index]
+        Object.assign(call, { runs: call.runs + 1, context })
+        if (call.kind === "asks") yield* context.elicit({ message: `${index}`, requestedSchema: { properties: {} } })
+        yield* call.released.await
+        return `answer ${index}`
+      })
+    const server = yield* FakeServer.make({
+      protocol,
+      tools: { work, task: { handler: work, execution: { taskSupport: "required" } } },
+      resourceTemplates: { "call:{index}": work },
+      resources: { "r:1": "" }
+    })
+    const scope = yield* Scope.make()
+    const onElicit = ({ message }) => Effect.as(calls[message].released.await, { action: "cancel" })
+    const mcp = yield* McpClient.make({ onElicit }).pipe(Effect.provide(server.layer), Scope.extend(scope))
+    const listeners = mcp[HostId].changeListeners.size
+
+    const request = (kind: string, index: number, options: McpClient.CallOptions) => {
+      if (kind === "read") return Effect.map(mcp.readResource(`call:${index}`, options), (it) => it.contents[0].text)
+      if (kind === "stream") {
+        const last = Effect.flatten(Stream.runLast(mcp.streamTool("work", { index }, options)))
+        return Effect.map(last, ({ result }) => textOf(result))
+      }
+      const name = kind === "task" ? "task" : "work"
+      return Effect.map(mcp.callTool(name, { index }, { ...options, idempotent: kind === "idempotent" }), textOf)
+    }
+
+    for (const { action, pick, turns: count } of steps) {
+      const call = calls[pick % calls.length]
+      if (kinds.includes(action)) {
+        const started = { kind: action, runs: 0, ends: 0, released: Effect.unsafeMakeLatch(pick % 4 === 0) }
+        const effect = request(action, calls.push(started) - 1, { timeout: pick % 2 === 0 ? 60_000 : 1000 })
+        started.fiber = yield* Effect.fork(effect)
+        started.fiber.addObserver(() => started.ends++)
+      } else if (action === "release" && call) yield* call.released.open
+      else if (action === "cancel" && call) yield* Fiber.interruptFork(Object.assign(call, { isCancelled: true }).fiber)
+      else if (action === "progress" && call?.context) yield* call.context.progress({ progress: pick })
+      else if (action === "advance") yield* advance([300, 1000, 61_000][pick % 3])
+      else if (action === "change")
+        yield* Effect.all([server.setTool("new", work), server.setResource("r:1", `${pick}`)])
+      else if (action === "crash") yield* server.crash
+      else if (action === "refuse") yield* server.refuse(pick)
+      else if (action === "watch" && pick < 4 && watches[pick]) yield* Fiber.interruptFork(watches[pick])
+      else if (action === "watch") {
+        watches.push(yield* Effect.fork(Stream.runDrain(pick % 2 ? mcp.watchTools : mcp.watchResource("r:1"))))
+      }
+      yield* turns(count)
+    }
+
+    const settle = (what: string, isDone: () => boolean) =>
+      Effect.gen(function* () {
+        for (let round = 0; round < 200 && !isDone(); round++) yield* Effect.zipRight(turns(20), advance(500))
+        expect(isDone(), what).toBe(true)
+      })
+    const close = Effect.flatMap(Effect.fork(Scope.close(scope, Exit.void)), (closing) =>
+      settle("the client closes", () => closing.unsafePoll() !== null)
+    )
+
+    if (closesEarly) yield* close
+    else {
+      yield* Effect.forEach(calls, ({ released }) => released.open)
+      yield* Effect.forEach(watches, Fiber.interruptFork)
+    }
+    const started = [...calls.map(({ fiber }) => fiber), ...watches]
+    yield* settle("every call and watch ends", () => started.every((fiber) => fiber.unsafePoll() !== null))
+
+    calls.forEach(({ ends, fiber, isCancelled, kind, runs }, index) => {
+      const exit = fiber.unsafePoll()
+      const isRepeatable = kind === "read" || kind === "idempotent"
+      expect(ends).toBe(1)
+      expect(runs).toBeLessThanOrEqual(isRepeatable ? 2 : 1)
+      if (Exit.isSuccess(exit)) return expect(exit.value).toBe(`answer ${index}`)
+      if (isCancelled && Cause.isInterrupted(exit.cause)) return
+      const error = Cause.squash(exit.cause)
+      if (!isMcpError(error)) throw error
+      if (runs > 0 && error._tag !== "RemoteError") expect(error).toMatchObject({ mayHaveArrived: true })
+    })
+    for (const watch of watches)
+      expect(Cause.isDie(Exit.causeOption(watch.unsafePoll()).value ?? Cause.empty)).toBe(false)
+
+    if (!closesEarly) {
+      yield* settle("the watches let go", () => mcp[HostId].changeListeners.size === listeners)
+      yield* server.refuse(0)
+      const ping = yield* Effect.fork(Effect.retry(mcp.ping(), { times: 1 }))
+      yield* settle("the client still works", () => Exit.isSuccess(ping.unsafePoll() ?? Exit.fail(null)))
+      expect(yield* server.subscriptions).toBe(0)
+      yield* expectNothingPending(mcp, server)
+      yield* close
+    }
+    expect(yield* server.openConnections).toEqual([])
+  }).pipe(
+    Effect.scoped,
+    Effect.zipRight(turns(30)),
+    Effect.zipRight(Effect.map(fibers.value, (left) => expect(left.length, "fibers left").toBe(0)))
+  )
+
+/** Answers every request of this connection again. An entry that was still pending would take its reply in silence. */
+const expectNothingPending = (mcp: McpClient.McpClient, server: FakeServer.FakeServer) =>
+  Effect.gen(function* () {
+    const [{ index, send }, ...others] = yield* server.openConnections
+    expect(others).toEqual([])
+    const ids = (yield* server.received).flatMap(({ connection, id }) => (connection === index && id ? [id] : []))
+    yield* send("start")
+    yield* Effect.forEach(ids, (id) => send({ jsonrpc: "2.0", id, result: {} }))
+    yield* send("end")
+    const unmatched = mcp.diagnostics.pipe(
+      Stream.dropUntil(({ excerpt }) => excerpt === "start"),
+      Stream.takeWhile(({ excerpt }) => excerpt !== "end")
+    )
+    expect(yield* Stream.runCount(unmatched)).toBe(ids.length)
+  })
+
+it.each(["2025-11-25", "2026-07-28"])(
+  "in any interleaving on %s, each call ends once, no tool runs twice, and nothing is left",
+  (protocol) =>
+    FastCheck.assert(
+      FastCheck.asyncProperty(scenario, (scenario) => {
+        const { advance, clock } = manualClock()
+        const fibers = Supervisor.unsafeTrack()
+        return run(protocol, scenario, advance, fibers).pipe(
+          Effect.supervised(fibers),
+          Effect.withClock(clock),
+          Effect.withRandom(Random.make(1)),
+          Effect.runPromise
+        )
+      }),
+      fuzz(1000)
+    ),
+  600_000
+)

@@ -1,0 +1,140 @@
+import { expect } from "@effect/vitest"
+import { Effect, Fiber, HashMap, Metric, Option, TestClock, Tracer } from "effect"
+import { collect, diagnosed, echo, everywhere, gate, inMemory, recordLogs, says, until } from "./client/world.js"
+
+const talk = (_, { log }) => Effect.all([log("debug", "detail"), log("warning", { disk: 91 }, "store")])
+
+everywhere("replays logs from the level asked for, and follows setLogLevel", function* ({ start }) {
+  const { mcp } = yield* start({ tools: { talk } }, { logLevel: "info" })
+  yield* mcp.callTool("talk")
+  yield* mcp.setLogLevel("debug")
+  yield* mcp.callTool("talk")
+  const warning = { level: "warning", logger: "store", data: { disk: 91 } }
+  expect(yield* (yield* collect(mcp.logs)).first(3)).toEqual([warning, { level: "debug", data: "detail" }, warning])
+})
+
+everywhere("sets no log level on a server with no logging", function* ({ start }) {
+  const { count, mcp } = yield* start({ capabilities: { logging: undefined } }, { logLevel: "info" })
+  yield* mcp.setLogLevel("debug")
+  expect(yield* count("logging/setLevel")).toBe(0)
+})
+
+everywhere("forwards logs to Effect's logger, safe to print", function* ({ start }) {
+  const lines = yield* recordLogs
+  const shout = (_, { log }) => Effect.all([log("critical", "a\u001b[2Jb"), log("warning", { disk: 91 }, "store")])
+  const { mcp } = yield* start({ tools: { shout } }, { logLevel: "info", forwardLogs: true })
+  yield* mcp.callTool("shout")
+  yield* until(Effect.succeed(lines), () => lines.length === 2)
+  expect(
+    lines.map((line) => [line.logLevel.label, line.message, Object.fromEntries(HashMap.entries(line.annotations))])
+  ).toEqual([
+    ["FATAL", ["a\\u001b[2Jb"], { server: "fake" }],
+    ["WARN", ['{"disk":91}'], { server: "fake", logger: "store" }]
+  ])
+})
+
+everywhere("passes on every notification, and reports one that it cannot read", function* ({ start }) {
+  const noisy = (_, { notify }) => Effect.all([notify("x/bare"), notify("notifications/message", { level: "loud" })])
+  const { mcp } = yield* start({ tools: { noisy } })
+  const notices = yield* collect(mcp.notifications)
+  yield* mcp.callTool("noisy")
+  expect(yield* notices.first(2)).toEqual([
+    { method: "x/bare", params: undefined },
+    { method: "notifications/message", params: { level: "loud" } }
+  ])
+  expect((yield* diagnosed(mcp, "Skipped")).message).toContain("notifications/message at level")
+})
+
+everywhere("masks secrets in errors, logs and diagnostics", function* ({ start }) {
+  const secret = "sk-secret"
+  const leak = (_, { log }) =>
+    Effect.zipRight(log("error", { key: secret }, secret), Effect.fail({ code: 1, message: secret, data: [secret] }))
+  const handlers = { "prompts/list": () => Effect.succeed({ prompts: [{ name: secret, arguments: 1 }] }) }
+  const { mcp } = yield* start({ tools: { leak }, prompts: {}, handlers }, { secrets: [secret], logLevel: "info" })
+  const error = yield* Effect.flip(mcp.callTool("leak"))
+  yield* mcp.listPrompts()
+  for (const shown of [error, yield* (yield* collect(mcp.logs)).first(1), yield* diagnosed(mcp, "Skipped")]) {
+    expect(JSON.stringify(shown)).toContain("<redacted>")
+    expect(JSON.stringify(shown)).not.toContain(secret)
+  }
+})
+
+const recordSpans = Effect.gen(function* () {
+  const spans: Array<Tracer.Span> = []
+  const native = yield* Effect.tracer
+  const span: Tracer.Tracer["span"] = (...args) => spans[spans.push(native.span(...args)) - 1]
+  yield* Effect.withTracerScoped(Tracer.make({ span, context: (run) => run() }))
+  return spans
+})
+
+everywhere("makes a span inside its caller's, and sends its traceparent", function* ({ protocol, start }) {
+  const spans = yield* recordSpans
+  const { mcp, server } = yield* start({ tools: { echo } })
+  yield* mcp.callTool("echo", { message: "untraced" })
+  expect(spans).toEqual([])
+  yield* Effect.withSpan(mcp.callTool("echo", { message: "private" }), "outer")
+  const [outer, span] = spans
+  expect(spans).toHaveLength(2)
+  expect(span).toMatchObject({ name: "tools/call echo", kind: "client", status: { _tag: "Ended" } })
+  expect(Option.getOrThrow(span.parent)).toBe(outer)
+  expect(Object.fromEntries(span.attributes)).toEqual({
+    "peer.service": "fake",
+    "mcp.protocol.version": protocol,
+    "mcp.method.name": "tools/call",
+    "gen_ai.operation.name": "execute_tool",
+    "gen_ai.tool.name": "echo",
+    "jsonrpc.request.id": expect.stringMatching(/^\d+$/)
+  })
+  expect((yield* server.calls("tools/call")).map(({ _meta }) => _meta.traceparent)).toEqual([
+    undefined,
+    `00-${span.traceId}-${span.spanId}-01`
+  ])
+})
+
+everywhere("follows the tracing option, and marks errors on spans", function* ({ start }) {
+  const spans = yield* recordSpans
+  const { connect, mcp } = yield* start({ tools: { soft: () => Effect.fail("no") }, prompts: {} }, { tracing: true })
+  yield* Effect.all([mcp.callTool("soft"), Effect.flip(mcp.getPrompt("nope")), Effect.flip(mcp.readResource("a:1"))])
+  expect(spans.map(({ attributes, name }) => [name, attributes.get("error.type")])).toEqual([
+    ["tools/call soft", "tool_error"],
+    ["prompts/get nope", "-32602"],
+    ["resources/read", "CapabilityMissing"]
+  ])
+  const untraced = yield* connect({ tracing: false })
+  yield* Effect.withSpan(untraced.ping(), "outer")
+  expect(spans.slice(3).map(({ name }) => name)).toEqual(["outer"])
+})
+
+const series = (name: string, server: string) =>
+  Effect.map(Metric.snapshot, (pairs) =>
+    pairs
+      .filter(({ metricKey }) => metricKey.name === name && metricKey.tags.some(({ value }) => value === server))
+      .map(({ metricKey, metricState: { count, sum } }) => ({
+        ...Object.fromEntries(metricKey.tags.map(({ key, value }) => [key, value])),
+        count,
+        sum
+      }))
+  )
+
+everywhere("measures operations and sessions", function* ({ isHttp, protocol, start }) {
+  const name = `measured ${protocol} ${isHttp}`
+  const work = yield* gate
+  const { close, mcp } = yield* start({ tools: { work: () => work.run } }, { name })
+  const call = yield* Effect.fork(mcp.callTool("work"))
+  yield* Effect.all([work.started, TestClock.adjust("3 seconds"), work.release, Fiber.join(call)])
+  yield* Effect.flip(mcp.callTool("nope"))
+  yield* close
+  const operations = yield* series("mcp.client.operation.duration", name)
+  expect(operations.toSorted((a, b) => b.sum - a.sum)).toMatchObject([
+    { "mcp.method.name": "tools/call", "gen_ai.tool.name": "work", "mcp.protocol.version": protocol, count: 1, sum: 3 },
+    { "gen_ai.tool.name": "nope", "error.type": "-32602", count: 1 }
+  ])
+  expect(yield* series("mcp.client.session.duration", name)).toMatchObject([{ count: 1, sum: 3 }])
+})
+
+inMemory("keeps a bounded number of series, whatever tools a model makes up", function* ({ protocol, start }) {
+  const name = `bounded ${protocol}`
+  const { mcp } = yield* start({ tools: { a: says("") } }, { name })
+  for (let n = 0; n < 1100; n++) yield* Effect.flip(mcp.callTool(`made-up-${n}`))
+  expect(yield* series("mcp.client.operation.duration", name)).toHaveLength(1001)
+})
