@@ -179,6 +179,7 @@ it.each(["2025-11-25", "2026-07-28"])(
           Effect.supervised(fibers),
           Effect.withClock(clock),
           Effect.withRandom(Random.make(1)),
+          Effect.asVoid,
           Effect.runPromise
         )
       }),
