@@ -5,7 +5,7 @@ import * as Exit from "effect/Exit"
 import { constants } from "node:os"
 import { exitCodes } from "./Failure.js"
 import { main } from "./main.js"
-import * as Terminal from "./terminal.js"
+import * as Terminal from "./terminal/terminal.js"
 
 /** Filled in by the bundler. */
 declare const VERSION: string

@@ -2,9 +2,9 @@ import { describe, expect, it } from "@effect/vitest"
 import * as Either from "effect/Either"
 import * as FastCheck from "effect/FastCheck"
 import { fuzz } from "../../../test/fuzz.js"
-import * as Arguments from "../src/arguments.js"
-import { answerOf } from "../src/elicit.js"
-import { shapeOf, typeOf } from "../src/shape.js"
+import * as Arguments from "../src/arguments/arguments.js"
+import { shapeOf, typeOf } from "../src/arguments/shape.js"
+import { answerOf } from "../src/terminal/elicit.js"
 
 const $defs = { id: { type: "integer" }, loop: { $ref: "#/$defs/loop" } }
 const typed = (schema: object, ...words: Array<string>) =>

@@ -3,9 +3,9 @@ import * as Duration from "effect/Duration"
 import * as Either from "effect/Either"
 import * as FastCheck from "effect/FastCheck"
 import { fuzz } from "../../../test/fuzz.js"
-import * as Argv from "../src/argv.js"
-import { nearest, noSuch } from "../src/suggest.js"
-import * as Values from "../src/values.js"
+import * as Argv from "../src/usage/argv.js"
+import { nearest, noSuch } from "../src/usage/suggest.js"
+import * as Values from "../src/usage/values.js"
 
 const flags = new Map<string, Argv.Arity>([
   ["--json", "switch"],

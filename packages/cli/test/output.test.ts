@@ -2,12 +2,13 @@ import { describe, expect, it } from "@effect/vitest"
 import { ProcessExited } from "effect-mcp-client/McpError"
 import * as FastCheck from "effect/FastCheck"
 import { fuzz } from "../../../test/fuzz.js"
-import * as Arguments from "../src/arguments.js"
+import * as Arguments from "../src/arguments/arguments.js"
 import * as Findings from "../src/doctor/findings.js"
 import { lint } from "../src/doctor/schemas.js"
 import * as Failure from "../src/Failure.js"
-import * as Render from "../src/render.js"
-import { fileName } from "../src/save.js"
+import * as Layout from "../src/output/layout.js"
+import * as Render from "../src/output/render.js"
+import { fileName } from "../src/output/save.js"
 
 describe("the name of a saved file", () => {
   it.each([
@@ -35,7 +36,7 @@ describe("the name of a saved file", () => {
 describe("rendering", () => {
   it("keeps each row of a table to one line", () => {
     expect(
-      Render.table([
+      Layout.table([
         ["a\nb", "", "c"],
         ["d", "", "e"]
       ])

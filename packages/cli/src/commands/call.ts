@@ -2,16 +2,17 @@
 import { mapStrings } from "#jsonrpc/json"
 import type { Tool } from "effect-mcp-client/McpSchema"
 import * as Effect from "effect/Effect"
-import * as Arguments from "../arguments.js"
-import * as Command from "../command.js"
+import * as Arguments from "../arguments/arguments.js"
+import { fieldsOf } from "../arguments/shape.js"
+import { faultOf } from "../arguments/validate.js"
 import { Failure, usage } from "../Failure.js"
-import * as Flags from "../flags.js"
-import * as Render from "../render.js"
-import * as Save from "../save.js"
-import * as Session from "../session.js"
-import { fieldsOf } from "../shape.js"
-import * as Terminal from "../terminal.js"
-import { faultOf } from "../validate.js"
+import * as Layout from "../output/layout.js"
+import * as Render from "../output/render.js"
+import * as Save from "../output/save.js"
+import * as Session from "../server/session.js"
+import * as Terminal from "../terminal/terminal.js"
+import * as Flags from "../usage/flags.js"
+import * as Command from "./command.js"
 
 const misfit = (tool: Tool) => (reason: string) =>
   usage(`The arguments do not fit ${Render.toolSignature(tool)}:\n  ${reason}`)
@@ -58,7 +59,7 @@ export const call: Command.Subcommand = Command.make(
       else if (flags.json) yield* Terminal.printJson(mapStrings(result, mask))
       else
         yield* Terminal.note(
-          `${name} failed:\n${Render.indent(mask(Render.toolResult(result)) || "It gave no reason.")}`
+          `${name} failed:\n${Layout.indent(mask(Render.toolResult(result)) || "It gave no reason.")}`
         )
       yield* save(result.content)
       if (result.isError) return yield* new Failure({ kind: "Negative" })

@@ -1,13 +1,13 @@
 /** `login` and `logout`. */
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import * as Command from "../command.js"
 import { usage } from "../Failure.js"
-import * as Flags from "../flags.js"
-import { remote } from "../session.js"
-import * as Target from "../target.js"
-import * as Terminal from "../terminal.js"
-import * as Values from "../values.js"
+import { remote } from "../server/session.js"
+import * as Target from "../server/target.js"
+import * as Terminal from "../terminal/terminal.js"
+import * as Flags from "../usage/flags.js"
+import * as Values from "../usage/values.js"
+import * as Command from "./command.js"
 
 const overHttp = (target: Target.Target) =>
   target._tag === "Remote" && target.transport !== "ws"

@@ -1,12 +1,12 @@
 /** `prompts` and `prompt`. */
 import * as Effect from "effect/Effect"
-import * as Arguments from "../arguments.js"
-import * as Command from "../command.js"
+import * as Arguments from "../arguments/arguments.js"
 import { usage } from "../Failure.js"
-import * as Flags from "../flags.js"
-import * as Render from "../render.js"
-import * as Save from "../save.js"
-import * as Session from "../session.js"
+import * as Render from "../output/render.js"
+import * as Save from "../output/save.js"
+import * as Session from "../server/session.js"
+import * as Flags from "../usage/flags.js"
+import * as Command from "./command.js"
 
 export const prompts: Command.Subcommand = Command.make(
   "prompts",

@@ -1,12 +1,12 @@
 /** `resources` and `read`. */
 import * as Effect from "effect/Effect"
-import * as Arguments from "../arguments.js"
-import * as Command from "../command.js"
+import * as Arguments from "../arguments/arguments.js"
 import { usage } from "../Failure.js"
-import * as Flags from "../flags.js"
-import * as Render from "../render.js"
-import * as Save from "../save.js"
-import * as Session from "../session.js"
+import * as Render from "../output/render.js"
+import * as Save from "../output/save.js"
+import * as Session from "../server/session.js"
+import * as Flags from "../usage/flags.js"
+import * as Command from "./command.js"
 
 export const resources: Command.Subcommand = Command.make(
   "resources",

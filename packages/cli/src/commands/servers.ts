@@ -1,12 +1,12 @@
 /** `servers`: what the config files list. It starts nothing. */
 import type * as McpConfig from "effect-mcp-client/McpConfig"
 import * as Effect from "effect/Effect"
-import * as Command from "../command.js"
 import { usage } from "../Failure.js"
-import * as Flags from "../flags.js"
-import * as Render from "../render.js"
-import { readConfig, ServerCommand } from "../target.js"
-import * as Terminal from "../terminal.js"
+import * as Layout from "../output/layout.js"
+import { readConfig, ServerCommand } from "../server/target.js"
+import * as Terminal from "../terminal/terminal.js"
+import * as Flags from "../usage/flags.js"
+import * as Command from "./command.js"
 
 /** Of variables and headers, only the names. */
 const detailsOf = (entry: McpConfig.Entry) => {
@@ -29,7 +29,7 @@ const rowOf = (entry: McpConfig.Entry): ReadonlyArray<string> => [
 const render = (entries: ReadonlyArray<McpConfig.Entry>): string =>
   Array.from(new Set(entries.map((entry) => entry.file)), (file) => {
     const rows = entries.filter((entry) => entry.file === file).map(rowOf)
-    return `${file}\n${Render.indent(Render.table(rows))}`
+    return `${file}\n${Layout.indent(Layout.table(rows))}`
   }).join("\n\n")
 
 export const servers: Command.Subcommand = Command.make(

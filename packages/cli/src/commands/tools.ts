@@ -2,10 +2,10 @@
 import * as Args from "@effect/cli/Args"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import * as Command from "../command.js"
-import * as Flags from "../flags.js"
-import * as Render from "../render.js"
-import * as Session from "../session.js"
+import * as Render from "../output/render.js"
+import * as Session from "../server/session.js"
+import * as Flags from "../usage/flags.js"
+import * as Command from "./command.js"
 
 export const tools: Command.Subcommand = Command.make(
   "tools",

@@ -5,13 +5,14 @@ import type { McpError } from "effect-mcp-client/McpError"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Stream from "effect/Stream"
-import * as Command from "../command.js"
 import { from, usage } from "../Failure.js"
-import * as Flags from "../flags.js"
-import * as Render from "../render.js"
-import * as Session from "../session.js"
-import { noSuch } from "../suggest.js"
-import * as Terminal from "../terminal.js"
+import * as Layout from "../output/layout.js"
+import * as Render from "../output/render.js"
+import * as Session from "../server/session.js"
+import * as Terminal from "../terminal/terminal.js"
+import * as Flags from "../usage/flags.js"
+import { noSuch } from "../usage/suggest.js"
+import * as Command from "./command.js"
 
 interface Event {
   readonly json: { readonly event: string; readonly [field: string]: unknown }
@@ -32,11 +33,11 @@ const differences = (before: Snapshot, after: Snapshot): ReadonlyArray<string> =
 
 const list = <A>(event: string, lists: Stream.Stream<ReadonlyArray<A>, McpError>, keyOf: (item: A) => string): Events =>
   lists.pipe(
-    Stream.map((items) => ({ items, snapshot: new Map(items.map((item) => [keyOf(item), Render.json(item)])) })),
+    Stream.map((items) => ({ items, snapshot: new Map(items.map((item) => [keyOf(item), Layout.json(item)])) })),
     Stream.zipWithPrevious,
     Stream.filterMap(([before, { items, snapshot }]) => {
       const changes = Option.isSome(before) ? differences(before.value.snapshot, snapshot) : [`${items.length} listed`]
-      const text = Render.oneLine(`${event}: ${changes.join(" ")}`, 2000)
+      const text = Layout.oneLine(`${event}: ${changes.join(" ")}`, 2000)
       return changes.length === 0 ? Option.none() : Option.some({ json: { event, [event]: items }, text })
     })
   )
@@ -62,7 +63,7 @@ const eventsOf = ({ mask, mcp, permits }: Session.Session, topic: string): Event
     default:
       return Stream.map(mcp.watchResource(topic), (result) => ({
         json: { event: "resource", uri: topic, contents: result.contents },
-        text: `${topic}:\n${Render.indent(Render.resourceResult(result))}`
+        text: `${topic}:\n${Layout.indent(Render.resourceResult(result))}`
       }))
   }
 }

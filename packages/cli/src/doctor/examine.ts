@@ -10,10 +10,10 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Fiber from "effect/Fiber"
 import * as Stream from "effect/Stream"
-import type { ServerFlags } from "../flags.js"
-import * as Render from "../render.js"
-import * as Session from "../session.js"
-import type { Target } from "../target.js"
+import * as Layout from "../output/layout.js"
+import * as Session from "../server/session.js"
+import type { Target } from "../server/target.js"
+import type { ServerFlags } from "../usage/flags.js"
 import * as Findings from "./findings.js"
 import { schemas } from "./schemas.js"
 
@@ -41,7 +41,7 @@ const observed = (executor: CommandExecutor, lifetime: Findings.Lifetime): Comma
 const counted = (check: string, noun: string, list: Effect.Effect<ReadonlyArray<unknown>, McpError>) =>
   Effect.match(list, {
     onFailure: (error) => Findings.failed(check, error),
-    onSuccess: (items) => Findings.finding(check, "ok", Render.count(items.length, noun))
+    onSuccess: (items) => Findings.finding(check, "ok", Layout.count(items.length, noun))
   })
 
 const question = (mcp: McpClient): Effect.Effect<Found> =>

@@ -3,7 +3,8 @@ import { isModelName, modelName } from "#client/modelName"
 import type { Diagnostic, Server } from "effect-mcp-client/McpClient"
 import { ProtocolVersion, type Tool } from "effect-mcp-client/McpSchema"
 import { from, type LibraryError } from "../Failure.js"
-import * as Render from "../render.js"
+import * as Layout from "../output/layout.js"
+import * as Render from "../output/render.js"
 
 export interface Finding {
   readonly check: string
@@ -50,20 +51,20 @@ export const revision = ({ info, protocolVersion }: Server): Finding => {
   return finding(
     "revision",
     "ok",
-    `${Render.oneLine(`${info.name} ${info.version}`)} speaks ${protocolVersion} (${age})`
+    `${Layout.oneLine(`${info.name} ${info.version}`)} speaks ${protocolVersion} (${age})`
   )
 }
 
 export const names = (tools: ReadonlyArray<Tool>): Finding => {
   const rejected = tools.filter((tool) => !isModelName(tool.name))
-  const details = rejected.map(({ name }) => `"${Render.oneLine(name)}" is offered to models as ${modelName(name)}`)
+  const details = rejected.map(({ name }) => `"${Layout.oneLine(name)}" is offered to models as ${modelName(name)}`)
   return rejected.length === 0
     ? finding("names", "ok", "models accept every tool's name")
     : finding("names", "warning", "models reject a name unless it is 1 to 64 of A-Z, a-z, 0-9, _ and -", details)
 }
 
 export const diagnostics = (all: ReadonlyArray<Diagnostic>, isLocal: boolean): ReadonlyArray<Finding> => {
-  const noise = all.flatMap(({ _tag, excerpt = "" }) => (_tag === "Noise" ? [Render.oneLine(excerpt)] : []))
+  const noise = all.flatMap(({ _tag, excerpt = "" }) => (_tag === "Noise" ? [Layout.oneLine(excerpt)] : []))
   const faults = all.filter(({ _tag }) => _tag !== "Noise" && _tag !== "Refused" && _tag !== "Dropped")
   const channel = isLocal ? "stdout" : "noise"
   return [
@@ -79,8 +80,8 @@ export const diagnostics = (all: ReadonlyArray<Diagnostic>, isLocal: boolean): R
 }
 
 export const stderr = (lines: ReadonlyArray<string>): Finding => {
-  const summary = Render.count(lines.length, "line") + (lines.length > stderrLines ? ", ending in these" : "")
-  const last = lines.slice(-stderrLines).map((line) => Render.oneLine(line))
+  const summary = Layout.count(lines.length, "line") + (lines.length > stderrLines ? ", ending in these" : "")
+  const last = lines.slice(-stderrLines).map((line) => Layout.oneLine(line))
   return finding("stderr", "ok", lines.length === 0 ? "silent" : summary, last)
 }
 

@@ -4,7 +4,7 @@ import { isObject, type JsonObject } from "#jsonrpc/json"
 import type { Tool } from "effect-mcp-client/McpSchema"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import * as Render from "../render.js"
+import * as Layout from "../output/layout.js"
 import { type Finding, finding } from "./findings.js"
 
 interface Flaw {
@@ -32,7 +32,7 @@ const ownFlaws = (schema: JsonObject): ReadonlyArray<Flaw> => {
   const declared = [schema.type ?? []].flat()
   const { items, prefixItems, required = [] } = schema
   return [
-    ...declared.flatMap((type) => (types.has(type) ? [] : [problem(`${Render.json(type)} is not a JSON Schema type`)])),
+    ...declared.flatMap((type) => (types.has(type) ? [] : [problem(`${Layout.json(type)} is not a JSON Schema type`)])),
     ...(Array.isArray(required) ? [] : [problem('"required" must be a list of names')]),
     ...(declared.includes("array") && (items ?? prefixItems) === undefined
       ? [warning('an array with no "items", which some model providers reject')]
@@ -46,7 +46,7 @@ export const lint = (root: JsonObject, name: string): ReadonlyArray<Flaw> => {
   for (const { path, schema } of nodes) {
     for (const [key, child] of childrenOf(schema)) {
       if (isObject(child) && nodes.length < maxNodes)
-        nodes.push({ path: Render.oneLine(`${path}.${key}`), schema: child })
+        nodes.push({ path: Layout.oneLine(`${path}.${key}`), schema: child })
     }
   }
   return nodes.flatMap(({ path, schema }) =>
@@ -72,7 +72,7 @@ const toolFlaws = ({ description, inputSchema, name, outputSchema }: Tool): Effe
       ...(outputSchema ? yield* flawsOf(outputSchema, "outputSchema") : []),
       ...(description?.trim() ? [] : [warning("no description, so a model has only its name to go by")])
     ]
-    return flaws.map((flaw) => ({ ...flaw, text: Render.oneLine(`${name}: ${flaw.text}`, 500) }))
+    return flaws.map((flaw) => ({ ...flaw, text: Layout.oneLine(`${name}: ${flaw.text}`, 500) }))
   })
 
 export const schemas = (tools: ReadonlyArray<Tool>): Effect.Effect<ReadonlyArray<Finding>> =>

@@ -12,7 +12,7 @@ const maxLength = 64
 export const digest = (text: string): string => createHash("sha256").update(text, "utf16le").digest("hex").slice(0, 12)
 
 /** `kind` is added to a name that cannot stand alone. The result has no underscore. */
-export const pascalCase = (text: string, kind: string): string => {
+const pascalCase = (text: string, kind: string): string => {
   const words =
     text
       .slice(0, 1000)

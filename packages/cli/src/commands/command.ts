@@ -4,11 +4,11 @@ import type { NodeContext } from "@effect/platform-node/NodeContext"
 import * as Effect from "effect/Effect"
 import type { Scope } from "effect/Scope"
 import type { Simplify } from "effect/Types"
-import * as Arguments from "./arguments.js"
-import * as Failure from "./Failure.js"
-import { noSuch } from "./suggest.js"
-import type { ServerCommand } from "./target.js"
-import * as Terminal from "./terminal.js"
+import * as Arguments from "../arguments/arguments.js"
+import * as Failure from "../Failure.js"
+import type { ServerCommand } from "../server/target.js"
+import * as Terminal from "../terminal/terminal.js"
+import { noSuch } from "../usage/suggest.js"
 
 type Services = NodeContext | ServerCommand
 

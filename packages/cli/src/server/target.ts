@@ -6,10 +6,10 @@ import * as McpConfig from "effect-mcp-client/McpConfig"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
-import { type Failure, usage } from "./Failure.js"
-import type { ConfigFlags, ServerFlags, TargetFlags } from "./flags.js"
-import { noSuch } from "./suggest.js"
-import type { Pair } from "./values.js"
+import { type Failure, usage } from "../Failure.js"
+import type { ConfigFlags, ServerFlags, TargetFlags } from "../usage/flags.js"
+import { noSuch } from "../usage/suggest.js"
+import type { Pair } from "../usage/values.js"
 
 /** The words after `--`, which the parser of the other arguments never sees. */
 export class ServerCommand extends Context.Tag("effect-mcp-client/cli/ServerCommand")<

@@ -5,8 +5,8 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Encoding from "effect/Encoding"
 import { join, parse } from "node:path"
-import * as Failure from "./Failure.js"
-import * as Terminal from "./terminal.js"
+import * as Failure from "../Failure.js"
+import * as Terminal from "../terminal/terminal.js"
 
 /** How many numbered names are tried for one file. */
 const maxCopies = 10_000

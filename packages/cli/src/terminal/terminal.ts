@@ -11,7 +11,7 @@ import * as Option from "effect/Option"
 import { createInterface } from "node:readline"
 import { text as readAll } from "node:stream/consumers"
 import { isatty } from "node:tty"
-import * as Failure from "./Failure.js"
+import * as Failure from "../Failure.js"
 
 const { stderr, stdout } = process
 

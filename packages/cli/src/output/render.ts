@@ -1,33 +1,11 @@
-/** Results as a person reads them. `terminal.ts` escapes control characters; this keeps each row to its line. */
-import { isTooDeep } from "#jsonrpc/json"
+/** Results as a person reads them. */
 import { excerpt } from "#jsonrpc/text"
 import type { Diagnostic } from "effect-mcp-client/McpClient"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
-import { type Field, fieldsOf, type Shape } from "./shape.js"
+import { type Field, fieldsOf, type Shape } from "../arguments/shape.js"
+import { count, indent, json, oneLine, plain, table } from "./layout.js"
 
-/** The widest that a column is padded to. One long name does not push every row aside. */
-const maxColumn = 48
 const barWidth = 24
-
-export const oneLine = (text: string, length = 200): string => excerpt(text.trim().replace(/\s+/g, " "), length)
-
-export const indent = (text: string, by = "  "): string => by + text.trimEnd().replaceAll("\n", `\n${by}`)
-
-export const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? "" : "s"}`
-
-export const json = (value: unknown, spaces = 0): string =>
-  isTooDeep(value) ? "(nested too deeply to show)" : JSON.stringify(value, undefined, spaces)
-
-export const plain = (value: unknown): string => (typeof value === "string" ? value : json(value))
-
-export const table = (rows: ReadonlyArray<ReadonlyArray<string>>): string => {
-  const cells = rows.map((row) => row.map((cell) => oneLine(cell, 2000)))
-  const widths = (cells[0] ?? []).map((_, column) =>
-    cells.reduce((widest, row) => Math.min(maxColumn, Math.max(widest, row[column]?.length ?? 0)), 0)
-  )
-  const pad = (cell: string, column: number) => (widths[column] ? `${cell.padEnd(widths[column])}  ` : "")
-  return cells.map((row) => row.map(pad).join("").trimEnd()).join("\n")
-}
 
 const paragraphs = (...parts: ReadonlyArray<string | false | undefined>): string => parts.filter(Boolean).join("\n\n")
 

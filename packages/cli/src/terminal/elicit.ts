@@ -3,11 +3,12 @@ import type { JsonObject } from "#jsonrpc/json"
 import type { ElicitFormParams, ElicitParams, ElicitResult, ElicitUrlParams } from "effect-mcp-client/McpSchema"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import { valueOf } from "./arguments.js"
-import * as Render from "./render.js"
-import { type Field, fieldsOf, type Shape } from "./shape.js"
+import { valueOf } from "../arguments/arguments.js"
+import { type Field, fieldsOf, type Shape } from "../arguments/shape.js"
+import { faultOf } from "../arguments/validate.js"
+import * as Layout from "../output/layout.js"
+import * as Render from "../output/render.js"
 import * as Terminal from "./terminal.js"
-import { faultOf } from "./validate.js"
 
 type Content = NonNullable<ElicitResult["content"]>
 
@@ -29,7 +30,7 @@ const confirm = (ask: Ask, question: string): Effect.Effect<void, ElicitResult> 
 /** A choice is made by its value, or else by its number in the menu. */
 const choose = (text: string, shape: Shape): Either.Either<unknown, string> => {
   if (shape.choices.length === 0) return valueOf([text], shape)
-  const chosen = shape.choices.find(({ value }) => Render.plain(value) === text) ?? shape.choices[Number(text) - 1]
+  const chosen = shape.choices.find(({ value }) => Layout.plain(value) === text) ?? shape.choices[Number(text) - 1]
   return chosen ? Either.right(chosen.value) : Either.left("expected one of the choices, or its number")
 }
 
@@ -42,9 +43,9 @@ export const answerOf = (line: string, field: Shape): Either.Either<unknown, str
 
 const introduction = (name: string, field: Field): string => {
   const { choices } = field.types.has("array") ? field.items() : field
-  const menu = choices.map(({ title, value }, index) => [`${index + 1})`, Render.plain(value), title ?? ""])
-  const heading = Render.oneLine([field.title ?? name, field.description].filter(Boolean).join(": "), 500)
-  return menu.length === 0 ? heading : `${heading}\n${Render.indent(Render.table(menu))}`
+  const menu = choices.map(({ title, value }, index) => [`${index + 1})`, Layout.plain(value), title ?? ""])
+  const heading = Layout.oneLine([field.title ?? name, field.description].filter(Boolean).join(": "), 500)
+  return menu.length === 0 ? heading : `${heading}\n${Layout.indent(Layout.table(menu))}`
 }
 
 const question = (field: Field): string => {
@@ -57,7 +58,7 @@ const question = (field: Field): string => {
         ? "choice"
         : Render.typeName(field)
   const need = field.isRequired ? "required" : "optional"
-  return `  (${kind}; ${field.default === undefined ? need : `default ${Render.oneLine(Render.plain(field.default))}`}) > `
+  return `  (${kind}; ${field.default === undefined ? need : `default ${Layout.oneLine(Layout.plain(field.default))}`}) > `
 }
 
 /** Asks until the answer fits. An empty line leaves the field out, and the client then fills in its default. */
@@ -97,12 +98,12 @@ const visit = (ask: Ask, params: ElicitUrlParams): Effect.Effect<ElicitResult, E
 
 export const elicit = (params: ElicitParams, { server }: { readonly server: string }): Effect.Effect<ElicitResult> => {
   if (!Terminal.isInteractive) {
-    const text = `Declined a question from ${server}, as there is no terminal to ask at: ${Render.oneLine(params.message)}`
+    const text = `Declined a question from ${server}, as there is no terminal to ask at: ${Layout.oneLine(params.message)}`
     return Effect.as(Terminal.note(text), declined)
   }
   return Terminal.dialogue((read) => {
     const ask: Ask = (text) => Effect.flatMap(read(text), (line) => Either.fromNullable(line, () => cancelled))
-    return Terminal.note(`${server} asks:\n${Render.indent(params.message)}`).pipe(
+    return Terminal.note(`${server} asks:\n${Layout.indent(params.message)}`).pipe(
       Effect.zipRight(params.mode === "form" ? form(ask, params) : visit(ask, params)),
       Effect.merge
     )

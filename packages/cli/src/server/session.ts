@@ -10,13 +10,13 @@ import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import type { Scope } from "effect/Scope"
 import * as Stream from "effect/Stream"
-import { elicit } from "./elicit.js"
-import type { Failure, LibraryError } from "./Failure.js"
-import type { ServerFlags } from "./flags.js"
+import type { Failure, LibraryError } from "../Failure.js"
+import * as Render from "../output/render.js"
+import { elicit } from "../terminal/elicit.js"
+import * as Terminal from "../terminal/terminal.js"
+import type { ServerFlags } from "../usage/flags.js"
 import type * as Remote from "./remote.js"
-import * as Render from "./render.js"
 import * as Target from "./target.js"
-import * as Terminal from "./terminal.js"
 
 export interface Session {
   readonly mcp: McpClient

@@ -17,8 +17,8 @@ import type { Scope } from "effect/Scope"
 import { createServer } from "node:http"
 import { homedir } from "node:os"
 import { isAbsolute, join } from "node:path"
-import { Failure, type LibraryError } from "./Failure.js"
-import * as Terminal from "./terminal.js"
+import { Failure, type LibraryError } from "../Failure.js"
+import * as Terminal from "../terminal/terminal.js"
 
 const stateFolder = [process.env["XDG_STATE_HOME"], process.platform === "win32" && process.env["LOCALAPPDATA"]].find(
   (folder) => typeof folder === "string" && isAbsolute(folder)

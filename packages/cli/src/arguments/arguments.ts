@@ -2,8 +2,8 @@
 import { isObject, type JsonObject } from "#jsonrpc/json"
 import { excerpt } from "#jsonrpc/text"
 import * as Either from "effect/Either"
+import * as Values from "../usage/values.js"
 import { fieldsOf, restOf, type Shape, typeOf } from "./shape.js"
-import * as Values from "./values.js"
 
 export interface Given {
   readonly json: JsonObject

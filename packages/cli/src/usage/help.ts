@@ -8,9 +8,9 @@ import * as HelpDoc from "@effect/cli/HelpDoc"
 import type { Usage } from "@effect/cli/Usage"
 import * as Option from "effect/Option"
 import { stripVTControlCharacters } from "node:util"
+import type { Subcommand } from "../commands/command.js"
+import * as Layout from "../output/layout.js"
 import type * as Argv from "./argv.js"
-import type { Subcommand } from "./command.js"
-import * as Render from "./render.js"
 
 export const name = "effect-mcp-client"
 
@@ -19,7 +19,7 @@ export const overview = (all: ReadonlyArray<Subcommand>): string => `Usage: ${na
 Try an MCP server from a terminal.
 
 Commands:
-${Render.indent(Render.table(all.map((one) => [one.name, one.summary])))}
+${Layout.indent(Layout.table(all.map((one) => [one.name, one.summary])))}
 
 SERVER is one of:
   --server NAME [--config FILE]  an entry of a config file
@@ -53,7 +53,7 @@ export const of = (one: Subcommand): string => {
   const rows = rowsOf(Command.getHelp(one.command, CliConfig.make({ showBuiltIns: false })))
   const server = rows.some(([term]) => term.startsWith("--env")) ? ["[-- PROGRAM [ARGUMENTS]]"] : []
   const words = [name, one.name, ...operandsOf(Command.getUsage(one.command)), "[FLAGS]", ...server]
-  return `Usage: ${words.join(" ")}\n\n${one.summary}\n\n${Render.indent(Render.table(rows))}`
+  return `Usage: ${words.join(" ")}\n\n${one.summary}\n\n${Layout.indent(Layout.table(rows))}`
 }
 
 const flagsOf = (part: Usage, isRepeated = false): ReadonlyArray<readonly [string, Argv.Arity]> => {
