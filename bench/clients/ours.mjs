@@ -8,11 +8,14 @@ import * as ManagedRuntime from "effect/ManagedRuntime"
 import { McpClient } from "../package.mjs"
 import { fromEffects } from "./effects.mjs"
 
+// An Effect program has its platform before it connects to anything.
+const platform = Layer.succeedContext(await Effect.runPromise(Effect.scoped(Layer.build(NodeContext.layer))))
+
 export const open = async ({ args, command, env, url }) => {
   const runtime = ManagedRuntime.make(
     url
       ? Layer.provide(McpClient.layerHttp(url), NodeHttpClient.layerUndici)
-      : Layer.provide(McpClient.layerStdio(Command.make(command, ...args), { env }), NodeContext.layer)
+      : Layer.provide(McpClient.layerStdio(Command.make(command, ...args), { env }), platform)
   )
   const mcp = await runtime.runPromise(McpClient.McpClient)
   return fromEffects(Effect, { call: mcp.callTool, list: mcp.listTools, close: () => runtime.dispose() })

@@ -8,6 +8,8 @@ import * as ManagedRuntime from "effect/ManagedRuntime"
 import { ChildProcess } from "effect/process"
 import { fromEffects } from "../clients/effects.mjs"
 
+const platform = Layer.succeedContext(await Effect.runPromise(Effect.scoped(Layer.build(NodeServices.layer))))
+
 // Its undici does not load on Node 20, so HTTP goes through `node:http` with keep-alive.
 export const open = async ({ args, command, env, url }) => {
   const options = { name: "bench", version: "1", protocol: McpProtocol.v2025_11_25 }
@@ -19,7 +21,7 @@ export const open = async ({ args, command, env, url }) => {
         )
       : Layer.provide(
           McpClient.layerStdio({ ...options, command: ChildProcess.make(command, args, { env }) }),
-          NodeServices.layer
+          platform
         )
   )
   const mcp = await runtime.runPromise(Effect.service(McpClient.McpClient))
