@@ -18,6 +18,7 @@ const project = (name: string, folder: string) => ({
 
 export default [
   ...["jsonrpc", "client", "lsp", "ai", "testing", "cli"].map((name) => project(name, `packages/${name}/test`)),
+  project("types", "test/types"),
   project("interop", "test/interop"),
   // Reads the specification's files from beside the checkout, so `npm test` leaves it out.
   project("spec", "test/spec")

@@ -55,7 +55,7 @@ const main = Effect.gen(function* () {
   yield* fs.writeFileString(`${folder}/note.txt`, "The key is under the mat.")
 
   const answer = yield* Effect.provide(agent, [
-    McpHub.layerConfig("scratchpad/agent.mcp.json", { inputs: { folder } }),
+    McpHub.layerFile("scratchpad/agent.mcp.json", { inputs: { folder } }),
     Layer.effect(LanguageModel.LanguageModel, scriptedModel(folder))
   ])
   yield* Console.log(answer)

@@ -1,3 +1,4 @@
+import { Opaque } from "#jsonrpc/opaque"
 import { FileSystem, HttpClient, HttpClientRequest } from "@effect/platform"
 import { NodeContext, NodeHttpClient, NodeSocket } from "@effect/platform-node"
 import { expect, it } from "@effect/vitest"
@@ -76,7 +77,7 @@ it.scopedLive("one file reaches servers over stdio, HTTP, SSE and WebSocket", ()
       missing: { command: "no-such-mcp-server" }
     }
     yield* fs.writeFileString(`${folder}/mcp.json`, JSON.stringify({ mcpServers }))
-    const hub = yield* McpHub.makeConfig(`${folder}/mcp.json`)
+    const hub = yield* McpHub.makeFile(`${folder}/mcp.json`)
     expect((yield* hub.settled).get("missing")).toHaveProperty("error._tag", "SpawnFailed")
     const names = (yield* hub.listTools()).map((tool) => tool.name)
     expect(names).toEqual(["stdio__list_allowed_directories", "http__one", "sse__one", "bare__one", "ws__one"])
@@ -100,7 +101,7 @@ it.scopedLive("a remote entry uses the provided HttpClient and its own credentia
       Effect.map(HttpClient.HttpClient, HttpClient.mapRequest(HttpClientRequest.setHeader("x-client", "mine")))
     ).pipe(Layer.provide(NodeHttpClient.layerUndici))
     const auth: McpConfig.ConnectOptions["auth"] = {
-      bind: () =>
+      [Opaque]: () =>
         Effect.succeed({ secrets: () => [], authorize: ({ send }) => send({ authorization: "Bearer login" }) })
     }
     for (const headers of [{ Authorization: "Bearer file" }, {}]) {

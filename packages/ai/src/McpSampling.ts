@@ -14,6 +14,7 @@ import type * as Toolkit from "@effect/ai/Toolkit"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import type { NoInfer } from "effect/Types"
 import * as Sampling from "./internal/sampling.js"
 import * as Tools from "./internal/tool.js"
 
@@ -67,7 +68,11 @@ export const handler =
   ): ((
     params: McpSchema.CreateMessageParams,
     context: { readonly server: string }
-  ) => Effect.Effect<McpSchema.CreateMessageResult, AiError | SamplingRefused | E, LanguageModel.LanguageModel | R>) =>
+  ) => Effect.Effect<
+    McpSchema.CreateMessageResult,
+    AiError | SamplingRefused | NoInfer<E>,
+    LanguageModel.LanguageModel | NoInfer<R>
+  >) =>
   (params, { server }) =>
     Effect.gen(function* () {
       const request = { ...params, server, maxTokens: Math.min(params.maxTokens, options.maxTokens ?? Infinity) }

@@ -1,5 +1,5 @@
-import { type AiError, LanguageModel, Tool, Toolkit } from "@effect/ai"
-import { describe, expect, expectTypeOf, it } from "@effect/vitest"
+import { LanguageModel, Tool, Toolkit } from "@effect/ai"
+import { describe, expect, it } from "@effect/vitest"
 import { Context, Effect, Logger, Schema, Stream } from "effect"
 import * as McpToolkit from "effect-mcp-client/ai/McpToolkit"
 import * as McpHub from "effect-mcp-client/McpHub"
@@ -136,8 +136,6 @@ describe("a failure goes back to the model", () => {
       const approve = ({ args }: McpHub.Call) => Effect.succeed(args.n === 1 || { reason: "too big" })
       const hub = yield* McpHub.make({ math: server.transport }, { approve })
       const toolkit = McpToolkit.make(hub)
-      expectTypeOf<Effect.Effect.Error<ReturnType<typeof generate>>>().toEqualTypeOf<AiError.AiError>()
-      const generate = () => LanguageModel.generateText({ prompt: "go", toolkit })
       const [name = ""] = (yield* hub.listTools()).map((tool) => tool.name)
       expect((yield* call(toolkit, name, { n: 1 })).encodedResult).toBe("2")
       expect((yield* call(toolkit, name, { n: 9 })).encodedResult).toBe(

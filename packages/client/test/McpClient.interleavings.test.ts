@@ -1,11 +1,11 @@
 import { expect, it } from "@effect/vitest"
-import { HostId } from "#client/api/client"
+import { Opaque } from "#jsonrpc/opaque"
 import { McpClient, McpError } from "effect-mcp-client"
 import * as FakeServer from "effect-mcp-client/testing/FakeServer"
 import { Cause, Clock, Duration, Effect, Exit, FastCheck, Fiber, Random, Schema, Scope, Stream } from "effect"
 import * as Supervisor from "effect/Supervisor"
 import { fuzz } from "../../../test/fuzz.js"
-import { textOf } from "./client/world.js"
+import { breathe, textOf } from "./client/world.js"
 
 /** `TestClock` waits some real milliseconds at each step, and these runs take a hundred thousand steps. */
 const manualClock = () => {
@@ -71,7 +71,7 @@ const run = (protocol, { closesEarly, steps }, advance: (millis: number) => Effe
     const scope = yield* Scope.make()
     const onElicit = ({ message }) => Effect.as(calls[message].released.await, { action: "cancel" })
     const mcp = yield* McpClient.make({ onElicit }).pipe(Effect.provide(server.layer), Scope.extend(scope))
-    const listeners = mcp[HostId].changeListeners.size
+    const listeners = mcp[Opaque].host.changeListeners.size
 
     const request = (kind: string, index: number, options: McpClient.CallOptions) => {
       if (kind === "read") return Effect.map(mcp.readResource(`call:${index}`, options), (it) => it.contents[0].text)
@@ -137,7 +137,7 @@ const run = (protocol, { closesEarly, steps }, advance: (millis: number) => Effe
       expect(Cause.isDie(Exit.causeOption(watch.unsafePoll()).value ?? Cause.empty)).toBe(false)
 
     if (!closesEarly) {
-      yield* settle("the watches let go", () => mcp[HostId].changeListeners.size === listeners)
+      yield* settle("the watches let go", () => mcp[Opaque].host.changeListeners.size === listeners)
       yield* server.refuse(0)
       const ping = yield* Effect.fork(Effect.retry(mcp.ping(), { times: 1 }))
       yield* settle("the client still works", () => Exit.isSuccess(ping.unsafePoll() ?? Exit.fail(null)))
@@ -179,7 +179,8 @@ it.each(["2025-11-25", "2026-07-28"])(
           Effect.supervised(fibers),
           Effect.withClock(clock),
           Effect.withRandom(Random.make(1)),
-          Effect.asVoid,
+          // A run never leaves the microtask queue, and the test runner needs the event loop now and then.
+          Effect.zipRight(breathe),
           Effect.runPromise
         )
       }),

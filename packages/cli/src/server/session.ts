@@ -1,6 +1,6 @@
 /** A connection to the named server, for the length of one command. */
-import { HostId } from "#client/api/client"
 import { permits } from "#client/hub/catalog"
+import { Opaque } from "#jsonrpc/opaque"
 import type { NodeContext } from "@effect/platform-node/NodeContext"
 import type { McpClient } from "effect-mcp-client/McpClient"
 import * as McpConfig from "effect-mcp-client/McpConfig"
@@ -41,7 +41,7 @@ const commentary = (mcp: McpClient): Stream.Stream<string> =>
   Stream.mergeAll(
     [
       Stream.map(mcp.stderr, (line) => `stderr: ${line}`),
-      Stream.map(mcp.logs, (log) => mcp[HostId].mask(Render.log(log))),
+      Stream.map(mcp.logs, (log) => mcp[Opaque].host.mask(Render.log(log))),
       Stream.map(mcp.diagnostics, (diagnostic) => `client: ${Render.diagnostic(diagnostic)}`)
     ],
     { concurrency: "unbounded" }
@@ -64,7 +64,7 @@ export const openTarget = (
     if (verbose) commenting = yield* Effect.forkDaemon(Stream.runForEach(commentary(mcp), Terminal.note))
     const isPermitted: Session["permits"] = (tool) => permits(target, tool.name)
     const tools = Effect.map(mcp.listTools(), (all) => all.filter(isPermitted))
-    return { mcp, permits: isPermitted, tools, mask: mcp[HostId].mask }
+    return { mcp, permits: isPermitted, tools, mask: mcp[Opaque].host.mask }
   })
 
 export const open = (

@@ -1,4 +1,5 @@
 /** An MCP server and its authorization server behind a fake `HttpClient`. Nothing here opens a connection. */
+import { Opaque } from "#jsonrpc/opaque"
 import * as HttpClient from "@effect/platform/HttpClient"
 import * as HttpClientError from "@effect/platform/HttpClientError"
 import * as HttpClientResponse from "@effect/platform/HttpClientResponse"
@@ -163,7 +164,7 @@ export class World {
 
   /** A client of the server: `call` makes one request and gives its status. */
   connect<R>(auth: OAuth.Auth<R>, url = serverUrl) {
-    return Effect.map(Effect.provide(auth.bind({ name: "notes", url: new URL(url) }), this.layer), (authorizer) => {
+    return Effect.map(Effect.provide(auth[Opaque]({ name: "notes", url: new URL(url) }), this.layer), (authorizer) => {
       const call = (attempt: Partial<Attempt<never, never>> = {}) =>
         Effect.map(
           authorizer.authorize({

@@ -1,20 +1,16 @@
 /** The shape of a connected `McpClient`. */
+import type { Opaque } from "#jsonrpc/opaque"
 import type * as Peer from "effect-mcp-client/jsonrpc/Peer"
 import type * as Effect from "effect/Effect"
 import type * as Stream from "effect/Stream"
 import type * as Subscribable from "effect/Subscribable"
+import type { NoInfer } from "effect/Types"
 import type { McpError, ToolFailed } from "../../McpError.js"
 import type * as McpSchema from "../../McpSchema.js"
 import type { McpTool } from "../../McpTool.js"
 import type { Tasks } from "../features/tasks.js"
 import type { Host } from "../host.js"
 import type { CallOptions } from "./options.js"
-
-/** Where `McpTask` finds its part of a client. */
-export const TasksId: unique symbol = Symbol.for("effect-mcp-client/McpClient/tasks")
-
-/** Where extensions such as `McpSkills` find the limits and diagnostics of a client. */
-export const HostId: unique symbol = Symbol.for("effect-mcp-client/McpClient/host")
 
 type Arguments = { readonly [name: string]: unknown }
 
@@ -98,7 +94,7 @@ export interface McpClient {
   /** The server's log messages, starting with recent ones. */
   readonly logs: Stream.Stream<McpSchema.LogMessage>
   /** Changes `logLevel`, for this connection and every later one. */
-  readonly setLogLevel: (level: McpSchema.LoggingLevel) => Effect.Effect<void, McpError>
+  readonly setLogLevel: Call<[level: McpSchema.LoggingLevel], void>
   /** Every notification from the moment that the stream runs, unchecked and in wire order. */
   readonly notifications: Stream.Stream<{ readonly method: string; readonly params: Arguments | undefined }>
   /** What was skipped and why, starting with recent events. */
@@ -106,8 +102,7 @@ export interface McpClient {
   /** The lines that the server's process writes to stderr, starting with recent ones. Empty on other transports. */
   readonly stderr: Stream.Stream<string>
 
-  readonly [TasksId]: Tasks
-  readonly [HostId]: Host
+  readonly [Opaque]: { readonly tasks: Tasks; readonly host: Host }
 }
 
 /** What a server says of itself. */

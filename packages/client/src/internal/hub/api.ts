@@ -6,6 +6,7 @@ import type { Schedule } from "effect/Schedule"
 import type { Scope } from "effect/Scope"
 import type { Stream } from "effect/Stream"
 import type { Subscribable } from "effect/Subscribable"
+import type { NoInfer } from "effect/Types"
 import type { CallOptions, McpClient } from "../../McpClient.js"
 import type { McpError } from "../../McpError.js"
 import type * as McpSchema from "../../McpSchema.js"
@@ -122,7 +123,7 @@ export interface McpHub {
     name: string,
     args?: McpSchema.JsonObject,
     options?: CallOptions<E, R>
-  ) => Effect<McpSchema.CallToolResult, HubError | E, R>
+  ) => Effect<McpSchema.CallToolResult, HubError | NoInfer<E>, NoInfer<R>>
   /** Lends one server's client, for resources, prompts or typed calls. The lists and `approve` do not apply. */
   readonly use: <A, E, R>(
     server: string,

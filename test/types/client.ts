@@ -1,29 +1,9 @@
-/** What each part of the client needs, gives and fails with. The compiler checks every line; nothing connects. */
+/** What each part of the client needs, gives and fails with. */
 import { Command, type CommandExecutor, type HttpClient } from "@effect/platform"
-import { Context, Effect, type Layer, Schema, type Scope, type Stream } from "effect"
-import { McpClient, type McpError, type McpSchema, McpTask, McpTool } from "effect-mcp-client"
+import { Config, type ConfigError, Context, Effect, Schema, type Scope } from "effect"
+import { McpClient, type McpError, type McpSchema, McpTask, McpTool, OAuth } from "effect-mcp-client"
 import type { Transport } from "effect-mcp-client/jsonrpc"
-
-/** Neither wider nor narrower, and not `any`. */
-type Same<A, B> = 0 extends 1 & A ? false : [A] extends [B] ? ([B] extends [A] ? true : false) : false
-
-/** An Effect or Stream as what it gives, fails with and needs; a Layer likewise. */
-type Parts<T> =
-  T extends Layer.Layer<infer A, infer E, infer R>
-    ? [A, E, R]
-    : T extends Effect.Effect<infer A, infer E, infer R>
-      ? [A, E, R]
-      : T extends Stream.Stream<infer A, infer E, infer R>
-        ? [A, E, R]
-        : never
-
-type Has<T, A, E, R> = [Same<Parts<T>[0], A>, Same<Parts<T>[1], E>, Same<Parts<T>[2], R>][number]
-
-/** Compiles only if the value has exactly these three parts. */
-const is =
-  <A, E, R = never>() =>
-  <T>(value: T, ..._mismatch: Has<T, A, E, R> extends true ? [] : [found: Parts<T>]): unknown =>
-    value
+import { is, type Same } from "./exact.js"
 
 class Person extends Context.Tag("Person")<Person, McpSchema.ElicitResult>() {}
 class Model extends Context.Tag("Model")<Model, McpSchema.CreateMessageResult>() {}
@@ -58,6 +38,25 @@ is<Client, Failure, Http | Scope.Scope | Vault>()(McpClient.makeHttp(url, { head
 is<Files, Failure, Wire>()(Files.layer())
 is<Files, Failure, Executor | Person | Model>()(Files.layerStdio(command, handlers))
 is<Files, Failure, Http | Vault>()(Files.layerHttp(url, { headers: Vault }))
+
+// A setting from `Config` adds `ConfigError`, and changes nothing else.
+type Unread = Failure | ConfigError.ConfigError
+const key = Config.redacted("KEY")
+const auth = Config.map(key, (clientSecret) =>
+  OAuth.jwtBearer({ clientId: "a", clientSecret, assertion: () => Effect.as(Vault, "") })
+)
+is<Client, Unread, Http>()(McpClient.layerHttpConfig(Config.url("URL"), { headers: { a: key, b: "plain" } }))
+is<Client, Unread, Http | Vault>()(McpClient.layerHttpConfig(url, { headers: Vault, timeout: Config.duration("T") }))
+is<Files, Unread, Http | Vault | Person | Model>()(Files.layerHttpConfig(Config.string("URL"), { ...handlers, auth }))
+is<Files, Unread, Executor | Person>()(
+  Files.layerStdioConfig(command, {
+    env: { KEY: key },
+    onElicit: ({ message }) => Effect.zipRight(Effect.log(message), Person)
+  })
+)
+// @ts-expect-error A `Config` has to give the option's type.
+McpClient.layerStdioConfig(command, { tracing: Config.string("T") })
+
 const ping = Effect.flatMap(Files, (files) => files.ping())
 is<void, Failure, Files>()(ping)
 

@@ -1,4 +1,4 @@
-/** Compiled, never run. */
+/** What methods, peers, routers and servers need, give and fail with. */
 import type { Socket, SocketServer } from "@effect/platform"
 import { Context, Effect, type Either, type Layer, Schema, type Scope, type Stream } from "effect"
 import {
@@ -10,9 +10,7 @@ import {
   SocketTransport,
   type Transport
 } from "effect-mcp-client/jsonrpc"
-
-type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false
-declare const typeOf: <A>(value: A) => { is: <B>(...mismatch: Same<A, B> extends true ? [] : [never]) => void }
+import { typeOf } from "./exact.js"
 
 class Expired extends Schema.TaggedError<Expired>()("Expired", {}) {}
 class Db extends Context.Tag("Db")<Db, number>() {}

@@ -1,0 +1,28 @@
+/** A hub needs exactly what its servers and hooks need, and a model's toolkit over it adds no failure. */
+import { type AiError, LanguageModel } from "@effect/ai"
+import { Command, type CommandExecutor } from "@effect/platform"
+import { Context, Effect } from "effect"
+import { McpClient, type McpConfig, McpHub, OAuth, type OAuthLogin } from "effect-mcp-client"
+import { McpToolkit } from "effect-mcp-client/ai"
+import { is, type Same } from "./exact.js"
+
+class Policy extends Context.Tag("Policy")<Policy, boolean>() {}
+
+type Hub = McpHub.McpHub
+type Executor = CommandExecutor.CommandExecutor
+
+declare const hub: Hub
+declare const config: McpConfig.McpConfig
+const command = Command.make("a")
+
+is<Hub, never, Executor>()(McpHub.layer({ a: McpClient.makeStdio(command) }))
+is<Hub, never, Executor>()(McpHub.layer({ a: { connect: McpClient.makeStdio(command), pool: 2 } }))
+is<Hub, never, Executor>()(McpHub.layer({ ...McpHub.serversOf(config), b: Effect.never }))
+is<Hub, never, Policy>()(McpHub.layer({}, { approve: () => Policy }))
+is<Hub, McpConfig.InvalidConfig, McpHub.Platform | Policy | OAuthLogin.OAuthLogin>()(
+  McpHub.layerFile("mcp.json", { approve: () => Policy, client: { auth: OAuth.authorizationCode() } })
+)
+is<void, never, Policy | Executor>()(hub.add("a", Effect.zipRight(Policy, McpClient.makeStdio(command))))
+
+const generation = LanguageModel.generateText({ prompt: "go", toolkit: McpToolkit.make(hub) })
+export const failure: Same<Effect.Effect.Error<typeof generation>, AiError.AiError> = true
