@@ -10,6 +10,10 @@ export const maxDepth = 256
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === "object" && value !== null && !Array.isArray(value)
 
+/** What an object or array itself holds under a key, where `constructor` and the like are keys as any other. */
+export const childOf = (value: unknown, key: string): unknown =>
+  typeof value === "object" && value !== null && Object.hasOwn(value, key) ? Reflect.get(value, key) : undefined
+
 /** Whether a value nests deeper than a recursive walk may follow. */
 export const isTooDeep = (value: unknown, depth: number = maxDepth): boolean => {
   if (typeof value !== "object" || value === null) return false
