@@ -50,7 +50,7 @@ export interface ServerOptions extends Lifecycle, Filter {
 /** A way to a server: a transport, or an Effect such as `McpClient.makeStdio(...)`, which is run for each start. */
 export type Connect<R = never> = Transport | Effect<McpClient, unknown, R | Scope>
 
-/** A server with settings. */
+/** A way to a server together with its settings, such as `{ connect, lazy: true }`. */
 export interface Definition<R = never> extends ServerOptions {
   readonly connect: Connect<R>
   /** Stands for `connect` in telling whether a server has changed, by `Equal.equals`. Default: `connect` itself. */
@@ -60,7 +60,7 @@ export interface Definition<R = never> extends ServerOptions {
 /** One server of a hub. `R` is what connecting to it needs. */
 export type Server<R = never> = Connect<R> | Definition<R>
 
-/** Servers by name. */
+/** Servers by name. Each name becomes the prefix of that server's tools, as in `files__read`. */
 export type Servers<R = never> = Readonly<Record<string, Server<R>>>
 
 /** It says nothing of services: as a constraint, `Connect<unknown>` would make an inline `makeStdio` need `unknown`. */

@@ -5,7 +5,7 @@
  * from any of the requests that were pending when it came, or else from the client's last message.
  */
 import { isObject, type JsonObject } from "#jsonrpc/json"
-import type { Event, Session, Transcript } from "./format.js"
+import type { Connection, Event, Transcript } from "./format.js"
 
 /** A message of the client's, at its place among the events. */
 export interface Cue {
@@ -95,7 +95,7 @@ export const make = (events: ReadonlyArray<Event>): Plan => {
   return { cues, lines }
 }
 
-const diedOfProbe = ({ events }: Session): boolean =>
+const diedOfProbe = ({ events }: Connection): boolean =>
   events.some((event) => "closed" in event) &&
   events.some((event) => "client" in event) &&
   events.every((event) => ("client" in event ? event.client.method === probe : !("server" in event)))
