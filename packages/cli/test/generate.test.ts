@@ -106,6 +106,7 @@ export const WalkTree = McpTool.make("walk_tree", {
     [{ type: "text" }, `input.x: "type" cannot be "text"`],
     [{ properties: {} }, `input.x: it has no "type", so it is taken to be object`],
     [{ oneOf: [{ type: "number" }, { type: "integer" }] }, `input.x: a value that fits several branches`],
+    [{ type: "string", pattern: "a*a*a*a*a*b" }, `input.x: the pattern "a*a*a*a*a*b" could take too long`],
     [object({ ["__proto__"]: string }), `input.x: a Schema cannot hold the property "__proto__"`]
   ])("names the place of what it cannot express: %j", (schema, warning) =>
     expect(argument(schema).warnings).toEqual([expect.stringContaining(`tool "t", ${warning}`)])

@@ -1,7 +1,9 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Ajv2020 } from "ajv/dist/2020.js"
 import { Clock, Effect, Either, FastCheck } from "effect"
+import { z } from "zod"
 import { fuzz } from "../../../test/fuzz.js"
+import * as Hostile from "../../../test/hostile.js"
 import { compile, type Options } from "../src/internal/jsonSchema.js"
 import { isRisky } from "../src/internal/jsonSchema/pattern.js"
 
@@ -15,7 +17,7 @@ const tags = (schema: object, ...values: Array<unknown>) =>
 
 const draft = (n: string) => `http://json-schema.org/draft-0${n}/schema#`
 const nested = (depth: number, open: string, core: string, close: string) =>
-  JSON.parse(open.repeat(depth) + core + close.repeat(depth))
+  JSON.parse(Hostile.nested(open, core, close, depth))
 
 describe("dialects", () => {
   it("ignores what stands beside $ref up to draft-07 only", async () => {
@@ -154,6 +156,34 @@ describe("verdicts", () => {
   it("adds nothing to the schema, not even a hidden key", async () => {
     const items = Object.freeze({ $ref: "#", format: "email" })
     expect(await tags(Object.freeze({ items }), [[]])).toEqual(["Valid"])
+  })
+})
+
+describe("a pattern that backtracks", () => {
+  it.each([
+    [`^${"a*".repeat(12)}b`, 100],
+    [`^${"(a|a)".repeat(60)}b`, 60],
+    [`^${"a?".repeat(40)}${"a".repeat(40)}b`, 80],
+    [`^${"(|)".repeat(60)}b`, 1],
+    ["a*b", 2_000_000],
+    ["^(?:a(?=a*$))*b", 2_000_000],
+    ["a{500000}b", 2_000_000],
+    ["^(a*)\\1b", 2_000_000]
+  ])("is not run on a text that would hold up the program (%#)", async (pattern, length) => {
+    const text = "a".repeat(length)
+    expect(await tags({ pattern }, text)).toEqual(["Unusable"])
+    expect(await tags({ propertyNames: { pattern } }, { [text]: 1 })).toEqual(["Unusable"])
+    expect(await tags({ patternProperties: { [pattern]: false } }, { [text]: 1 })).toEqual(["Unusable"])
+  })
+
+  it("is run on a short text, as an unambiguous one is on any", async () => {
+    expect(await tags({ pattern: "a*a*b" }, "aab", "aa")).toEqual(["Valid", "Invalid"])
+    expect(await tags({ pattern: "^[a-z]+@[a-z]+$" }, "a".repeat(2_000_000))).toEqual(["Invalid"])
+  })
+
+  it.each(["email", "uuid", "ipv4", "ipv6", "base64"] as const)("of Zod's for %s is still checked", async (format) => {
+    const schema = z.toJSONSchema(z[format]())
+    expect(await tags(schema, "?".repeat(200))).toEqual(["Invalid"])
   })
 })
 

@@ -1,5 +1,6 @@
 /** Bounds, patterns and formats as Schema filters, and the few declarations that a module needs for them. */
 import { link, quote, Unusable } from "#client/jsonSchema/link"
+import { longestText } from "#client/jsonSchema/pattern"
 import type { JsonObject } from "#jsonrpc/json"
 import { regExp } from "./text.js"
 
@@ -82,10 +83,16 @@ export const sizeOf = (rules: Rules, of: "Length" | "Items" | "Properties"): { m
   max: Math.floor(Math.min(...numbers(rules, `max${of}`)))
 })
 
+/** A filter is run on a text of any length, so a pattern that is slow on one this short is left out. */
+const shortText = 500
+
 /** The validator's own reading of a pattern, which refuses one that could take exponential time. */
 const patternCheck = (pattern: unknown, warn: (problem: string) => void): ReadonlyArray<Check> => {
   try {
-    return link({ pattern }, 2020, () => false).nodes.map((node) => builtIn("pattern", regExp(String(node.pattern))))
+    const source = String(link({ pattern }, 2020, () => false).nodes[0]?.pattern)
+    if (longestText(source) < shortText)
+      throw new Unusable(`the pattern ${quote(pattern)} could take too long to match`)
+    return [builtIn("pattern", regExp(source))]
   } catch (error) {
     warn(
       `${error instanceof Unusable ? error.message : `the pattern ${quote(pattern)} is unusable`}, so it is not checked`

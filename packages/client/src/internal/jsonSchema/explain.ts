@@ -1,7 +1,8 @@
 /** Picks one of the validator's errors and puts it in words of our own, since the validator's quote the value. */
+import type { Issue } from "#jsonrpc/issue"
+import { childOf } from "#jsonrpc/json"
 import type { OutputUnit } from "@cfworker/json-schema"
-import type { Issue } from "../read.js"
-import { childOf, keysOf, type Linked, quote } from "./link.js"
+import { keysOf, type Linked, quote } from "./link.js"
 
 /** Errors that only announce those after them. */
 const headings = new Set(

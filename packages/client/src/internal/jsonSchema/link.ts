@@ -2,7 +2,7 @@
  * Turns a server's schema into a copy that the validator can be trusted with: only the dialect's own keywords, each
  * of the right shape, with every reference resolved inside the document.
  */
-import { isObject, type JsonObject } from "#jsonrpc/json"
+import { childOf, isObject, type JsonObject } from "#jsonrpc/json"
 import { excerpt, printable } from "#jsonrpc/text"
 import { type Dialect, isSchema, keywords, subschemasOf } from "./keywords.js"
 import { isRisky } from "./pattern.js"
@@ -27,9 +27,6 @@ export const keysOf = (pointer: string): ReadonlyArray<string> =>
     .split("/")
     .slice(1)
     .map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"))
-
-export const childOf = (value: unknown, key: string): unknown =>
-  typeof value === "object" && value !== null && Object.hasOwn(value, key) ? Reflect.get(value, key) : undefined
 
 const documentUri = "schema://document/"
 
