@@ -1,5 +1,5 @@
 /** Where each program keeps its servers in a file, and which program wrote this one. */
-import { isObject, type JsonObject } from "#jsonrpc/json"
+import { childOf, isObject, type JsonObject } from "#jsonrpc/json"
 import type { Dialect, Input } from "./model.js"
 
 /** An entry as the file has it. */
@@ -18,23 +18,20 @@ export interface Document {
 
 type Table = ReadonlyArray<readonly [name: string, value: unknown]>
 
-const at = (value: unknown, key: string): unknown =>
-  isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined
-
 const listAt = (value: unknown, key: string): ReadonlyArray<unknown> | undefined => {
-  const list = at(value, key)
+  const list = childOf(value, key)
   return Array.isArray(list) ? list : undefined
 }
 
 const textAt = (value: unknown, key: string): string | undefined => {
-  const text = at(value, key)
+  const text = childOf(value, key)
   return typeof text === "string" ? text : undefined
 }
 
 const loosely = (word: string): string => word.trim().toLowerCase()
 
-const names = (list: ReadonlyArray<unknown>, name: string): boolean =>
-  list.some((item) => typeof item === "string" && loosely(item) === loosely(name))
+const namesIn = (list: ReadonlyArray<unknown>): ReadonlySet<string> =>
+  new Set(list.filter((item) => typeof item === "string").map(loosely))
 
 /** Servers by name, or a list of servers that each carry a `name`. */
 const tableOf = (value: unknown): Table | undefined => {
@@ -46,7 +43,7 @@ const tableOf = (value: unknown): Table | undefined => {
 
 const looksLikeServer = (value: unknown): boolean =>
   ["command", "url", "serverUrl", "httpUrl", "type", "enabled"].some((key) => {
-    const field = at(value, key)
+    const field = childOf(value, key)
     return field !== undefined && !isObject(field)
   })
 
@@ -59,18 +56,18 @@ const comparable = (path: string): string =>
 const projectOf = (root: JsonObject, workspace: string | undefined): unknown =>
   workspace === undefined
     ? undefined
-    : tableOf(at(root, "projects"))?.find(([path]) => comparable(path) === comparable(workspace))?.[1]
+    : tableOf(childOf(root, "projects"))?.find(([path]) => comparable(path) === comparable(workspace))?.[1]
 
 const dialectOf = (file: string, servers: Table | undefined): Dialect => {
   if (/claude_desktop_config[^/\\]*$/i.test(file)) return "claude-desktop"
   const isGemini = /(^|[/\\])\.gemini[/\\]settings\.json$/i.test(file)
-  return isGemini || servers?.some(([, entry]) => at(entry, "httpUrl") !== undefined) ? "gemini" : "standard"
+  return isGemini || servers?.some(([, entry]) => childOf(entry, "httpUrl") !== undefined) ? "gemini" : "standard"
 }
 
 /** `mcp` holds opencode's servers, VS Code's `servers` and `inputs`, or settings of Gemini's that are no servers. */
 const underMcp = (root: JsonObject): readonly [Table | undefined, Dialect] => {
-  const mcp = at(root, "mcp")
-  const nested = at(mcp, "servers")
+  const mcp = childOf(root, "mcp")
+  const nested = childOf(mcp, "servers")
   if (nested === undefined || looksLikeServer(nested)) {
     const table = tableOf(mcp)?.filter(([, value]) => isObject(value))
     return [table?.length === 0 && isObject(mcp) && Object.keys(mcp).length > 0 ? undefined : table, "opencode"]
@@ -81,13 +78,15 @@ const underMcp = (root: JsonObject): readonly [Table | undefined, Dialect] => {
 }
 
 const inputsOf = (root: JsonObject): ReadonlyArray<Input> =>
-  (listAt(root, "inputs") ?? listAt(at(root, "mcp"), "inputs") ?? listAt(root, "mcp.inputs") ?? []).flatMap((input) => {
-    const id = textAt(input, "id")
-    const password = at(input, "password") === true
-    return id === undefined
-      ? []
-      : [{ id, description: textAt(input, "description"), password, default: textAt(input, "default") }]
-  })
+  (listAt(root, "inputs") ?? listAt(childOf(root, "mcp"), "inputs") ?? listAt(root, "mcp.inputs") ?? []).flatMap(
+    (input) => {
+      const id = textAt(input, "id")
+      const password = childOf(input, "password") === true
+      return id === undefined
+        ? []
+        : [{ id, description: textAt(input, "description"), password, default: textAt(input, "default") }]
+    }
+  )
 
 /** The entries of a parsed file, or nothing if it has no place for any. Of two with one name, the later wins. */
 export const read = (
@@ -97,15 +96,15 @@ export const read = (
 ): Document | undefined => {
   if (!isObject(root)) return undefined
   const project = projectOf(root, options.workspace)
-  const main = tableOf(at(root, "mcpServers"))
+  const main = tableOf(childOf(root, "mcpServers"))
   const dialect = dialectOf(file, main)
   const places: ReadonlyArray<readonly [Table | undefined, Dialect]> = [
     [main, dialect],
-    [tableOf(at(project, "mcpServers")), "standard"],
-    [looksLikeServer(at(root, "servers")) ? undefined : tableOf(at(root, "servers")), "standard"],
-    [tableOf(at(root, "mcp.servers")), "standard"],
-    [tableOf(at(root, "mcp_servers")), "codex"],
-    [tableOf(at(root, "context_servers")), "zed"],
+    [tableOf(childOf(project, "mcpServers")), "standard"],
+    [looksLikeServer(childOf(root, "servers")) ? undefined : tableOf(childOf(root, "servers")), "standard"],
+    [tableOf(childOf(root, "mcp.servers")), "standard"],
+    [tableOf(childOf(root, "mcp_servers")), "codex"],
+    [tableOf(childOf(root, "context_servers")), "zed"],
     ...(dialect === "gemini" ? [] : [underMcp(root)])
   ]
   const found = places.filter(([table]) => table !== undefined)
@@ -115,12 +114,16 @@ export const read = (
     if (bare.length === 0 || !bare.every(([, value]) => looksLikeServer(value))) return undefined
     found.push([bare, dialect])
   }
-  const allowed = listAt(at(root, "mcp"), "allowed")
-  const excluded = [...(listAt(at(root, "mcp"), "excluded") ?? []), ...(listAt(project, "disabledMcpServers") ?? [])]
+  const listed = listAt(childOf(root, "mcp"), "allowed")
+  const allowed = listed && namesIn(listed)
+  const excluded = namesIn([
+    ...(listAt(childOf(root, "mcp"), "excluded") ?? []),
+    ...(listAt(project, "disabledMcpServers") ?? [])
+  ])
   const entries = new Map<string, RawEntry>()
   for (const [table = [], own] of found) {
     for (const [name, value] of table) {
-      const isExcluded = names(excluded, name) || (allowed !== undefined && !names(allowed, name))
+      const isExcluded = excluded.has(loosely(name)) || allowed?.has(loosely(name)) === false
       entries.set(name, { name, value, dialect: options.dialect ?? own, excluded: isExcluded })
     }
   }

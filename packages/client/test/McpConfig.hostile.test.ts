@@ -1,0 +1,73 @@
+import { NodeContext } from "@effect/platform-node"
+import { expect, it } from "@effect/vitest"
+import { Effect, Inspectable } from "effect"
+import * as McpConfig from "effect-mcp-client/McpConfig"
+import { nested } from "../../../test/hostile.js"
+import { listen } from "../../../test/httpServer.js"
+
+it.effect.each([
+  ["json", nested('{"mcpServers":', "{}", "}")],
+  ["toml", `a = ${nested("[", "", "]")}`],
+  ["toml", `a = ${nested("{a=", "1", "}")}`],
+  ["toml", `[${"a.".repeat(100_000)}a]`],
+  ["yaml", `a: ${nested("[", "", "]")}`],
+  ["yaml", `${"- ".repeat(100_000)}a`],
+  ["yaml", `a0: &a0 [x]\n${Array.from({ length: 60 }, (_, n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}]`).join("\n")}`]
+] as const)("refuses %s that nests or multiplies without end (%#)", ([format, text]) =>
+  Effect.map(Effect.flip(McpConfig.parse(text, { file: `a.${format}` })), (error) =>
+    expect(error._tag).toBe("InvalidConfig")
+  )
+)
+
+it.effect.each([
+  ["toml", '[mcp_servers.__proto__]\ncommand = "a"\n[mcp_servers.__proto__.env]\n__proto__ = "b"'],
+  ["yaml", "mcpServers:\n  __proto__:\n    command: a\n    env: { __proto__: b }"]
+] as const)("takes __proto__ in %s as any other name", ([format, text]) =>
+  Effect.map(McpConfig.parse(text, { file: `a.${format}` }), ({ servers }) => {
+    expect(servers.map((it) => it._tag === "Stdio" && [it.name, Object.keys(it.env)])).toEqual([
+      ["__proto__", ["__proto__"]]
+    ])
+    expect({}).not.toHaveProperty("command")
+  })
+)
+
+const fields = `type transport command args env envFile cwd url headers timeout tool_timeout_sec disabled includeTools
+  excludeTools env_vars`.split(/\s+/)
+
+it.effect.each([
+  ["json", "{}"],
+  ["json", '{"toString":1,"valueOf":1}'],
+  ["json", nested("[", "", "]", 1000)],
+  ["yaml", "&loop [*loop]"],
+  ["yaml", "&loop {path: *loop, command: *loop}"]
+] as const)("keeps an odd %s value in any field to its own entry (%#)", ([format, value]) =>
+  Effect.gen(function* () {
+    for (const field of fields) {
+      const way = field === "url" || field === "headers" ? '"serverUrl": "http://a.test"' : '"autoApprove": []'
+      const odd = `{ ${way}, ${/^(command|url|headers)$/.test(field) ? "" : '"command": "a",'} "${field}": ${value} }`
+      const text = `{ "mcpServers": { "odd": ${odd}, "fine": { "command": "a" } } }`
+      const { servers } = yield* McpConfig.parse(text, { file: `a.${format}` })
+      expect(servers.map((entry) => entry._tag)).toEqual([expect.any(String), "Stdio"])
+    }
+  })
+)
+
+it.effect("reads a file that turns off very many servers", () =>
+  Effect.gen(function* () {
+    const names = Array.from({ length: 40_000 }, (_, n) => `Server${n}`)
+    const mcpServers = Object.fromEntries(names.map((name) => [name, { command: "a" }]))
+    const { servers } = yield* McpConfig.parse(JSON.stringify({ mcpServers, mcp: { excluded: names } }))
+    expect(servers.filter((entry) => entry.disabled).length).toBe(names.length)
+  })
+)
+
+it.scopedLive("keeps a key in a URL's path out of errors, as it does out of the summary", () =>
+  Effect.gen(function* () {
+    const origin = yield* listen(({ url }, response) => response.writeHead(500).end(`Cannot POST ${url}`))
+    const text = JSON.stringify({ mcpServers: { a: { url: `${origin}/s/${"hush".repeat(8)}/mcp` } } })
+    const entry = yield* Effect.fromNullable((yield* McpConfig.parse(text)).servers[0])
+    const error = yield* Effect.flip(McpConfig.connect(entry))
+    expect(error.message).toContain("Cannot POST")
+    expect(error.message + Inspectable.toStringUnknown(error)).not.toContain("hush")
+  }).pipe(Effect.provide(NodeContext.layer))
+)
