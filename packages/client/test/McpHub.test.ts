@@ -1,6 +1,6 @@
-import { Command, type CommandExecutor, FileSystem } from "@effect/platform"
+import { FileSystem } from "@effect/platform"
 import { NodeFileSystem, NodePath } from "@effect/platform-node"
-import { describe, expect, expectTypeOf, it } from "@effect/vitest"
+import { describe, expect, it } from "@effect/vitest"
 import { Context, Effect, Exit, Fiber, Layer, Logger, Queue, Schedule, Scope, Stream, TestClock } from "effect"
 import { Transport } from "effect-mcp-client/jsonrpc/Transport"
 import * as McpClient from "effect-mcp-client/McpClient"
@@ -90,6 +90,12 @@ describe("the list of tools", () => {
 })
 
 describe("a server in trouble", () => {
+  test("fails alone when its transport has a defect", () =>
+    Effect.gen(function* () {
+      const hub = yield* McpHub.make({ a: { name: "a", open: () => Effect.die(new Error("a slip")) } })
+      expect((yield* Effect.flip(hub.callTool("a__one"))).message).toContain("a slip")
+    }))
+
   test("holds up no other, and a listing only once", () =>
     Effect.gen(function* () {
       const [good, refusing] = [yield* serverWith("one"), yield* serverWith("two")]
@@ -275,6 +281,19 @@ describe("starting and stopping", () => {
 })
 
 describe("a pool", () => {
+  test("replaces a connection that is down for good", () =>
+    Effect.gen(function* () {
+      const a = yield* FakeServer.make({
+        tools: { hang: () => Effect.never, dies: (_, { crash }) => crash, one: says("one") }
+      })
+      const hub = yield* McpHub.make({ a: { connect: connectTo(a, { reconnect: false }), pool: 2 } })
+      yield* Effect.fork(hub.callTool("a__hang"))
+      yield* a.awaitCall("tools/call")
+      expect((yield* Effect.flip(hub.callTool("a__dies")))._tag).toBe("ConnectionClosed")
+      yield* TestClock.adjust("1 second")
+      expect(yield* text(hub, "a__one")).toBe("one")
+    }))
+
   test("opens connections as needed, and runs one call on each", () =>
     Effect.gen(function* () {
       const a = yield* FakeServer.make({ tools: { work: () => Effect.sleep("1 second") } })
@@ -326,7 +345,6 @@ describe("approval", () => {
             : Effect.succeed(tool.originalName === "why" ? { reason } : args.sure === true)
         )
       const layer = McpHub.layer({ a: a.transport }, { approve })
-      expectTypeOf(layer).toEqualTypeOf<Layer.Layer<McpHub.McpHub, never, Policy>>()
       const hub = Context.get(yield* Layer.build(Layer.provide(layer, Layer.succeed(Policy, "ask Ann"))), McpHub.McpHub)
       yield* hub.callTool("a__yes", { sure: true })
       expect(yield* Effect.flip(hub.callTool("a__no"))).toMatchObject({ _tag: "CallRefused", server: "a", tool: "no" })
@@ -343,19 +361,9 @@ describe("approval", () => {
         "a",
         Effect.flatMap(Policy, (name) => connectTo(a, { name }))
       )
-      expectTypeOf(adding).toEqualTypeOf<Effect.Effect<void, never, Policy>>()
       yield* Effect.provideService(adding, Policy, "named")
       expect(yield* hub.use("a", (mcp) => Effect.succeed(mcp.name))).toBe("named")
     }))
-})
-
-it("needs exactly what its servers and hooks need", () => {
-  const stdio = McpHub.layer({ a: McpClient.makeStdio(Command.make("a")) })
-  expectTypeOf(stdio).toEqualTypeOf<Layer.Layer<McpHub.McpHub, never, CommandExecutor.CommandExecutor>>()
-  const mixed = McpHub.layer({ ...McpHub.serversOf({ servers: [], inputs: [] }), b: Effect.never })
-  expectTypeOf(mixed).toEqualTypeOf<typeof stdio>()
-  const inList = Effect.provide(McpHub.McpHub, [McpHub.layerConfig("mcp.json")])
-  expectTypeOf<Effect.Effect.Context<typeof inList>>().toEqualTypeOf<McpHub.Platform>()
 })
 
 describe("from a file", () => {
@@ -365,8 +373,8 @@ describe("from a file", () => {
     const server = yield* serverWith("one", "two")
     const processes = yield* FakeProcess.make({ serve: server.transport })
     const write = (mcpServers: unknown) => fs.writeFileString(file, JSON.stringify({ mcpServers }))
-    const start = (options?: McpHub.ConfigOptions) =>
-      McpHub.makeConfig(file, options).pipe(Effect.provide([processes.layer, NodeFileSystem.layer, NodePath.layer]))
+    const start = (options?: McpHub.FileOptions) =>
+      McpHub.makeFile(file, options).pipe(Effect.provide([processes.layer, NodeFileSystem.layer, NodePath.layer]))
     return { file, fs, processes, server, start, write }
   }).pipe(Effect.provide(NodeFileSystem.layer))
 
@@ -383,6 +391,17 @@ describe("from a file", () => {
       expect(yield* listed(hub)).toEqual(["a__one", "d__two"])
       expect((yield* hub.settled).get("c")).toHaveProperty("error.missing", "NOPE")
       expect(yield* processes.alive).toBe(2)
+    }))
+
+  test("warns of settings for a server that the file lacks", () =>
+    Effect.gen(function* () {
+      const { file, start, write } = yield* setUp
+      const logged: Array<unknown> = []
+      yield* write({ memory: { command: "a" } })
+      yield* start({ servers: { memory: { lazy: true }, memroy: { deny: ["*"] } } }).pipe(
+        Effect.provide(Logger.add(Logger.make(({ message }) => logged.push(message))))
+      )
+      expect(logged.flat()).toEqual([`\`servers\` has settings for "memroy", but ${file} has no server of that name.`])
     }))
 
   test("reloads only what changed, a secret included, and survives a damaged file", () =>

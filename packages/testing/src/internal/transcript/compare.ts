@@ -1,4 +1,5 @@
 /** Whether a message is the one that was recorded, and if not, how it differs. */
+import { matches } from "#client/wildcard"
 import { isObject, maxDepth } from "#jsonrpc/json"
 import { excerpt } from "#jsonrpc/text"
 
@@ -19,25 +20,12 @@ export const volatile: ReadonlyArray<string> = [
   "_meta.baggage"
 ]
 
-/** A masked secret stands for any text. */
-const fits = (recorded: string, actual: string): boolean => {
-  const [first = "", ...rest] = recorded.split("<redacted>")
-  const last = rest.pop()
-  if (last === undefined || !actual.startsWith(first)) return recorded === actual
-  let at = first.length
-  for (const piece of rest) {
-    const found = actual.indexOf(piece, at)
-    if (found < 0) return false
-    at = found + piece.length
-  }
-  return actual.length - last.length >= at && actual.endsWith(last)
-}
-
 export const differences = (recorded: unknown, actual: unknown, ignored: ReadonlySet<string>): Array<Difference> => {
   const found: Array<Difference> = []
   const walk = (was: unknown, is: unknown, path: string, depth: number): void => {
     if (was === is || ignored.has(path)) return
-    if (typeof was === "string" && typeof is === "string" && fits(was, is)) return
+    // A masked secret stands for any text.
+    if (typeof was === "string" && typeof is === "string" && matches(was, "<redacted>", is)) return
     // No params, or no `_meta`, is the same as an empty one.
     const [left, right] = path === "" || path === "_meta" ? [was ?? {}, is ?? {}] : [was, is]
     const alike = (isObject(left) && isObject(right)) || (Array.isArray(left) && Array.isArray(right))
