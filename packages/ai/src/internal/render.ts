@@ -9,6 +9,9 @@ const bytesIn = (base64: string): number =>
 
 const note = (...facts: ReadonlyArray<string | undefined>): string => `[${facts.filter(Boolean).join(", ")}]`
 
+/** Stands in for a value that no provider could write as JSON. */
+export const tooDeep: string = note("data that nests too deeply", "not shown")
+
 const binary = (what: string, mimeType: string | undefined, base64: string): string =>
   note(what, mimeType, `${bytesIn(base64)} bytes`, "not shown")
 
@@ -54,7 +57,7 @@ export const result = (
   const blocks = content.map(block).filter((text) => text !== "")
   if (blocks.length > 0) return shorten(blocks.join("\n"), maxLength)
   if (structuredContent === undefined) return note(isError ? "the tool failed, and gave no reason" : "no output")
-  if (isTooDeep(structuredContent)) return note("data that nests too deeply", "not shown")
+  if (isTooDeep(structuredContent)) return tooDeep
   const json = JSON.stringify(structuredContent)
   return json.length <= maxLength ? structuredContent : shorten(json, maxLength)
 }

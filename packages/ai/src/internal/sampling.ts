@@ -1,6 +1,6 @@
 /** Between MCP's sampling messages and the prompts and responses of `@effect/ai`. */
 import { modelName } from "#client/modelName"
-import { isObject } from "#jsonrpc/json"
+import { isObject, isTooDeep } from "#jsonrpc/json"
 import type * as LanguageModel from "@effect/ai/LanguageModel"
 import * as Prompt from "@effect/ai/Prompt"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
@@ -31,7 +31,8 @@ const messagesOf = (message: McpSchema.SamplingMessage, called: Map<string, stri
     if (block.type === "tool_use") {
       const name = modelName(block.name)
       called.set(block.id, name)
-      calls.push(Prompt.makePart("tool-call", { id: block.id, name, params: block.input, providerExecuted: false }))
+      const params = isTooDeep(block.input) ? { note: Render.tooDeep } : block.input
+      calls.push(Prompt.makePart("tool-call", { id: block.id, name, params, providerExecuted: false }))
     } else if (block.type === "tool_result") {
       const outcome = { isFailure: block.isError === true, result: Render.result(block, Infinity) }
       const call = { id: block.toolUseId, name: called.get(block.toolUseId) ?? "unknown", providerExecuted: false }

@@ -1,12 +1,12 @@
 /** An MCP tool as `@effect/ai` describes one. That package has no dynamic tool, so this makes one from its parts. */
-import { isTooDeep } from "#jsonrpc/json"
 import { modelName } from "#client/modelName"
+import { isTooDeep } from "#jsonrpc/json"
+import { excerpt, printable } from "#jsonrpc/text"
 import * as AiTool from "@effect/ai/Tool"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { excerpt, printable } from "#jsonrpc/text"
 
 /** Its parameters are whatever the model wrote: one that failed to decode would fail the whole generation. */
 export type Dynamic<Success, Failure> = AiTool.Tool<

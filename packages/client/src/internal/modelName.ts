@@ -33,7 +33,8 @@ export const modelName = (tool: string, server?: string): string => {
   const plain = server === undefined ? tool : `${server}__${tool}`
   // The first `__` must be the one that ends the server's name.
   const isClear = server === undefined || plain.indexOf("__") === server.length
-  if (isClear && isModelName(plain) && !hashed.test(plain)) return plain
+  // A toolkit keeps names as keys of plain objects, where `__proto__` is lost.
+  if (isClear && isModelName(plain) && !hashed.test(plain) && plain !== "__proto__") return plain
   const stem = (server === undefined ? "" : shortPrefix(server)) + clean(tool)
   return `${stem.slice(0, maxLength - hashLength - 1)}_${hash(JSON.stringify([server ?? null, tool]))}`
 }
