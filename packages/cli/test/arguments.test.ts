@@ -45,6 +45,8 @@ describe("key=value", () => {
   it("finds properties behind references, and types the rest by additionalProperties", () => {
     const schema = { allOf: [{ properties: { a: { type: "number" } } }], additionalProperties: { type: "string" } }
     expect(JSON.stringify(typed(schema, "a=1", "__proto__=2"))).toBe('{"a":1,"__proto__":"2"}')
+    const encoded = { properties: { a: { $ref: "#/$defs/a%20b" } }, $defs: { "a b": { type: "string" } } }
+    expect(typed(encoded, "a=1")).toEqual({ a: "1" })
   })
 
   it("gives back any value that is written for its own type", () => {

@@ -2,6 +2,7 @@ import { describe, expect, it } from "@effect/vitest"
 import { Effect, Exit, Fiber, Queue, Schema, Scope, Stream, TestClock } from "effect"
 import { Method, Router, Transport } from "effect-mcp-client/jsonrpc"
 import { LspClient } from "effect-mcp-client/lsp"
+import { deepObject } from "../../../test/hostile.js"
 import { call, makeWire, note, refusal, reply, settle, take, withLogs } from "../../jsonrpc/test/wire.js"
 
 const [a, b] = ["file:///a.ts", "file:///b.ts"]
@@ -36,6 +37,22 @@ const watch = (stream) =>
     yield* Effect.zipRight(Effect.fork(Stream.runForEach(stream, (item) => seen.offer(item))), settle)
     return Effect.map(Effect.zipRight(settle, seen.takeAll), (items) => [...items])
   })
+
+it.scoped("goes on after a report that nests too deeply, and finds no setting that objects inherit", () =>
+  withLogs(() =>
+    Effect.gen(function* () {
+      const { lsp, next, send } = yield* start({}, { settings: {} })
+      const seen = yield* watch(lsp.diagnostics)
+      yield* send(JSON.stringify(push(a, ["deep"])).replace('"message"', `"data":${deepObject},"message"`))
+      yield* send(push("__proto__", ["fine"]))
+      expect(yield* seen).toMatchObject([{ uri: "__proto__", diagnostics: [problem("fine")] }])
+      yield* send(
+        call(7, "workspace/configuration", { items: [{ section: "__proto__" }, { section: "constructor.name" }] })
+      )
+      expect(yield* next).toEqual(reply(7, [null, null]))
+    })
+  )
+)
 
 describe("lifecycle", () => {
   it.scoped("initializes with the options merged over its own capabilities", () =>

@@ -1,25 +1,29 @@
 /** What a JSON Schema says about the type of a value: enough to read it from text and to describe it in a word. */
-import { isObject, type JsonObject } from "#jsonrpc/json"
+import { keysOf } from "#client/jsonSchema/link"
+import { childOf, isObject, type JsonObject } from "#jsonrpc/json"
+import * as Either from "effect/Either"
 
 /** How many subschemas are looked at. References may go round in circles. */
 const maxBranches = 200
+/** Any number of properties may refer to one wide schema, so the work on each has a bound. */
+const maxChoices = 1000
+/** Properties past this many are known by name only. */
+const maxFields = 1000
 
 const arrayOf = (value: unknown): ReadonlyArray<unknown> => (Array.isArray(value) ? value : [])
 
 const follow = (reference: unknown, root: JsonObject): unknown =>
   typeof reference === "string" && /^#(\/|$)/.test(reference)
-    ? reference
-        .split("/")
-        .slice(1)
-        .map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"))
-        .reduce<unknown>((at, key) => (isObject(at) && Object.hasOwn(at, key) ? at[key] : undefined), root)
+    ? Either.getOrUndefined(Either.try(() => keysOf(reference).reduce<unknown>(childOf, root)))
     : undefined
 
 /** These schemas, and all that they refer to or combine by the given keywords. */
 const branchesOf = (schemas: ReadonlyArray<unknown>, root: JsonObject, keywords = ["allOf", "anyOf", "oneOf"]) => {
   const found = new Set(schemas.slice(0, maxBranches).filter(isObject))
   for (const schema of found) {
-    for (const next of [follow(schema.$ref, root), ...keywords.flatMap((keyword) => arrayOf(schema[keyword]))]) {
+    if (found.size === maxBranches) break
+    const parts = keywords.flatMap((keyword) => arrayOf(schema[keyword]).slice(0, maxBranches))
+    for (const next of [follow(schema.$ref, root), ...parts]) {
       if (isObject(next) && found.size < maxBranches) found.add(next)
     }
   }
@@ -48,16 +52,21 @@ export interface Shape {
 
 const textOf = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined)
 
-const choicesOf = (schema: JsonObject): ReadonlyArray<Choice> =>
+const choicesOf = (schema: JsonObject, room: number): ReadonlyArray<Choice> =>
   "const" in schema
     ? [{ value: schema.const, title: textOf(schema.title) }]
-    : arrayOf(schema.enum).map((value, index) => ({ value, title: textOf(arrayOf(schema.enumNames)[index]) }))
+    : arrayOf(schema.enum)
+        .slice(0, Math.max(0, room))
+        .map((value, index) => ({ value, title: textOf(arrayOf(schema.enumNames)[index]) }))
 
 /** The shape of a value that may fit any of these schemas. */
 export const shapeOf = (schemas: ReadonlyArray<unknown>, root: JsonObject): Shape => {
   const branches = branchesOf(schemas, root)
-  const choices = branches.flatMap(choicesOf)
-  const declared = branches.flatMap((schema) => schema.type).filter((type) => typeof type === "string")
+  const choices: Array<Choice> = []
+  for (const schema of branches) choices.push(...choicesOf(schema, maxChoices - choices.length))
+  const declared = branches
+    .flatMap(({ type }) => (Array.isArray(type) ? type.slice(0, 7) : type))
+    .filter((type) => typeof type === "string")
   const items = branches.map((schema) => schema.items)
   return {
     types: new Set(declared.length > 0 ? declared : choices.map((choice) => typeOf(choice.value))),
@@ -82,7 +91,12 @@ export const fieldsOf = (root: JsonObject): ReadonlyMap<string, Field> => {
       schemas.set(name, [...(schemas.get(name) ?? []), schema])
     }
   }
-  return new Map([...schemas].map(([name, all]) => [name, { ...shapeOf(all, root), isRequired: required.has(name) }]))
+  return new Map(
+    [...schemas].map(([name, all], index) => [
+      name,
+      { ...shapeOf(index < maxFields ? all : [], root), isRequired: required.has(name) }
+    ])
+  )
 }
 
 /** The shape of the properties that an object's schema does not name. */

@@ -1,0 +1,49 @@
+import { describe, expect, it } from "@effect/vitest"
+import { deepObject, nested, toolList, toolResult } from "../../../../test/hostile.js"
+import { inRepo, user } from "./harness.js"
+
+const server = ["--", process.execPath, inRepo("packages/cli/test/fixtures/canned.mjs"), "results.json"]
+
+const facing = (tools = toolList) => {
+  const person = user()
+  person.write("results.json", { "tools/list": tools, "tools/call": toolResult })
+  return person
+}
+
+describe("hostile input", () => {
+  it.each([
+    ["tools", 0, "proto(__proto__?)"],
+    ["tools deepData", 0, "nested too deeply to show"],
+    ["tools --json", 6, "too deep"],
+    ["call circle a=1", 0, "nested too deeply to show"],
+    ["call __proto__ --json", 6, "too deep"],
+    ["doctor", 1, "its references loop"],
+    ["generate", 0, "nests over 256 levels deep"]
+  ])("%s ends with %i", async (words, code, text) => {
+    const run = await facing().run(...words.split(" "), ...server)
+    expect(run.stdout + run.stderr).toContain(text)
+    expect(run.code).toBe(code)
+  })
+
+  it("watches a list that is too deep to compare", async () => {
+    const { child, done, seen } = facing().start("watch", "tools", ...server)
+    await expect.poll(() => seen.stdout, { timeout: 40_000 }).toContain("tools: 8 listed")
+    child.kill("SIGINT")
+    expect((await done).code).toBe(130)
+  })
+
+  it("refuses arguments that are too deep to send", async () => {
+    const { child, done } = facing().start("call", "recursive", "--args", "-", ...server)
+    child.stdin.end(deepObject)
+    expect((await done).code).toBe(2)
+    expect((await facing().run("call", "deep", `a=${nested('{"a":', "1", "}", 20_000)}`, ...server)).code).toBe(2)
+  })
+
+  it("lists a tool whose many properties all refer to one wide schema", async () => {
+    const many = Array.from({ length: 20_000 }, (_, n) => n)
+    const properties = Object.fromEntries(many.map((n) => [`p${n}`, { $ref: "#/$defs/wide" }]))
+    const inputSchema = { properties, $defs: { wide: { enum: many, anyOf: many.map(() => ({})) } } }
+    const run = await facing(JSON.stringify({ tools: [{ name: "wide", inputSchema }] })).run("tools", ...server)
+    expect([run.code, run.stdout]).toEqual([0, expect.stringContaining("wide(p0?, p1?")])
+  })
+})
