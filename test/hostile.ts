@@ -8,7 +8,7 @@ export const deepArray: string = nested("[", "", "]")
 export const deepObject: string = nested('{"a":', "{}", "}")
 
 /** Input schemas, as JSON, by what is wrong with them. */
-export const schemas: Readonly<Record<string, string>> = {
+const schemas: Readonly<Record<string, string>> = {
   deep: nested('{"type":"object","properties":{"a":', "{}", "}}"),
   deepData: `{"type":"object","properties":{"a":{"type":${deepArray},"enum":[${deepArray}],"default":${deepObject}}}}`,
   itself: '{"$ref":"#"}',

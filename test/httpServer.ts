@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect"
 import type { Scope } from "effect/Scope"
 import { createServer, type IncomingMessage, request, type ServerResponse } from "node:http"
 import type { AddressInfo, Server, Socket } from "node:net"
+import { type WebSocket, WebSocketServer } from "ws"
 
 /** Makes a server listen on loopback until the scope closes, and gives its origin. */
 export const start = (server: Server): Effect.Effect<string, never, Scope> => {
@@ -38,6 +39,14 @@ export const listen = (
       })
     )
   )
+
+/** Accepts WebSockets on loopback, and gives the URL. */
+export const listenForSockets = (onSocket: (socket: WebSocket) => unknown): Effect.Effect<string, never, Scope> =>
+  Effect.suspend(() => {
+    const server = createServer()
+    new WebSocketServer({ server }).on("connection", onSocket)
+    return Effect.map(start(server), (origin) => origin.replace("http", "ws"))
+  })
 
 /** A reverse proxy that asks `pick` for the origin of each request. It answers preflights, with the `cors` headers. */
 export const proxy = (

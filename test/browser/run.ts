@@ -11,12 +11,11 @@ import * as Mailbox from "effect/Mailbox"
 import { build } from "esbuild"
 import assert from "node:assert/strict"
 import { existsSync } from "node:fs"
-import { createServer } from "node:http"
 import { delimiter, join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { chromium } from "playwright-core"
-import { type WebSocket, WebSocketServer } from "ws"
-import { listen, proxy, start } from "../httpServer.js"
+import type { WebSocket } from "ws"
+import { listen, proxy, listenForSockets } from "../httpServer.js"
 import { serveOverHttp } from "../serveOverHttp.js"
 
 const executablePath =
@@ -49,10 +48,7 @@ const serveOverWebSocket = (transport: Transport) =>
         assert(connection._tag === "Duplex")
         return yield* Effect.forever(Effect.flatMap(inbox.take, (text) => connection.write([text])))
       })
-    const server = createServer()
-    new WebSocketServer({ server }).on("connection", (socket) => fork(Effect.scoped(relay(socket))))
-    const origin = yield* start(server)
-    return origin.replace("http", "ws")
+    return yield* listenForSockets((socket) => fork(Effect.scoped(relay(socket))))
   })
 
 const openPage = Effect.gen(function* () {

@@ -6,10 +6,8 @@ import { Effect, Layer, Logger, Redacted } from "effect"
 import * as McpConfig from "effect-mcp-client/McpConfig"
 import * as McpHub from "effect-mcp-client/McpHub"
 import * as FakeServer from "effect-mcp-client/testing/FakeServer"
-import { createServer } from "node:http"
 import { fileURLToPath } from "node:url"
-import { WebSocketServer } from "ws"
-import { listen, openEvents, start, writeEvent } from "../httpServer.js"
+import { listen, openEvents, listenForSockets, writeEvent } from "../httpServer.js"
 import { serveOverHttp } from "../serveOverHttp.js"
 import { reference } from "./stdio.js"
 
@@ -47,16 +45,12 @@ const sseServer = Effect.suspend(() => {
   })
 })
 
-const webSocketServer = Effect.suspend(() => {
-  const server = createServer()
-  new WebSocketServer({ server }).on("connection", (socket) =>
-    socket.on("message", (data: Buffer) => {
-      const text = replyTo(data.toString())
-      if (text) socket.send(text)
-    })
-  )
-  return Effect.map(start(server), (origin) => origin.replace("http", "ws"))
-})
+const webSocketServer = listenForSockets((socket) =>
+  socket.on("message", (data: Buffer) => {
+    const text = replyTo(data.toString())
+    if (text) socket.send(text)
+  })
+)
 
 it.scopedLive("one file reaches servers over stdio, HTTP, SSE and WebSocket", () =>
   Effect.gen(function* () {

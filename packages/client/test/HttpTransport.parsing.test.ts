@@ -3,6 +3,7 @@ import * as Duration from "effect/Duration"
 import * as FastCheck from "effect/FastCheck"
 import { createParser } from "eventsource-parser"
 import { fuzz } from "../../../test/fuzz.js"
+import { deepArray } from "../../../test/hostile.js"
 import * as Address from "../src/internal/http/address.js"
 import { type Cursor, decoders } from "../src/internal/http/events.js"
 import { remoteError, retryAfter } from "../src/internal/http/failures.js"
@@ -86,7 +87,7 @@ describe("Retry-After", () => {
 
 it("reads an error body that nests 100,000 deep", () => {
   const subject = { server: "s", url: new URL("http://s.test"), mask: (text: string) => text, hasLogin: false }
-  const body = `{"jsonrpc":"2.0","error":{"code":1,"message":"m","data":${"[".repeat(100_000)}${"]".repeat(100_000)}}}`
+  const body = `{"jsonrpc":"2.0","error":{"code":1,"message":"m","data":${deepArray}}}`
   expect(remoteError(subject, "ping", body)).toMatchObject({ code: 1, remoteMessage: "m" })
 })
 

@@ -8,6 +8,7 @@ import { reachOf } from "#client/oauth/address"
 import { parseChallenge } from "#client/oauth/challenge"
 import { makeWire } from "#client/oauth/wire"
 import { fuzz } from "../../../test/fuzz.js"
+import { deepArray } from "../../../test/hostile.js"
 import {
   issuer,
   issuerMetadataUrl,
@@ -291,7 +292,7 @@ describe("each exchange", () => {
   it.scoped("is bounded in size, and unharmed by deep nesting", () =>
     Effect.gen(function* () {
       const world = new World()
-      const deep = `{"x":${"[".repeat(100_000)}${"]".repeat(100_000)},${JSON.stringify(world.metadata).slice(1)}`
+      const deep = `{"x":${deepArray},${JSON.stringify(world.metadata).slice(1)}`
       world.on(issuerMetadataUrl, () => new Response(deep))
       expect(yield* world.call(login)).toBe(200)
       const endless = new ReadableStream({ pull: (controller) => controller.enqueue(new Uint8Array(65_536)) })

@@ -15,6 +15,7 @@ import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { find, parse, print } from "#client/oauth/stored"
 import { fuzz } from "../../../test/fuzz.js"
+import { deepArray } from "../../../test/hostile.js"
 import { claimsOf, serverUrl, skippingSleeps, World } from "./oauth/world.js"
 
 const sample = fs.readFileSync(new URL("samples/oauth-store-v1.json", import.meta.url), "utf8")
@@ -143,7 +144,7 @@ describe("a file store", () => {
   it.scoped.each([
     { reason: "Damaged", says: "not JSON", text: sample.replace('"sample-access"', "sample-access") },
     { reason: "Damaged", says: "no version", text: "[]" },
-    { reason: "Damaged", says: "no table", text: `{"version":1,"servers":{"a":${"[".repeat(1e5)}${"]".repeat(1e5)}}}` },
+    { reason: "Damaged", says: "no table", text: `{"version":1,"servers":{"a":${deepArray}}}` },
     { reason: "Damaged", says: "not a login", text: sample.replace('"DPoP"', '"sample-access"') },
     { reason: "UnknownVersion", says: "has version 2", text: sample.replace('"version": 1', '"version": 2') }
   ])("reports a file ($says) without quoting or overwriting it", ({ reason, says, text }) =>

@@ -181,10 +181,13 @@ describe("a pattern that backtracks", () => {
     expect(await tags({ pattern: "^[a-z]+@[a-z]+$" }, "a".repeat(2_000_000))).toEqual(["Invalid"])
   })
 
-  it.each(["email", "uuid", "ipv4", "ipv6", "base64"] as const)("of Zod's for %s is still checked", async (format) => {
-    const schema = z.toJSONSchema(z[format]())
-    expect(await tags(schema, "?".repeat(200))).toEqual(["Invalid"])
-  })
+  it.each([z.email(), z.uuid(), z.ipv6(), z.base64(), z.iso.datetime()])(
+    "of Zod's is still checked (%#)",
+    async (format) => {
+      const schema = z.toJSONSchema(format)
+      expect(await tags(schema, "?".repeat(200))).toEqual(["Invalid"])
+    }
+  )
 })
 
 describe("properties", () => {

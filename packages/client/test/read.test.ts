@@ -1,6 +1,7 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Arbitrary, Either, FastCheck, Schema } from "effect"
 import { fuzz } from "../../../test/fuzz.js"
+import { deepArray } from "../../../test/hostile.js"
 import { type Issue, reader } from "../src/internal/read.js"
 import * as Wire from "../src/internal/schema/wire.js"
 import * as McpSchema from "../src/McpSchema.js"
@@ -100,8 +101,10 @@ describe("reading", () => {
   })
 
   it("is not troubled by deep nesting or __proto__", () => {
-    const deep = `${"[".repeat(100_000)}${"]".repeat(100_000)}`
-    const result = read(McpSchema.CallToolResult, JSON.parse(`{"content":[${deep}],"structuredContent":${deep}}`))
+    const result = read(
+      McpSchema.CallToolResult,
+      JSON.parse(`{"content":[${deepArray}],"structuredContent":${deepArray}}`)
+    )
     expect(result.value?.content[0]?.type).toBe("unknown")
     const input = JSON.parse('{"inputRequests":{"__proto__":{"method":"m","params":null}}}')
     expect(JSON.stringify(read(Wire.InputRequiredResult, input).value)).toBe(

@@ -2,6 +2,7 @@ import { describe, expect, it } from "@effect/vitest"
 import { FastCheck as fc } from "effect"
 import { Rpc } from "effect-mcp-client/jsonrpc"
 import { fuzz } from "../../../test/fuzz.js"
+import { deepArray } from "../../../test/hostile.js"
 
 const v2 = (fields) => ({ jsonrpc: "2.0", ...fields })
 const error = { code: 1, message: "no" }
@@ -205,7 +206,7 @@ describe("properties", () => {
   })
 
   it("survives nesting 100,000 deep, with a reviver too", () => {
-    const text = `{"jsonrpc":"2.0","id":1,"result":${"[".repeat(100_000)}${"]".repeat(100_000)}}`
+    const text = `{"jsonrpc":"2.0","id":1,"result":${deepArray}}`
     expect(Rpc.parse(text)._tag).toBe("Result")
     expect(Rpc.parse(text, Rpc.standard, (_, value) => value)._tag).toBe("Malformed")
   })

@@ -8,6 +8,7 @@ import { Effect, Either, FastCheck, Fiber, Layer, Queue, Redacted, Stream, TestC
 import { readFileSync } from "node:fs"
 import { fileURLToPath } from "node:url"
 import { fuzz } from "../../../test/fuzz.js"
+import { deepArray } from "../../../test/hostile.js"
 
 const samplePath = fileURLToPath(new URL("samples/weather.v1.json", import.meta.url))
 
@@ -230,7 +231,7 @@ it.effect("an exchange that failed fails again, alone", () =>
 it.scoped("a message nested 100,000 deep still gives a file that can be read", () =>
   Effect.gen(function* () {
     const server = yield* FakeServer.make()
-    const deep = `{"jsonrpc":"2.0","method":"x","params":{"__proto__":${"[".repeat(100_000)}${"]".repeat(100_000)}}}`
+    const deep = `{"jsonrpc":"2.0","method":"x","params":{"__proto__":${deepArray}}}`
     const file = yield* recorded(server.transport, Effect.scoped(Effect.zipRight(Peer.make(), server.send(deep))))
     expect(file).toContain('"__proto__":[[[')
     expect(Either.map(Transcript.parse(file), Transcript.stringify)).toEqual(Either.right(file))
@@ -271,7 +272,7 @@ describe("the file", () => {
     [sample.replace('"version": 1', '"version": 2'), "NewerVersion", "has version 2, and this release reads 1"],
     [sample.replace('"version": 1', '"version": "1"'), "Damaged", '"version"'],
     [sample.replace('{"server":', '{"sever":'), "Damaged", "connections.0.events.1"],
-    [sample.replace('"name":', `"x":${"[".repeat(100_000)}${"]".repeat(100_000)},"name":`), "Damaged", "levels deep"]
+    [sample.replace('"name":', `"x":${deepArray},"name":`), "Damaged", "levels deep"]
   ])("says what is wrong with it (%#)", (text, reason, words) => {
     const error = Either.getOrThrow(Either.flip(Transcript.parse(text)))
     expect(error.reason).toBe(reason)

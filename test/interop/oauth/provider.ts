@@ -2,21 +2,19 @@
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server"
 import * as Effect from "effect/Effect"
 import { createHash, generateKeyPairSync } from "node:crypto"
-import { createServer, type IncomingMessage, type Server } from "node:http"
-import type { AddressInfo } from "node:net"
+import { createServer, type IncomingMessage } from "node:http"
 import { Readable } from "node:stream"
 import { text } from "node:stream/consumers"
 import Provider from "oidc-provider"
+import { start } from "../../httpServer.js"
 
 export const robotKeys = generateKeyPairSync("ec", { namedCurve: "P-256" })
 const signingKey = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ format: "jwk" })
 
-const listen = Effect.acquireRelease(
-  Effect.async<Server>((resume) => {
-    const server: Server = createServer().listen(0, "127.0.0.1", () => resume(Effect.succeed(server)))
-  }),
-  (server) => Effect.sync(() => server.close().closeAllConnections())
-).pipe(Effect.map((server) => ({ server, origin: `http://127.0.0.1:${(server.address() as AddressInfo).port}` })))
+const listen = Effect.flatMap(
+  Effect.sync(() => createServer()),
+  (server) => Effect.map(start(server), (origin) => ({ server, origin }))
+)
 
 const machine = { grant_types: ["client_credentials"], redirect_uris: [], response_types: [] }
 

@@ -2,10 +2,8 @@ import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import { execFile } from "node:child_process"
 import { readFileSync, statSync } from "node:fs"
-import { createServer } from "node:http"
 import { promisify } from "node:util"
-import { WebSocketServer } from "ws"
-import { listen, start } from "../../../../test/httpServer.js"
+import { listen, listenForSockets } from "../../../../test/httpServer.js"
 import { servers } from "../../../../test/interop/oauth/provider.js"
 import { eventually, inRepo, user } from "./harness.js"
 
@@ -27,15 +25,13 @@ const withServers = (test: (world: Effect.Effect.Success<typeof servers>) => Pro
 describe("a remote server", () => {
   it.scopedLive("is reached over a WebSocket, in the revision that is asked for", () =>
     Effect.gen(function* () {
-      const server = createServer()
-      new WebSocketServer({ server }).on("connection", (socket) =>
+      const url = yield* listenForSockets((socket) =>
         socket.on("message", (data: Buffer) => {
           const { id, params } = JSON.parse(data.toString())
           const result = { ...params, serverInfo: { name: "socket", version: "1" } }
           if (id !== undefined) socket.send(JSON.stringify({ jsonrpc: "2.0", id, result }))
         })
       )
-      const url = (yield* start(server)).replace("http", "ws")
       const result = yield* Effect.promise(() => user().run("doctor", "--url", url, "--protocol", "2025-03-26"))
       expect(result).toMatchObject({ code: 0, stdout: expect.stringContaining("socket 1 speaks 2025-03-26") })
     })

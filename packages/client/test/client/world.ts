@@ -72,13 +72,13 @@ export const breathe = Effect.promise(() => new Promise<void>((resolve) => setTi
 export const until = <A, E>(read: Effect.Effect<A, E>, holds: (value: A) => boolean): Effect.Effect<A, E> =>
   Effect.flatMap(read, (value) => (holds(value) ? Effect.succeed(value) : Effect.zipRight(breathe, until(read, holds))))
 
-/** Runs an Effect while skipping every sleep of up to 15 seconds: backoff and polling pass, and timeouts do not. */
+/** Runs an Effect while skipping every sleep of up to 20 seconds: backoff and polling pass, and timeouts do not. */
 export const drive = <A, E, R>(effect: Effect.Effect<A, E, R>) =>
   Effect.gen(function* () {
     const fiber = yield* Effect.fork(effect)
     while (Option.isNone(yield* Effect.zipRight(breathe, fiber.poll))) {
       const next = Math.min(...Chunk.toArray(yield* TestClock.sleeps()))
-      if (next - (yield* TestClock.currentTimeMillis) <= 15_000) yield* TestClock.setTime(Math.ceil(next))
+      if (next - (yield* TestClock.currentTimeMillis) <= 20_000) yield* TestClock.setTime(Math.ceil(next))
     }
     return yield* Fiber.join(fiber)
   })

@@ -51,13 +51,13 @@ export interface Visit {
 
 export const said = (text: string) => ({ content: [{ type: "text", text }] })
 
-export const greeting = {
+const greeting = {
   protocolVersion: "2025-06-18",
   capabilities: { tools: {} },
   serverInfo: { name: "scripted", version: "1" }
 }
 
-export const discovery = { resultType: "complete", supportedVersions: ["2026-07-28"], capabilities: { tools: {} } }
+const discovery = { resultType: "complete", supportedVersions: ["2026-07-28"], capabilities: { tools: {} } }
 
 const realClock = Clock.make()
 

@@ -14,7 +14,7 @@ const item = /([^\s,="]+)(?:\s*=\s*(?:"((?:[^"\\]|\\.)*)"?|([^\s,]*)))?/g
 
 const longestHeader = 16 * 1024
 
-export const splitScopes = (text: string | undefined): ReadonlyArray<string> => text?.split(/\s+/).filter(Boolean) ?? []
+const splitScopes = (text: string | undefined): ReadonlyArray<string> => text?.split(/\s+/).filter(Boolean) ?? []
 
 export const parseChallenge = (header: string | undefined): Challenge => {
   const schemes: Array<string> = []
