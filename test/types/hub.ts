@@ -24,5 +24,9 @@ is<Hub, McpConfig.InvalidConfig, McpHub.Platform | Policy | OAuthLogin.OAuthLogi
 )
 is<void, never, Policy | Executor>()(hub.add("a", Effect.zipRight(Policy, McpClient.makeStdio(command))))
 
+// A library that exports such a value has to be able to write its type down.
+export const servers = { ...McpHub.serversOf(config) }
+is<Hub, never, Executor>()(McpHub.layer(servers))
+
 const generation = LanguageModel.generateText({ prompt: "go", toolkit: McpToolkit.make(hub) })
 export const failure: Same<Effect.Effect.Error<typeof generation>, AiError.AiError> = true
