@@ -11,9 +11,13 @@ import * as OAuthLogin from "effect-mcp-client/OAuthLogin"
 import * as OAuthStore from "effect-mcp-client/OAuthStore"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import { build } from "esbuild"
+import { spawn } from "node:child_process"
 import { createServer } from "node:http"
+import { createInterface } from "node:readline"
 import { fileURLToPath } from "node:url"
 import { beforeAll, vi } from "vitest"
+import projects from "../../vitest.workspace.js"
 import { robotKeys, servers } from "./oauth/provider.js"
 
 const browser = [process.execPath, fileURLToPath(new URL("servers/oauth-browser.mjs", import.meta.url))] as const
@@ -23,12 +27,12 @@ beforeAll(() => {
   for (const level of ["info", "warn", "error"] as const) vi.spyOn(console, level).mockImplementation(() => {})
 })
 
-const Desktop = Layer.unwrapScoped(
-  Effect.map(
-    Effect.flatMap(FileSystem.FileSystem, (fs) => fs.makeTempDirectoryScoped()),
-    (folder) => OAuthStore.layerFile(`${folder}/logins.json`)
-  )
-).pipe(
+const tokenFile = Effect.map(
+  Effect.flatMap(FileSystem.FileSystem, (fs) => fs.makeTempDirectoryScoped()),
+  (folder) => `${folder}/logins.json`
+)
+
+const Desktop = Layer.unwrapScoped(Effect.map(tokenFile, (file) => OAuthStore.layerFile(file))).pipe(
   Layer.merge(
     OAuthLogin.layerLoopback(NodeHttpServer.layer(createServer, { host: "127.0.0.1", port: 0 }), { browser })
   ),
@@ -105,4 +109,56 @@ it.scopedLive("oidc-provider approves a device code, while the connect timeout s
     expect(yield* call(mcp, "read")).toBe("read by ada (Bearer)")
     expect(grants).toEqual(["urn:ietf:params:oauth:grant-type:device_code"])
   }).pipe(Effect.provide([NodeContext.layer, NodeHttpClient.layerUndici]))
+)
+
+/** Bundles `sharer.ts` with the library's source, which Node cannot find by the package's own import paths. */
+const bundleSharer = (outfile: string) =>
+  Effect.promise(() =>
+    build({
+      entryPoints: [fileURLToPath(new URL("oauth/sharer.ts", import.meta.url))],
+      outfile,
+      bundle: true,
+      platform: "node",
+      logLevel: "error",
+      plugins: projects[0]!.resolve.alias.map(({ find, replacement }) => ({
+        name: String(find),
+        setup: (hooks) => hooks.onResolve({ filter: find }, ({ path }) => ({ path: path.replace(find, replacement) }))
+      }))
+    })
+  )
+
+/** Starts the program, and gives the Effect that has it make one call. */
+const startSharer = (...args: Array<string>) =>
+  Effect.gen(function* () {
+    const child = yield* Effect.acquireRelease(
+      Effect.sync(() => spawn(process.execPath, args, { stdio: ["pipe", "pipe", "inherit"] })),
+      (child) => Effect.sync(() => child.kill("SIGKILL"))
+    )
+    const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]()
+    const line = Effect.promise(async () => (await lines.next()).value)
+    expect(yield* line).toBe("connected")
+    return Effect.zipRight(
+      Effect.sync(() => child.stdin.write("\n")),
+      line
+    )
+  })
+
+it.scopedLive("two processes that share a token file refresh once between them", () =>
+  Effect.gen(function* () {
+    const { dropAccessToken, grants, url } = yield* servers
+    const file = yield* tokenFile
+    const inFile = Effect.provide(OAuthStore.layerFile(file))
+    yield* inFile(Effect.scoped(McpClient.makeHttp(url, { auth: OAuth.authorizationCode() })))
+    const program = `${file}.cjs`
+    yield* bundleSharer(program)
+    const calls = yield* Effect.replicateEffect(startSharer(program, url, file), 2, { concurrency: 2 })
+    expect(grants.splice(0)).toEqual(["authorization_code"])
+
+    // The provider ends the whole grant if a refresh token is used twice, and neither process can log in again.
+    for (let round = 0; round < 5; round++) {
+      yield* dropAccessToken((yield* inFile(stored(url))).accessToken)
+      expect(yield* Effect.all(calls, { concurrency: 2 })).toEqual(["ok", "ok"])
+      expect(grants.splice(0)).toEqual(["refresh_token"])
+    }
+  }).pipe(Effect.provide([Desktop, NodeHttpClient.layerUndici]))
 )

@@ -4,6 +4,7 @@ import { expect, it, layer } from "@effect/vitest"
 import * as HttpTransport from "effect-mcp-client/HttpTransport"
 import * as Peer from "effect-mcp-client/jsonrpc/Peer"
 import * as McpClient from "effect-mcp-client/McpClient"
+import * as OAuth from "effect-mcp-client/OAuth"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -114,4 +115,40 @@ it.scopedLive("keeps the options that the Layer of FetchHttpClient was given", (
     yield* Effect.provide(McpClient.makeHttp(server.url), Layer.provide(FetchHttpClient.layer, init))
     expect(server.visits.map(({ headers }) => headers["x-from"])).toEqual(["layer", "layer", "layer", "layer"])
   })
+)
+
+it.scopedLive("keeps the options of the fetch client's own Layer in a login", () =>
+  Effect.gen(function* () {
+    const server = yield* serveStateless({
+      "server/discover": ({ status }) => status(401),
+      GET: ({ status }) => status(503)
+    })
+    const init = Layer.succeed(FetchHttpClient.RequestInit, { headers: { "x-from": "layer" } })
+    const connect = McpClient.makeHttp(server.url, { auth: OAuth.clientCredentials({ clientId: "mine" }) })
+    yield* Effect.flip(Effect.provide(connect, Layer.provide(FetchHttpClient.layer, init)))
+    expect(server.of("GET").map(({ headers }) => headers["x-from"])).toEqual(["layer", "layer"])
+  })
+)
+
+const identityProvider = { issuer: "https://sso.example", clientId: "mine" }
+
+it.scopedLive.each([
+  ["oauth-client-credentials", OAuth.clientCredentials({ clientId: "mine" })],
+  ["enterprise-managed-authorization", OAuth.tokenExchange({ clientId: "mine", identityProvider, idToken: "id" })],
+  [undefined, OAuth.deviceCode()]
+] as const)("declares the extension that a grant belongs to, in each request: %s", ([extension, auth]) =>
+  Effect.gen(function* () {
+    const server = yield* serveStateless()
+    const transport = HttpTransport.layer(server.url, { auth })
+    const mcp = yield* Effect.provide(
+      McpClient.make({ capabilities: { extensions: { "x/own": {} } } }),
+      yield* Layer.build(transport)
+    )
+    yield* mcp.listTools()
+    const declared = server.visits.map(({ message }) =>
+      Object.keys(message.params._meta["io.modelcontextprotocol/clientCapabilities"].extensions)
+    )
+    const expected = [...["tasks", extension].filter(Boolean).map((name) => `io.modelcontextprotocol/${name}`), "x/own"]
+    expect(declared).toEqual([expected, expected])
+  }).pipe(Effect.provide(NodeHttpClient.layerUndici))
 )

@@ -1,5 +1,7 @@
+import { Opaque } from "#jsonrpc/opaque"
 import { describe, expect, it } from "@effect/vitest"
 import * as OAuth from "effect-mcp-client/OAuth"
+import * as OAuthLogin from "effect-mcp-client/OAuthLogin"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
@@ -332,3 +334,14 @@ describe("secrets", () => {
     })
   )
 })
+
+it.scoped("a redirect URI that would carry the code in the clear is refused before anyone is sent", () =>
+  Effect.gen(function* () {
+    const world = new World()
+    const login = OAuthLogin.layer({ redirectUri: "http://app.example/callback", visit: () => Effect.die("visited") })
+    const auth = OAuth.authorizationCode()
+    const message = yield* world.failure({ [Opaque]: (server) => Effect.provide(auth[Opaque](server), login) })
+    expect(message).toContain("the redirect URI is http://app.example/callback, and only https, or http on loopback")
+    expect(world.to("/register")).toEqual([])
+  })
+)

@@ -19,7 +19,7 @@ const manualRedirects = FiberRef.update(FiberRef.currentContext, (context) =>
  * would record them and add others that CORS refuses.
  *
  * The options of `fetch` are amended while the request is prepared: only there are those of the client's own Layer in
- * reach, which a plain `provideService` would replace.
+ * reach, which a plain `provideService` would replace. So would `HttpClient.withScope`, which prepares it further out.
  */
 export const restrain = (client: HttpClient.HttpClient): HttpClient.HttpClient =>
   client.pipe(
