@@ -134,6 +134,25 @@ describe("the probe", () => {
   )
 })
 
+it.scoped.each([
+  { from: "2025-06-18", to: "2026-07-28", method: "initialize", answer: Effect.fail({ code: -32601, message: "no" }) },
+  { from: "2026-07-28", to: "2025-06-18", method: "server/discover", answer: Effect.never }
+] as const)("a server of $from that comes back as $to is probed afresh", ({ answer, from, method, to }) =>
+  Effect.gen(function* () {
+    const before = yield* FakeServer.make({ protocol: from, tools: { echo } })
+    const after = yield* FakeServer.make({ protocol: to, tools: { echo }, handlers: { [method]: () => answer } })
+    let current = before
+    const serve = { name: "srv", open: (options) => current.transport.open(options) }
+    const { connect, fake } = yield* launch({}, { serve }, { connectTimeout: "10 seconds" })
+    const mcp = yield* connect
+    current = after
+    yield* (yield* fake.latest).exit(1)
+    yield* until(mcp.status.get, ({ _tag }) => _tag === "Down")
+    yield* drive(mcp.ping({ timeout: "5 minutes" }))
+    expect(yield* spoken(mcp)).toBe(to)
+  })
+)
+
 describe("the handshake", () => {
   it.scoped("is offered again in the revision that the server's refusal lists", () =>
     Effect.gen(function* () {
