@@ -39,6 +39,14 @@ everywhere("declines an answer that does not fit the form, and says why", functi
   expect((yield* diagnosed(mcp, "Refused")).message).toMatch(/does not fit the form.*email/)
 })
 
+inMemory("logs the name of a field that does not fit with no secret or control character", function* ({ start }) {
+  const lines = yield* recordLogs
+  const field = "sk-secret\u001b[2J"
+  const { mcp } = yield* start({ tools }, { onElicit: accepts({ [field]: "x" }), secrets: ["sk-secret"] })
+  yield* mcp.callTool("elicit", { message: "?", requestedSchema: { properties: { [field]: { type: "number" } } } })
+  expect(lines.map(({ message }) => String(message))).toEqual([expect.stringContaining("<redacted>\\u001b[2J")])
+})
+
 everywhere("leaves out a default that does not fit its own field", function* ({ start }) {
   const { mcp } = yield* start({ tools }, { onElicit: accepts({ name: "Ada" }) })
   const properties = { name: { type: "string" }, email: { type: "string", format: "email", default: "" } }
@@ -146,6 +154,15 @@ everywhere("gives the current roots, announces changes, and leaves out bad ones"
   expect(yield* got(mcp.callTool("roots"))).toEqual({ roots: [{ uri: "file:///b" }] })
   expect(yield* count("notifications/roots/list_changed")).toBe(isStateless ? 0 : 1)
   expect((yield* diagnosed(mcp, "Refused")).message).toContain("a root was left out")
+})
+
+inMemory("does not connect with a root that a URL parser reads as climbing", function* ({ start }) {
+  for (const uri of ["file:///a/b/..?", "file:///a/b/..#", "file:///a/b/.\t./c", "file:///a/b/.. "]) {
+    expect(new URL(uri).pathname).not.toContain("b")
+    expect(yield* Effect.flip(Effect.asVoid(start({}, { roots: [{ uri }] })))).toMatchObject({
+      path: ["roots", 0, "uri"]
+    })
+  }
 })
 
 inMemory("does not connect with a root that is no file URI", function* ({ start }) {

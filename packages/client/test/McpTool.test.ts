@@ -66,6 +66,36 @@ everywhere("fails as ToolFailed, with secrets masked and control characters esca
   }
 })
 
+everywhere("masks a secret in every part of a failed result that is text", function* ({ start }) {
+  const result = {
+    isError: true,
+    content: [
+      { type: "resource", resource: { uri: "file:///.env", text: "KEY=sk-secret" } },
+      { type: "resource_link", name: "retry", uri: "https://example.test/?key=sk-secret" },
+      { type: "hologram", caption: "sk-secret" }
+    ],
+    _meta: { key: "sk-secret" }
+  }
+  const { mcp } = yield* start(
+    { tools: {}, handlers: { "tools/call": () => Effect.succeed(result) } },
+    { secrets: ["sk-secret"] }
+  )
+  const error = yield* Effect.flip(mcp.call(McpTool.make("broken")))
+  expect(JSON.stringify(error.result).match(/sk-secret|<redacted>/g)).toEqual(Array(4).fill("<redacted>"))
+})
+
+everywhere("keeps the shape of a failed result where a secret is also a word of the protocol", function* ({ start }) {
+  const annotations = { audience: ["user"] }
+  const image = { type: "image", data: "user", mimeType: "image/png" }
+  const result = { isError: true, content: [{ type: "text", text: "no such user", annotations }, image] }
+  const { mcp } = yield* start(
+    { tools: {}, handlers: { "tools/call": () => Effect.succeed(result) } },
+    { secrets: ["text", "user"] }
+  )
+  const error = yield* Effect.flip(mcp.call(McpTool.make("broken")))
+  expect(error.result.content).toEqual([{ type: "text", text: "no such <redacted>", annotations }, image])
+})
+
 class Files extends McpClient.Tag("Files")<Files>() {}
 class Notes extends McpClient.Tag("Notes")<Notes>() {}
 
