@@ -1,8 +1,8 @@
 /** What the transport needs to know of a message, read from the message itself. */
 import { isObject } from "#jsonrpc/json"
-import type * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
+import * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
 import type { Outgoing } from "effect-mcp-client/jsonrpc/Transport"
-import type { Fields } from "./credentials.js"
+import { type Fields, isHeaderValue } from "./credentials.js"
 import { encodeHeaderValue } from "./routing.js"
 
 export interface Envelope {
@@ -48,4 +48,12 @@ export const envelopeOf = (message: Outgoing["message"]): Envelope => {
   if (!("method" in message)) return { method: "a reply", expects: "nothing", routing: undefined }
   const { method, params } = message
   return { method, expects: "id" in message ? "reply" : "nothing", routing: routingOf(method, params) }
+}
+
+/** The revision in an answer to `initialize`. */
+export const negotiatedIn = (frame: string): string | undefined => {
+  const parsed = Rpc.parse(frame)
+  const reply = (parsed._tag === "Batch" ? parsed.members : [parsed]).find((member) => member._tag === "Result")
+  const version = reply && isObject(reply.result) ? reply.result.protocolVersion : undefined
+  return typeof version === "string" && isHeaderValue(version) ? version : undefined
 }
