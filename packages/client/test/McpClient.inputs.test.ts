@@ -156,6 +156,15 @@ everywhere("gives the current roots, announces changes, and leaves out bad ones"
   expect((yield* diagnosed(mcp, "Refused")).message).toContain("a root was left out")
 })
 
+inMemory("announces no change of roots where `capabilities` does not declare that", function* ({ start }) {
+  const roots = yield* SubscriptionRef.make([{ uri: "file:///a" }])
+  const { count, mcp } = yield* start({ tools }, { roots, capabilities: { roots: {} } })
+  yield* mcp.callTool("roots")
+  yield* SubscriptionRef.set(roots, [{ uri: "file:///b" }])
+  expect(yield* got(mcp.callTool("roots"))).toEqual({ roots: [{ uri: "file:///b" }] })
+  expect(yield* count("notifications/roots/list_changed")).toBe(0)
+})
+
 inMemory("does not connect with a root that a URL parser reads as climbing", function* ({ start }) {
   for (const uri of ["file:///a/b/..?", "file:///a/b/..#", "file:///a/b/.\t./c", "file:///a/b/.. "]) {
     expect(new URL(uri).pathname).not.toContain("b")
