@@ -33,6 +33,21 @@ describe("lines", () => {
     expect(read(Framing.lines, text)).toEqual(frames)
   })
 
+  it.each([
+    ["only ASCII", []],
+    ["a character of several bytes", [...bytes("🌍")]],
+    ["a byte-order mark", [0xef, 0xbb, 0xbf]],
+    ["half a character", [0xf0, 0x9f]]
+  ])("reads a line of megabytes with %s around the end of a segment", (_, middle) => {
+    const segment = 2 * 1024 * 1024
+    for (const at of [0, segment - 1, segment, segment + 1, 2 * segment]) {
+      const line = new Uint8Array(at + 100_000).fill(0x78)
+      line.set(middle, at)
+      const frames = feed(Framing.lines, Buffer.concat([line, bytes("\né\n")]), [65_536], Infinity)
+      expect([frames[0] === new TextDecoder().decode(line), ...frames.slice(1)]).toEqual([true, "é"])
+    }
+  })
+
   it("counts the limit in bytes, and goes on after a line that passes it", () => {
     expect(read(Framing.lines, "éé\nééa\nok\n", 4)).toEqual(["éé", tooLarge, "ok"])
   })

@@ -34,12 +34,13 @@ const stalled = (options?) =>
   })
 
 describe("writing", () => {
-  it.scoped("joins the frames of one tick into one write", () =>
+  it.scoped("joins the frames of one tick into writes of 32", () =>
     Effect.gen(function* () {
       const { peer, reading, writes } = yield* stalled()
       yield* reading.open
       yield* Effect.forEach(range(50), (n) => peer.notify(Tick, [n]), { concurrency: "unbounded" })
-      expect(writes).toEqual([range(50).map((n) => note("tick", [n]))])
+      const frames = range(50).map((n) => note("tick", [n]))
+      expect(writes).toEqual([frames.slice(0, 32), frames.slice(32)])
     })
   )
 
