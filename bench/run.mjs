@@ -17,7 +17,9 @@ const kinds = positionals.length > 0 ? positionals : Object.keys(work)
 const clients = values.clients.split(",")
 
 const measure = (kind, client) => {
-  const args = ["--expose-gc", fileURLToPath(new URL("measure.mjs", import.meta.url)), kind, client]
+  // One of the peers prints a warning for each call over HTTP, which would count against it.
+  const flags = ["--expose-gc", "--no-warnings"]
+  const args = [...flags, fileURLToPath(new URL("measure.mjs", import.meta.url)), kind, client]
   return Number(execFileSync(process.execPath, args, { encoding: "utf8", timeout: 300_000 }))
 }
 

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict"
 import { spawn } from "node:child_process"
 import { once } from "node:events"
+import { setTimeout } from "node:timers/promises"
 import { fileURLToPath } from "node:url"
 
 const program = fileURLToPath(new URL("server.mjs", import.meta.url))
@@ -60,7 +61,10 @@ const http = async (open) => {
   return 1000 / millis
 }
 
+/** Timed once the collecting and compiling that follow the imports are over. */
 const connect = async (open) => {
+  globalThis.gc()
+  await setTimeout(200)
   const start = performance.now()
   return using(open(stdio()), () => performance.now() - start)
 }
@@ -100,6 +104,11 @@ export const work = {
   mib60: { title: "60 MiB result", unit: "ms", only: ["floor", "ours"], measure: big(60 * MiB) },
   http: { title: "HTTP, 32 calls at a time", unit: "calls/s", measure: http },
   connect: { title: "connecting", unit: "ms", measure: connect },
+  another: {
+    title: "connecting to a second server",
+    unit: "ms",
+    measure: (open) => connect(open).then(() => connect(open))
+  },
   heap: { title: "heap for each of 100 idle clients", unit: "kB", only: ["ours"], rounds: 1, measure: idleHeap },
   import: {
     title: "import, over that of Effect",

@@ -10,6 +10,6 @@ export const fromEffects = (Effect, { call, close, list }) => ({
     })
     return Effect.runPromise(Effect.all(Array(concurrency).fill(loop), { concurrency: "unbounded" }))
   },
-  list: async () => (await Effect.runPromise(list())).length,
+  list: () => Effect.runPromise(Effect.map(list(), (tools) => tools.length)),
   close
 })
