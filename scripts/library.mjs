@@ -5,9 +5,8 @@
 import { build } from "esbuild"
 import { readdirSync, readFileSync, rmSync } from "node:fs"
 import { join } from "node:path"
-import { fileURLToPath } from "node:url"
+import { root, tsconfigRaw } from "./source.mjs"
 
-const root = fileURLToPath(new URL("..", import.meta.url))
 const { dependencies, peerDependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"))
 const chunks = "client/dist/chunks"
 
@@ -18,20 +17,13 @@ const modules = ["jsonrpc", "client", "lsp", "ai", "testing"].flatMap((folder) =
 )
 const isIndex = ({ out }) => out.endsWith("/index")
 
-const paths = {
-  "#jsonrpc/*": ["./packages/jsonrpc/src/internal/*.ts"],
-  "#client/*": ["./packages/client/src/internal/*.ts"],
-  "effect-mcp-client/jsonrpc/*": ["./packages/jsonrpc/src/*.ts"],
-  "effect-mcp-client/*": ["./packages/client/src/*.ts"]
-}
-
 const common = {
   absWorkingDir: root,
   outdir: "packages",
   format: "esm",
   platform: "neutral",
   target: "es2022",
-  tsconfigRaw: { compilerOptions: { target: "ES2022", baseUrl: root, paths } },
+  tsconfigRaw,
   logLevel: "warning"
 }
 

@@ -3,22 +3,13 @@
 import { build } from "esbuild"
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { join, resolve } from "node:path"
-import { fileURLToPath } from "node:url"
+import { root, tsconfigRaw } from "../../../scripts/source.mjs"
 
-const root = fileURLToPath(new URL("../../..", import.meta.url))
 const published = join(root, "packages/cli/dist/bundle")
 const outdir = resolve(process.argv[2] ?? published)
 
 const manifestOf = (folder) => JSON.parse(readFileSync(join(root, folder, "package.json"), "utf8"))
 const { dependencies, version } = manifestOf(".")
-
-/** The package's own import paths, pointed at the source so that no other build has to come first. */
-const paths = {
-  "#jsonrpc/*": ["./packages/jsonrpc/src/internal/*.ts"],
-  "#client/*": ["./packages/client/src/internal/*.ts"],
-  "effect-mcp-client/jsonrpc/*": ["./packages/jsonrpc/src/*.ts"],
-  "effect-mcp-client/*": ["./packages/client/src/*.ts"]
-}
 
 /** A package's licence files, which its terms say must travel with every copy. */
 const noticeOf = (folder) => {
@@ -49,7 +40,7 @@ const { metafile } = await build({
     js: 'import{createRequire as __requireFrom}from"node:module";const require=__requireFrom(import.meta.url);'
   },
   define: { VERSION: JSON.stringify(version) },
-  tsconfigRaw: { compilerOptions: { target: "ES2022", baseUrl: root, paths } },
+  tsconfigRaw,
   minify: true,
   legalComments: "eof",
   metafile: true,
