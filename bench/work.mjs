@@ -23,15 +23,18 @@ const using = async (opening, use) => {
   return figure
 }
 
-/** Milliseconds for each of what `batch` does `size` of: over a second of batches, after a second to warm up. */
-const steady = async (size, batch) => {
-  const run = async () => {
+/**
+ * Milliseconds for each of what `batch` does `size` of, over a second of batches. On small calls every client is still
+ * getting faster in its second second, so the default warm-up is three.
+ */
+const steady = async (size, batch, warmUp = 3000) => {
+  const run = async (duration) => {
     let [millis, done] = [0, 0]
-    for (; millis < 1000; done += size) millis += await timed(batch)
+    for (; millis < duration; done += size) millis += await timed(batch)
     return millis / done
   }
-  await run()
-  return run()
+  await run(warmUp)
+  return run(1000)
 }
 
 const echoes = (client, concurrency, count) =>
@@ -50,7 +53,8 @@ const concurrent = (server) => async (open) => 1000 / (await using(open(server),
 const big = (bytes) => (open) =>
   using(open(stdio()), (client) => {
     const check = (result) => assert.equal(result.content[0].text.length, bytes)
-    return steady(2, () => client.calls({ name: "big", args: () => ({ bytes }), check, concurrency: 1, count: 2 }))
+    const batch = () => client.calls({ name: "big", args: () => ({ bytes }), check, concurrency: 1, count: 2 })
+    return steady(2, batch, 1000)
   })
 
 const http = async (open) => {
