@@ -1,3 +1,4 @@
+import { FileSystem } from "@effect/platform"
 import { NodeContext } from "@effect/platform-node"
 import { expect, it } from "@effect/vitest"
 import { Effect, Inspectable } from "effect"
@@ -69,5 +70,19 @@ it.scopedLive("keeps a key in a URL's path out of errors, as it does out of the 
     const error = yield* Effect.flip(McpConfig.connect(entry))
     expect(error.message).toContain("Cannot POST")
     expect(error.message + Inspectable.toStringUnknown(error)).not.toContain("hush")
+  }).pipe(Effect.provide(NodeContext.layer))
+)
+
+it.scoped("reads neither a huge file nor a device without end", () =>
+  Effect.gen(function* () {
+    const fs = yield* FileSystem.FileSystem
+    const folder = yield* fs.makeTempDirectoryScoped()
+    const [huge, file] = [`${folder}/huge.json`, `${folder}/mcp.json`]
+    yield* fs.writeFileString(huge, "")
+    yield* fs.truncate(huge, 2 ** 30)
+    expect((yield* Effect.flip(McpConfig.read(huge))).message).toContain("over 64 MiB")
+    const mcpServers = { a: { command: "a", envFile: huge }, b: { command: "b", envFile: "/dev/zero" } }
+    yield* fs.writeFileString(file, JSON.stringify({ mcpServers }))
+    expect((yield* McpConfig.read(file)).servers).toMatchObject([{ error: { reason: "MissingEnvFile" } }, { env: {} }])
   }).pipe(Effect.provide(NodeContext.layer))
 )

@@ -197,6 +197,20 @@ describe("entries", () => {
     expect(only?._tag === "Stdio" && Object.keys(only.env)).toEqual(["__proto__"])
   })
 
+  it("takes a long, opaque value for a secret, whatever its variable is called", async () => {
+    const mcpServers = {
+      a: { command: "a", args: ["-k", "${FIGMA}", "${DIR}"] },
+      b: { url: "https://b.test/${FIGMA}" }
+    }
+    const variables = { FIGMA: "figd.0123456789.abc", DIR: "/home/ann/a/long/path" }
+    const config = await Effect.runPromise(McpConfig.parse(JSON.stringify({ mcpServers }), { env: variables }))
+    expect(byName(config)).toMatchObject({
+      a: { args: ["-k", variables.FIGMA, variables.DIR], summary: "a -k <redacted> /home/ann/a/long/path" },
+      b: { summary: "https://b.test/<redacted>" }
+    })
+    expect(Inspectable.toStringUnknown(config)).not.toContain("figd")
+  })
+
   it("shows no secret when it is logged", async () => {
     const args = ["--api-key", "hush1", "${API_TOKEN}", "pg://u:hush2@db/x", "Authorization: Bearer hush3hush3"]
     const mcpServers = {
