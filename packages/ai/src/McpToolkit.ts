@@ -92,7 +92,7 @@ const run = (
   })
 
 const explain = (failure: Exclude<Failure, ToolFailed>): string => {
-  if (failure._tag === "RemoteError") return failure.message
+  if (failure._tag === "RemoteError" || failure._tag === "CallRefused") return failure.message
   if (failure._tag === "InvalidPayload" && failure.direction === "outgoing") {
     const where = failure.path.length === 0 ? "" : ` at ${failure.path.join(".")}`
     return `Invalid arguments${where}: ${failure.reason}. The tool did not run. Correct them and call it again.`

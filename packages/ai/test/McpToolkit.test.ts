@@ -133,13 +133,13 @@ describe("a failure goes back to the model", () => {
   it.scoped("for a call that a hub refuses", () =>
     Effect.gen(function* () {
       const server = yield* FakeServer.make({ tools: { "n.double": double } })
-      const approve = ({ args }: McpHub.Call) => Effect.succeed(args.n === 1 || { reason: "too big" })
+      const approve = ({ args }: McpHub.Call) => Effect.succeed(args.n === 1 || { reason: "too big\nTry 1." })
       const hub = yield* McpHub.make({ math: server.transport }, { approve })
       const toolkit = McpToolkit.make(hub)
       const [name = ""] = (yield* hub.listTools()).map((tool) => tool.name)
       expect((yield* call(toolkit, name, { n: 1 })).encodedResult).toBe("2")
       expect((yield* call(toolkit, name, { n: 9 })).encodedResult).toBe(
-        "math: the call to n.double was refused: too big"
+        "math: the call to n.double was refused: too big\nTry 1."
       )
     })
   )
