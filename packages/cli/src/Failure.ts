@@ -60,8 +60,17 @@ const flags = new Map([
   ["`inheritEnv`", "--env"],
   ["`inputs`", "--input"],
   ["`clientId`", "--client-id"],
+  ["`clientSecret`", "secret in EFFECT_MCP_CLIENT_SECRET"],
   ["`scopes`", "--scope"]
 ])
+
+/** The library's advice, as it applies to a command line. */
+export const withFlags = (advice: string): string =>
+  advice.replace(/`\w+`/g, (option) => flags.get(option) ?? option).replace(/, as in Command\.make\(.*\)/, "")
+
+/** These give no advice, and quote the server: its `timeout` is a tool's argument, and no option of the library's. */
+const quotesServer = ({ _tag }: LibraryError): boolean =>
+  _tag === "RemoteError" || _tag === "InvalidPayload" || _tag === "TaskCancelled"
 
 const [firstLines, lastLines] = [8, 12]
 
@@ -81,7 +90,7 @@ export const from = (error: Failure | LibraryError): Failure => {
   if (error._tag === "Failure") return error
   if (error._tag === "Unauthorized" && error.cause instanceof Failure) return error.cause
   const [first = "", ...quoted] = messageOf(error).split("\n")
-  const lines = [first.replace(/`\w+`/g, (option) => flags.get(option) ?? option), ...quoted]
+  const lines = [quotesServer(error) ? first : withFlags(first), ...quoted]
   const isOurs = error._tag === "InvalidPayload" && error.direction === "outgoing"
   const text = abridge(lines).map((line) => excerpt(line, 1000))
   return new Failure({ kind: isOurs ? "Usage" : kinds[error._tag], text: text.join("\n") })

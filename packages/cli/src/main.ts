@@ -47,11 +47,14 @@ const withPlainOutput = <A, E, R>(effect: Effect.Effect<A, E, R>) => {
 
 const run = (args: ReadonlyArray<string>, version: string) =>
   Effect.gen(function* () {
-    const invocation = yield* Effect.mapError(Argv.read(args, Help.grammar(all)), usage)
+    const grammar = Help.grammar(all)
+    const invocation = yield* Effect.mapError(Argv.read(args, grammar), usage)
     if (invocation._tag === "Help") {
       const asked = all.find((one) => one.name === invocation.command)
       return yield* Terminal.print(asked ? Help.of(asked) : Help.overview(all))
     }
+    const fault = Argv.namingFault(invocation, grammar)
+    if (fault !== undefined) return yield* usage(fault)
     const { server, words } = invocation
     yield* Command.run(root, { name, version, executable: name })(["node", name, ...words]).pipe(
       Effect.provideService(ServerCommand, server),

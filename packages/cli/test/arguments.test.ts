@@ -4,6 +4,7 @@ import * as FastCheck from "effect/FastCheck"
 import { fuzz } from "../../../test/fuzz.js"
 import * as Arguments from "../src/arguments/arguments.js"
 import { shapeOf, typeOf } from "../src/arguments/shape.js"
+import * as Template from "../src/arguments/template.js"
 import { answerOf } from "../src/terminal/elicit.js"
 
 const $defs = { id: { type: "integer" }, loop: { $ref: "#/$defs/loop" } }
@@ -37,10 +38,19 @@ describe("key=value", () => {
     [{ type: "number" }, [""], "expected a number"],
     [{ type: "number" }, ["1e999"], "the number is too large to send exactly"],
     [{ type: "integer" }, ["9007199254740993"], "the number is too large to send exactly"],
+    [{ type: "array" }, ["[1,9007199254740993]"], "the number is too large to send exactly"],
+    [{ type: "object" }, ['{"id":-9007199254740993}'], "the number is too large to send exactly"],
     [{ type: "boolean" }, ["yes"], "expected true or false"],
     [{ type: "array" }, ["[a,b]"], "expected a JSON array"],
     [{ type: "string" }, ["x", "y"], "it is given twice, and is not a list"]
   ])("with %j refuses %j", (schema, texts, reason) => expect(one(schema, ...texts)).toBe(`a: ${reason}`))
+
+  it("refuses --args with a number that would change, and minds no digits in a string", () => {
+    const read = (json: string) => Either.merge(Arguments.given(json, []))
+    for (const number of ["9007199254740993", "1e999"]) expect(read(`{"a":[${number}]}`)).toContain("too large")
+    const exact = String.raw`{"a":"\"9007199254740993\\","9007199254740993":[1e21,0.12345678901234567890,true]}`
+    expect(read(exact)).toEqual({ json: JSON.parse(exact), pairs: [] })
+  })
 
   it("finds properties behind references, and types the rest by additionalProperties", () => {
     const schema = { allOf: [{ properties: { a: { type: "number" } } }], additionalProperties: { type: "string" } }
@@ -50,8 +60,7 @@ describe("key=value", () => {
   })
 
   it("gives back any value that is written for its own type", () => {
-    const isSmall = (value: unknown) => typeof value !== "number" || Math.abs(value) < 2 ** 53
-    const property = FastCheck.property(FastCheck.jsonValue().filter(isSmall), (a) => {
+    const property = FastCheck.property(FastCheck.jsonValue(), (a) => {
       const read = one({ type: typeOf(a) }, typeof a === "string" ? a : JSON.stringify(a))
       expect(JSON.stringify(read)).toBe(JSON.stringify({ a }))
     })
@@ -63,6 +72,14 @@ describe("key=value", () => {
     expect(texts('{"a":1,"b":"x"}')).toEqual({ a: "1", b: "2" })
     expect(texts('{"a":{}}')).toBe("The argument a must be text.")
   })
+})
+
+describe("the variables of a URI template", () => {
+  it.each([
+    ["x://{owner}/{+path*}{/rev:7}{?q,page}", ["owner", "path", "page"], undefined],
+    ["x://resource/{resourceId}", ["resource"], expect.stringContaining('Did you mean "resourceId"?')],
+    ["x://{owner}/{+path}", ["owner"], "The URI has the variable {path}. Add path=VALUE."]
+  ])("checks %s against %j", (template, keys, fault) => expect(Template.faultOf(template, keys)).toEqual(fault))
 })
 
 describe("an answer in a form", () => {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "@effect/vitest"
-import { ProcessExited } from "effect-mcp-client/McpError"
+import { ProcessExited, RemoteError } from "effect-mcp-client/McpError"
 import * as FastCheck from "effect/FastCheck"
 import { fuzz } from "../../../test/fuzz.js"
 import * as Arguments from "../src/arguments/arguments.js"
@@ -60,6 +60,30 @@ describe("rendering", () => {
     expect(Render.toolResult({ content: [], structuredContent: [1] })).toBe("[\n  1\n]")
   })
 
+  it("describes the properties within a tool's arguments, to a bounded depth", () => {
+    const node = { type: "object", properties: { next: { $ref: "#/$defs/node" } }, required: ["next"] }
+    const properties = {
+      edits: {
+        type: "array",
+        items: { type: "object", properties: { text: { type: "string", description: "New." } } }
+      },
+      head: { anyOf: [{ $ref: "#/$defs/node" }, { type: "null" }] }
+    }
+    const text = Render.tool({ name: "t", inputSchema: { properties, $defs: { node } } })
+    expect(
+      text
+        .split("\n")
+        .slice(3)
+        .map((line) => line.trim().split(/ {2,}/))
+    ).toEqual([
+      ["edits", "list of object"],
+      ["edits[].text", "string", "New."],
+      ["head", "null | object"],
+      ["head.next", "object", "required"],
+      ["head.next.next", "object", "required"]
+    ])
+  })
+
   it("reads any schema, however broken, circular or deep", () => {
     const keyword = FastCheck.constantFrom(
       ..."type properties items anyOf allOf enum const required default $ref a".split(" ")
@@ -90,6 +114,11 @@ describe("reports", () => {
     const stderr = Array.from({ length: 100 }, (_, index) => `line ${index}`).join("\n")
     const { text } = Failure.from(new ProcessExited({ server: "s", exitCode: 1, stderr }))
     expect(text).toMatch(/line 0\n[^]*line 5\n {2}… 82 more lines\n {2}line 88\n[^]*line 99$/)
+  })
+
+  it("leaves a server's words alone where they look like the library's advice", () => {
+    const error = new RemoteError({ server: "s", method: "tools/call", code: -32602, remoteMessage: "bad `timeout`" })
+    expect(Failure.from(error).text).toBe("s: tools/call failed with code -32602: bad `timeout`")
   })
 
   it("warns of a start that is slow, or took two tries", () => {

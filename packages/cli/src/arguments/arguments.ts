@@ -13,19 +13,26 @@ export interface Given {
 /** Gives `undefined` for text that is not JSON. */
 const parse = (text: string): unknown => Either.getOrUndefined(Either.try((): unknown => JSON.parse(text)))
 
+/** Whether valid JSON has a number that parsing changes: a long id would reach the server with other digits. */
+const isInexact = (json: string): boolean => {
+  const withoutStrings = json.replace(/\\./g, "").replace(/"[^"]*"/g, "")
+  return (withoutStrings.match(/\d[\d.eE+-]*/g) ?? []).some((digits) =>
+    /^\d+$/.test(digits) ? String(Number(digits)) !== digits : !Number.isFinite(Number(digits))
+  )
+}
+
 /** Checks all that can be checked before a server is started. */
 export const given = (json: string | undefined, words: ReadonlyArray<string>): Either.Either<Given, string> => {
   const object = json === undefined ? {} : parse(json.replace(/^\ufeff/, ""))
   if (!isObject(object)) return Either.left(`--args needs a JSON object, such as '{"key": "value"}'.`)
+  if (json !== undefined && isInexact(json)) {
+    return Either.left("--args has a number that is too large to send exactly. If it is an id, try it in quotes.")
+  }
   return Either.mapBoth(Either.all(words.map(Values.pair)), {
     onLeft: () => "Each argument has the form key=value. Put quotes around a value that has spaces.",
     onRight: (pairs) => ({ json: object, pairs })
   })
 }
-
-/** A long id would reach the server with other digits. */
-const isInexact = (value: unknown, text: string): boolean =>
-  typeof value === "number" && (!Number.isFinite(value) || (/^\s*-?\d+\s*$/.test(text) && !Number.isSafeInteger(value)))
 
 const admits = ({ types }: Shape, value: unknown): boolean =>
   types.size === 0 || types.has(typeOf(value)) || (types.has("integer") && Number.isInteger(value))
@@ -41,7 +48,7 @@ const words: Readonly<Record<string, string>> = {
 
 const scalar = (text: string, shape: Shape): Either.Either<unknown, string> => {
   const value = parse(text)
-  const isExact = !isInexact(value, text)
+  const isExact = value === undefined || !isInexact(text)
   if (value !== undefined && typeof value !== "string" && isExact && admits(shape, value)) return Either.right(value)
   const expected = Object.entries(words).flatMap(([type, word]) => (shape.types.has(type) ? [word] : []))
   if (admits(shape, text) || expected.length === 0) return Either.right(text)

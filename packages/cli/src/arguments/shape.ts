@@ -48,6 +48,7 @@ export interface Shape {
   readonly description: string | undefined
   readonly default: unknown
   readonly items: () => Shape
+  readonly fields: () => ReadonlyMap<string, Field>
 }
 
 const textOf = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined)
@@ -74,7 +75,12 @@ export const shapeOf = (schemas: ReadonlyArray<unknown>, root: JsonObject): Shap
     title: textOf(branches[0]?.title),
     description: branches.map((schema) => textOf(schema.description)).find(Boolean),
     default: branches[0]?.default,
-    items: () => shapeOf(items, root)
+    items: () => shapeOf(items, root),
+    fields: () => {
+      // An object that may be null is one branch of a union, and what it requires still holds.
+      const objects = branches.filter((schema) => isObject(schema.properties))
+      return fieldsIn(objects.length === 1 ? [...schemas, ...objects] : schemas, root)
+    }
   }
 }
 
@@ -82,11 +88,10 @@ export interface Field extends Shape {
   readonly isRequired: boolean
 }
 
-/** The properties of an object's schema, in its order. */
-export const fieldsOf = (root: JsonObject): ReadonlyMap<string, Field> => {
-  const required = new Set(branchesOf([root], root, ["allOf"]).flatMap((schema) => arrayOf(schema.required)))
+const fieldsIn = (objects: ReadonlyArray<unknown>, root: JsonObject): ReadonlyMap<string, Field> => {
+  const required = new Set(branchesOf(objects, root, ["allOf"]).flatMap((schema) => arrayOf(schema.required)))
   const schemas = new Map<string, ReadonlyArray<unknown>>()
-  for (const { properties } of branchesOf([root], root)) {
+  for (const { properties } of branchesOf(objects, root)) {
     for (const [name, schema] of Object.entries(isObject(properties) ? properties : {})) {
       schemas.set(name, [...(schemas.get(name) ?? []), schema])
     }
@@ -98,6 +103,9 @@ export const fieldsOf = (root: JsonObject): ReadonlyMap<string, Field> => {
     ])
   )
 }
+
+/** The properties of an object's schema, in its order. */
+export const fieldsOf = (root: JsonObject): ReadonlyMap<string, Field> => fieldsIn([root], root)
 
 /** The shape of the properties that an object's schema does not name. */
 export const restOf = (root: JsonObject): Shape => shapeOf([root.additionalProperties], root)

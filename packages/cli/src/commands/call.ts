@@ -46,7 +46,10 @@ export const call: Command.Subcommand = Command.make(
       const given = yield* Command.given(flags)
       const save = yield* Save.prepare(flags.save)
       const { mask, mcp, permits, tools } = yield* Session.open(flags)
-      if (!permits({ name })) return yield* usage(`The config entry of ${mcp.name} turns off the tool "${name}".`)
+      // An allow list keeps out a mistyped name too, which is better answered with a suggestion.
+      if (!permits({ name }) && (flags.noValidate || (yield* mcp.listTools()).some((one) => one.name === name))) {
+        return yield* usage(`The config entry of ${mcp.name} turns off the tool "${name}".`)
+      }
       const lookUp = Effect.flatMap(tools, (all) => Command.pick("tool", name, all))
       const tool = yield* flags.noValidate ? Effect.orElseSucceed(lookUp, () => ({ name, inputSchema: {} })) : lookUp
       const args = yield* flags.noValidate

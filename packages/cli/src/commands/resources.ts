@@ -1,6 +1,7 @@
 /** `resources` and `read`. */
 import * as Effect from "effect/Effect"
 import * as Arguments from "../arguments/arguments.js"
+import * as Template from "../arguments/template.js"
 import { usage } from "../Failure.js"
 import * as Render from "../output/render.js"
 import * as Save from "../output/save.js"
@@ -38,9 +39,10 @@ export const read: Command.Subcommand = Command.make(
   (flags) =>
     Effect.gen(function* () {
       const variables = yield* Effect.mapError(Arguments.texts(yield* Command.given(flags)), usage)
-      const stray = Object.keys(variables).find((key) => !flags.uri.includes("{") || !flags.uri.includes(key))
-      if (stray !== undefined) return yield* usage(`The URI has no variable {${stray}}.`)
-      const uri = Object.keys(variables).length === 0 ? flags.uri : { uriTemplate: flags.uri, variables }
+      const keys = Object.keys(variables)
+      const fault = keys.length === 0 ? undefined : Template.faultOf(flags.uri, keys)
+      if (fault !== undefined) return yield* usage(fault)
+      const uri = keys.length === 0 ? flags.uri : { uriTemplate: flags.uri, variables }
       const save = yield* Save.prepare(flags.save)
       const { mcp } = yield* Session.open(flags)
       const result = yield* mcp.readResource(uri, Session.withProgress)

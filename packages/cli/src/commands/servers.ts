@@ -1,7 +1,7 @@
 /** `servers`: what the config files list. It starts nothing. */
 import type * as McpConfig from "effect-mcp-client/McpConfig"
 import * as Effect from "effect/Effect"
-import { usage } from "../Failure.js"
+import { usage, withFlags } from "../Failure.js"
 import * as Layout from "../output/layout.js"
 import { readConfig, ServerCommand } from "../server/target.js"
 import * as Terminal from "../terminal/terminal.js"
@@ -16,14 +16,14 @@ const detailsOf = (entry: McpConfig.Entry) => {
     case "Remote":
       return { transport: entry.transport, summary: entry.summary, headers: Object.keys(entry.headers) }
     case "Broken":
-      return { error: entry.error.description }
+      return { error: withFlags(entry.error.description) }
   }
 }
 
 const rowOf = (entry: McpConfig.Entry): ReadonlyArray<string> => [
   entry.name,
   (entry.disabled ? "(disabled) " : "") +
-    (entry._tag === "Broken" ? `broken: ${entry.error.description}` : entry.summary)
+    (entry._tag === "Broken" ? `broken: ${withFlags(entry.error.description)}` : entry.summary)
 ]
 
 const render = (entries: ReadonlyArray<McpConfig.Entry>): string =>

@@ -37,11 +37,22 @@ export const typeName = (shape: Shape, depth = 2): string => {
   return Array.from(shape.types, (type) => (type === "array" ? list() : type)).join(" | ") || "any"
 }
 
-const fields = (title: string, all: ReadonlyMap<string, Field>): string | false => {
-  const rows = Array.from(all, ([name, field]) => {
-    const need = field.isRequired ? "required" : field.default === undefined ? "" : `default ${json(field.default)}`
-    return [name, typeName(field), need, field.description ?? ""]
-  })
+/** Objects within objects are opened this many levels down, and only while the table is shorter than this. */
+const [maxLevels, maxRows] = [2, 200]
+
+const fields = (title: string, top: ReadonlyMap<string, Field>): string | false => {
+  const rows: Array<ReadonlyArray<string>> = []
+  const add = (all: ReadonlyMap<string, Field>, prefix: string, level: number): void => {
+    for (const [name, field] of all) {
+      const path = prefix + excerpt(name)
+      const need = field.isRequired ? "required" : field.default === undefined ? "" : `default ${json(field.default)}`
+      rows.push([path, typeName(field), need, field.description ?? ""])
+      if (level === maxLevels || rows.length >= maxRows) continue
+      if (field.types.has("array")) add(field.items().fields(), `${path}[].`, level + 1)
+      else add(field.fields(), `${path}.`, level + 1)
+    }
+  }
+  add(top, "", 0)
   return rows.length > 0 && `${title}:\n${indent(table(rows))}`
 }
 

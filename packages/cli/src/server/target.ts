@@ -7,6 +7,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { type Failure, usage } from "../Failure.js"
+import * as Terminal from "../terminal/terminal.js"
 import type { ConfigFlags, ServerFlags, TargetFlags } from "../usage/flags.js"
 import { noSuch } from "../usage/suggest.js"
 import type { Pair } from "../usage/values.js"
@@ -36,11 +37,23 @@ export const readConfig = ({
     : Effect.map(McpConfig.read(file, options), (config) => ({ ...config, files: [file], errors: [] }))
 }
 
+/** A file that cannot be read may have an entry of the same name, which would have won over the one that was found. */
+const warnOfSkipped = (errors: ReadonlyArray<McpConfig.InvalidConfig>, { file, name }: McpConfig.Entry) =>
+  Effect.gen(function* () {
+    const places = yield* McpConfig.locations()
+    const earlier = errors.filter((error) => places.indexOf(error.file) < places.indexOf(file))
+    for (const error of earlier) yield* Terminal.note(`Skipped ${error.message}`)
+    if (earlier.length > 0) yield* Terminal.note(`Using ${name} from ${file}.`)
+  })
+
 const named = (name: string, flags: ConfigFlags): Resolved =>
   Effect.gen(function* () {
     const { errors, servers } = yield* readConfig(flags)
     const entry = servers.find((server) => server.name === name)
-    if (entry !== undefined) return entry._tag === "Broken" ? yield* entry.error : entry
+    if (entry !== undefined) {
+      yield* warnOfSkipped(errors, entry)
+      return entry._tag === "Broken" ? yield* entry.error : entry
+    }
     const names = servers.map((server) => server.name)
     return yield* usage([noSuch("server", name, names), ...errors.map((error) => error.message)].join("\n"))
   })
@@ -48,19 +61,19 @@ const named = (name: string, flags: ConfigFlags): Resolved =>
 /** Read as an entry, to have its secrets found. The shell has filled in variables, and this dialect has none. */
 const given = (fields: object): Resolved =>
   Effect.flatMap(
-    McpConfig.parse(JSON.stringify({ mcpServers: { given: fields } }), { dialect: "claude-desktop" }),
+    McpConfig.parse(JSON.stringify({ mcpServers: { given: fields } }), {
+      dialect: "claude-desktop",
+      file: "the command line"
+    }),
     ({ servers: [entry] }) =>
       entry === undefined || entry._tag === "Broken"
         ? Effect.fail(usage(`The server cannot be used: ${entry?.error.description}`))
         : Effect.succeed({ ...entry, name: excerpt(entry.summary, 80) })
   )
 
-const ways = "--server NAME, --url URL, or -- and its command"
-
+/** `namingFault` has seen to it that the server is named in one way only. */
 export const find = (flags: TargetFlags): Resolved =>
   Effect.flatMap(ServerCommand, (words) => {
-    const count = [words, flags.url, flags.server].filter((way) => way !== undefined).length
-    if (count !== 1) return Effect.fail(usage(`Name ${count === 0 ? "a" : "only one"} server: ${ways}.`))
     if (flags.server !== undefined) return named(flags.server, flags)
     if (flags.config !== undefined || flags.input.length > 0) {
       return Effect.fail(usage("--config and --input go with --server."))

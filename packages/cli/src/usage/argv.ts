@@ -12,15 +12,15 @@ export type Arity = "switch" | "value" | "repeated"
 /** Each command's flags. */
 export type Grammar = ReadonlyMap<string, ReadonlyMap<string, Arity>>
 
-export type Invocation =
-  | { readonly _tag: "Help"; readonly command: string | undefined }
-  | {
-      readonly _tag: "Run"
-      /** For `@effect/cli`. */
-      readonly words: ReadonlyArray<string>
-      /** What follows `--`, untouched. */
-      readonly server: ReadonlyArray<string> | undefined
-    }
+export interface Run {
+  readonly _tag: "Run"
+  /** For `@effect/cli`. */
+  readonly words: ReadonlyArray<string>
+  /** What follows `--`, untouched. */
+  readonly server: ReadonlyArray<string> | undefined
+}
+
+export type Invocation = Run | { readonly _tag: "Help"; readonly command: string | undefined }
 
 /** A flag's value passes through `@effect/cli` in quotes, so that it is neither trimmed nor taken for a flag. */
 const quote = (value: string): string => `"${value}"`
@@ -51,6 +51,8 @@ const tokenize = (words: ReadonlyArray<string>, takesValue: (name: string) => bo
 /** It never quotes a value, which may be a secret. */
 const faultOf = ({ name, value }: Flag, all: ReadonlyArray<Flag>, known: ReadonlyMap<string, Arity>) => {
   const arity = known.get(name)
+  // As in `tools npx -y some-server`.
+  if (arity === undefined && /^-\w$/.test(name)) return `There is no flag "${name}". A server's command goes after --.`
   if (arity === undefined) return noSuch("flag", name, [...known.keys()])
   if (arity === "switch") return value === undefined ? undefined : `${name} takes no value.`
   if (!value || value.startsWith("--")) return `${name} needs a value.`
@@ -61,7 +63,10 @@ export const read = (args: ReadonlyArray<string>, grammar: Grammar): Either.Eith
   const cut = args.indexOf("--")
   const [own, server] = cut === -1 ? [args, undefined] : [args.slice(0, cut), args.slice(cut + 1)]
   const invoke = (...words: ReadonlyArray<string>) => Either.right<Invocation>({ _tag: "Run", words, server })
-  if (own[0]?.startsWith("--completions")) return invoke(...own)
+  if (own[0]?.startsWith("--completions")) {
+    const [, shell] = /^--completions[= ](sh|bash|zsh|fish)$/.exec(own.join(" ")) ?? []
+    return shell ? invoke("--completions", shell) : Either.left("--completions needs one of: bash, zsh, fish.")
+  }
 
   const takesValue = (name: string) => [...grammar.values()].some((flags) => (flags.get(name) ?? "switch") !== "switch")
   const { flags, operands } = tokenize(own, takesValue)
@@ -83,4 +88,12 @@ export const read = (args: ReadonlyArray<string>, grammar: Grammar): Either.Eith
   const switches = new Set(flags.flatMap(({ name, value }) => (value === undefined ? [name] : [])))
   const valued = flags.flatMap(({ name, value }) => (value === undefined ? [] : [name, quote(value)]))
   return invoke(command, ...valued, ...switches, "--", ...rest)
+}
+
+/** Checked before the operands are, since a server's command with no `--` in front would be taken for them. */
+export const namingFault = ({ server, words }: Run, grammar: Grammar): string | undefined => {
+  if (!grammar.get(words[0] ?? "")?.has("--url")) return undefined
+  const count = words.filter((word) => word === "--url" || word === "--server").length + (server ? 1 : 0)
+  if (count === 1) return undefined
+  return `Name ${count === 0 ? "a" : "only one"} server: --server NAME, --url URL, or -- and its command.`
 }

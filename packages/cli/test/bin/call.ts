@@ -31,6 +31,7 @@ describe("call", () => {
   it.each([
     [1, ["fails", ...key, ...unruly()], "the key <redacted> was refused"],
     [3, ["typed", "--", "no-such-program-here"], 'could not start "no-such-program-here"'],
+    [3, ["typed", "--", "node server.js"], "pass each argument separately.\n"],
     [3, ["typed", ...key, ...unruly("leaky", "crash")], "my key is <redacted>\n  Error: cannot find the database"],
     [3, ["dies", ...unruly()], "exited with code 3. The request may have run."],
     [5, ["typed", "--timeout", "300ms", ...unruly("mute")], "raise --timeout"],

@@ -47,6 +47,22 @@ describe("config files", () => {
     expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining('turns off the tool "dies"') })
   })
 
+  it("tells a mistyped tool from one that an allow list keeps out", async () => {
+    const { run, write } = user()
+    write("mcp.json", { mcpServers: { one: { ...unrulyEntry(), includeTools: ["typed"] } } })
+    expect((await run("call", "tpyed", "--server", "one")).stderr).toContain('Did you mean "typed"?')
+    expect((await run("call", "dies", "--server", "one")).stderr).toContain('turns off the tool "dies"')
+  })
+
+  it("says so where a damaged file might have had the name first", async () => {
+    const { run, write } = user()
+    write("mcp.json", { mcpServers: { one: unrulyEntry() } })
+    write(".cursor/mcp.json", "{ not json")
+    expect(await run("tools", "--server", "one")).toMatchObject({ code: 0, stderr: "" })
+    write(".mcp.json", "{ not json")
+    expect((await run("tools", "--server", "one")).stderr).toMatch(/^Skipped .*\.mcp\.json:1.*\nUsing one from .*\n$/)
+  })
+
   it.each([
     [["--config", ".mcp.json"], "Name a server"],
     [["--server", "secnod"], 'Did you mean "second"?'],
@@ -63,6 +79,7 @@ describe("config files", () => {
     write("vs.json", { servers: { one: unrulyEntry("${input:who}") } })
     const call = ["call", "argv", "--config", "vs.json", "--server", "one"]
     expect((await run(...call)).stderr).toContain("--input")
+    expect((await run("servers", "--config", "vs.json")).stdout).toContain("--input")
     expect(JSON.parse((await run(...call, "--input", "who=ada")).stdout).argv).toEqual(["ada"])
   })
 })

@@ -28,6 +28,9 @@ describe("usage", () => {
   it.each([
     [["tols"], 'Did you mean "tools"?'],
     [["tools"], "Name a server"],
+    [["tools", "node", "server.js"], "-- and its command"],
+    [["tools", "npx", "-y", "some-server"], "command goes after --"],
+    [["--completions", "csh"], "needs one of: bash"],
     [["tools", "--"], "Put the server's command after --."],
     [["tools", "--url", "http://127.0.0.1/mcp", ...unruly()], "only one server"],
     [["tools", "--url", "localhost"], "start with https://"],
@@ -38,7 +41,7 @@ describe("usage", () => {
     [["call", ...unruly()], "<tool>"],
     [["call", "typed", "id", ...unruly()], "key=value"],
     [["call", "typed", "--args", "[1]", ...unruly()], "--args needs a JSON object"],
-    [["read", "x://a", "id=1", ...unruly()], "no variable {id}"],
+    [["read", "x://a", "id=1", ...unruly()], 'no variable "id"'],
     [["watch", "tool", ...unruly()], 'Did you mean "tools"?'],
     [["generate", "--check", ...unruly()], "--check needs --out"],
     [["logout", "--", "some-server"], "has no login"]
