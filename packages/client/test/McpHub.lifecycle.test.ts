@@ -33,8 +33,8 @@ describe("a server in trouble", () => {
       const status = yield* hub.status.get
       expect(tags(status)).toEqual({
         hung: "Starting",
-        refusing: "Failed",
-        dying: "Failed",
+        refusing: "Down",
+        dying: "Down",
         off: "Disabled",
         good: "Connected"
       })
@@ -61,7 +61,7 @@ describe("a server in trouble", () => {
       const hub = yield* McpHub.make({ a: a.transport }, { retry: Schedule.spaced("1 minute") })
       expect(yield* listed(hub)).toEqual([])
       yield* TestClock.adjust("150 seconds")
-      expect(tags(yield* hub.settled)).toEqual({ a: "Failed" })
+      expect(tags(yield* hub.settled)).toEqual({ a: "Down" })
       yield* a.refuse(0)
       yield* TestClock.adjust("1 minute")
       yield* until(hub, "a", "Connected")
@@ -91,7 +91,7 @@ describe("a server in trouble", () => {
       const hub = yield* McpHub.make({ a: lapsing })
       expect(yield* listed(hub)).toEqual(["a__one"])
       yield* TestClock.adjust("2 minutes")
-      expect((yield* hub.status.get).get("a")).toEqual({ _tag: "Failed", error: refusal })
+      expect((yield* hub.status.get).get("a")).toEqual({ _tag: "Down", error: refusal })
     }))
 
   test("keeps its tools while it reconnects, and loses them once it is down", () =>
@@ -105,7 +105,7 @@ describe("a server in trouble", () => {
       yield* until(hub, "a", "Reconnecting")
       expect(yield* listed(hub)).toEqual(["a__one"])
       yield* TestClock.adjust("1 second")
-      yield* until(hub, "a", "Failed")
+      yield* until(hub, "a", "Down")
       expect(yield* listed(hub)).toEqual([])
       yield* a.refuse(0)
       yield* hub.restart("a")

@@ -98,14 +98,14 @@ export interface Options<R = never> extends Lifecycle, Filter {
   readonly approve?: ((call: Call) => Effect<boolean | { readonly reason: string }, unknown, R>) | undefined
 }
 
-/** `Idle` is a server that will start when it is used. A `Failed` one lists no tools. */
+/** `Idle` is a server that will start when it is used. One that is `Down` lists no tools. */
 export type Status =
   | { readonly _tag: "Disabled" }
   | { readonly _tag: "Idle" }
   | { readonly _tag: "Starting" }
   | { readonly _tag: "Connected" }
   | { readonly _tag: "Reconnecting"; readonly attempt: number; readonly error: StartError }
-  | { readonly _tag: "Failed"; readonly error: StartError }
+  | { readonly _tag: "Down"; readonly error: StartError }
 
 /** Many servers behind one list of tools. It is safe to share. */
 export interface McpHub {
