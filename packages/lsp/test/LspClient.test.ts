@@ -13,14 +13,14 @@ const push = (uri, messages, version?) =>
 const pulls = { diagnosticProvider: { interFileDependencies: false } }
 
 /** A client that has been initialized by a server with these capabilities. */
-const start = (capabilities = {}, options?) =>
+const start = (capabilities = {}, options?, wrap = (transport) => transport) =>
   Effect.gen(function* () {
     const wire = yield* makeWire
     const scope = yield* Effect.acquireRelease(Scope.make(), (scope) =>
       Effect.zipRight(wire.hangUp, Scope.close(scope, Exit.void))
     )
     const making = yield* LspClient.make(options).pipe(
-      Effect.provideService(Transport.Transport, wire.transport),
+      Effect.provideService(Transport.Transport, wrap(wire.transport)),
       Scope.extend(scope),
       Effect.fork
     )
@@ -143,6 +143,36 @@ describe("documents", () => {
       ])
     })
   )
+
+  /** A client whose server has stopped reading, until `reading` is opened. */
+  const stalled = Effect.gen(function* () {
+    const reading = yield* Effect.makeLatch(true)
+    const slow = (link) => ({ ...link, write: (frames) => reading.whenOpen(link.write(frames)) })
+    const client = yield* start({}, {}, ({ name, open }) => ({ name, open: (given) => Effect.map(open(given), slow) }))
+    yield* Effect.all([reading.close, Effect.fork(client.lsp.notify("first")), settle])
+    const methods = Effect.map(client.rest, (frames) => frames.map(({ method }) => method))
+    return { lsp: client.lsp, reading, methods }
+  })
+
+  it.scoped("stay in step when the caller of an edit is interrupted", () =>
+    Effect.gen(function* () {
+      const { lsp, methods, reading } = yield* stalled
+      yield* Fiber.interrupt(yield* Effect.zipLeft(Effect.fork(lsp.open(document(a))), settle))
+      yield* Effect.all([reading.open, lsp.open(document(a))])
+      expect(yield* methods).toEqual(["first", "textDocument/didOpen", "textDocument/didChange"])
+    })
+  )
+
+  it.scoped("are not taken for open when that timed out unsent", () =>
+    Effect.gen(function* () {
+      const { lsp, methods, reading } = yield* stalled
+      const opening = yield* Effect.zipLeft(Effect.fork(Effect.flip(lsp.open(document(a)))), settle)
+      yield* TestClock.adjust("60 seconds")
+      expect(yield* opening).toMatchObject({ _tag: "RequestTimeout", mayHaveArrived: false })
+      yield* Effect.all([reading.open, lsp.open(document(a))])
+      expect(yield* methods).toEqual(["first", "textDocument/didOpen"])
+    })
+  )
 })
 
 describe("diagnostics that are pushed", () => {
@@ -219,6 +249,30 @@ describe("diagnostics that are pulled", () => {
     })
   )
 
+  it.scoped("do not start with a list from before another file changed", () =>
+    Effect.gen(function* () {
+      const { lsp, send } = yield* start({ diagnosticProvider: { interFileDependencies: true } })
+      const answer = (id, ...messages) => Effect.zipRight(settle, send(full(id, ...messages)))
+      yield* Effect.all([lsp.open(document(a)), lsp.open(document(b)), watch(lsp.diagnostics)])
+      yield* Effect.all([answer(2, "old"), answer(3), settle, lsp.change(b, "2"), answer(4), settle])
+      // The pull for `a` is under way as `b` changes again.
+      yield* lsp.change(b, "3")
+      const seen = yield* watch(lsp.diagnosticsOf(a))
+      yield* Effect.all([answer(5, "overtaken"), answer(6), answer(7, "new")])
+      expect(yield* seen).toEqual([[problem("new")]])
+    })
+  )
+
+  it.scoped("are asked for again by the next reader after a failure", () =>
+    Effect.gen(function* () {
+      const { lsp, send } = yield* start(pulls)
+      yield* lsp.open(document(a))
+      const reading = yield* Effect.fork(Effect.retry(take(lsp.diagnosticsOf(a), 1), { times: 1 }))
+      yield* Effect.all([settle, send(refusal(2, -32603, "still loading")), settle, send(full(3, "found"))])
+      expect(yield* reading).toEqual([[problem("found")]])
+    })
+  )
+
   it.scoped("are joined with those pushed, without repeats", () =>
     Effect.gen(function* () {
       const { lsp, send } = yield* start(pulls)
@@ -234,11 +288,12 @@ describe("diagnostics that are pulled", () => {
       Effect.gen(function* () {
         const { lsp, send } = yield* start(pulls)
         yield* Effect.all([lsp.open(document(a)), lsp.open(document(b))])
+        const failure = yield* Effect.fork(Effect.flip(take(lsp.diagnosticsOf(a), 1)))
         const seen = yield* watch(lsp.diagnostics)
         yield* Effect.all([send(refusal(2, -32802)), TestClock.adjust(100), settle, send(refusal(3, -32603, "broke"))])
         yield* Effect.all([settle, send(full(4, "fine"))])
         expect(yield* seen).toMatchObject([{ uri: b }])
-        expect(yield* Effect.flip(take(lsp.diagnosticsOf(a), 1))).toMatchObject({ _tag: "RemoteError", code: -32603 })
+        expect(yield* failure).toMatchObject({ _tag: "RemoteError", code: -32603 })
         expect(logs).toEqual([expect.stringContaining("broke")])
       })
     )
