@@ -199,6 +199,23 @@ describe("RpcServer over one kind of socket", () => {
     })
   )
 
+  it.scopedLive.each(["push", "end"])("loses only the client on whose bytes a framing throws in `%s`", (step) =>
+    Effect.gen(function* () {
+      const decoder = (limits) => {
+        const lines = Framing.lines.decoder(limits)
+        const check = (frames) => (frames.includes("junk") ? JSON.parse("junk") : frames)
+        return { push: (bytes) => check(lines.push(bytes)), end: () => check(lines.end()) }
+      }
+      const { left, onConnect } = yield* firstToLeave
+      const { connect, plain } = yield* start("TCP", { onConnect, framing: { ...Framing.lines, decoder } })
+      const [client, { socket }] = [yield* connect(), yield* plain]
+      if (step === "push") socket.write("junk\n")
+      else socket.end("junk")
+      expect(yield* left).toMatchObject({ _tag: "ConnectionClosed", cause: expect.any(SyntaxError) })
+      expect(yield* client.request(Add, [1, 2])).toBe(3)
+    })
+  )
+
   it.scopedLive("lets go of a TCP client that ends its half and reads nothing", () =>
     Effect.gen(function* () {
       const { left, onConnect } = yield* firstToLeave
