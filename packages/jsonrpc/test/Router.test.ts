@@ -133,6 +133,16 @@ describe("params and results", () => {
     })
   )
 
+  it.scoped("keeps only the start of a long key in a path", () =>
+    Effect.gen(function* () {
+      const params = Schema.Record({ key: Schema.String, value: Schema.Number })
+      const { peer, send } = yield* scripted({ router: only(Method.notification("a", { params }), () => Effect.void) })
+      yield* send(note("a", { ["k".repeat(100_000)]: "x" }))
+      const [{ message }] = yield* take(peer.diagnostics, 1)
+      expect(message).toBe(`skipped a: Invalid params: ${"k".repeat(200)}…: expected number, got string`)
+    })
+  )
+
   it.scoped("does not send params that are neither an object nor an array", () =>
     Effect.gen(function* () {
       const { peer, rest } = yield* scripted()

@@ -19,7 +19,7 @@ export const fromParseIssue = (issue: ParseResult.ParseIssue): Issue => {
   switch (issue._tag) {
     case "Pointer": {
       const { path, reason } = fromParseIssue(issue.issue)
-      const keys = [issue.path].flat().map((key) => (typeof key === "number" ? key : String(key)))
+      const keys = [issue.path].flat().map((key) => (typeof key === "number" ? key : excerpt(String(key))))
       return { path: [...keys, ...path], reason }
     }
     case "Composite": {
