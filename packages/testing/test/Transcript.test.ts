@@ -84,6 +84,20 @@ describe.each(["2025-11-25", "2026-07-28"] as const)("a replay of %s", (protocol
     })
   )
 
+  it.scoped("gives a reply that came after other output on its line to the right call", () =>
+    Effect.gen(function* () {
+      const glued: FakeServer.RawHandler = (_, { id, next, send }) =>
+        Effect.flatMap(next, (result) => send(`Working...${JSON.stringify({ jsonrpc: "2.0", id, result })}`)).pipe(
+          Effect.zipRight(Effect.never)
+        )
+      const program = (all: ReadonlyArray<number>) =>
+        using((mcp) => Effect.forEach(all, (n) => say(mcp, "echo", { n })))
+      const file = yield* recorded((yield* fake({ handlers: { "tools/call": glued } })).transport, program([1, 2]))
+      expect(file).toContain('{"noise":"Working..."}')
+      expect(yield* replayed(file, program([2, 1]))).toEqual(['{"n":2}', '{"n":1}'])
+    })
+  )
+
   it.scoped("gives equal calls their answers in turn, repeats a read, and runs no tool more often", () =>
     Effect.gen(function* () {
       const program = (mcp: McpClient.McpClient) =>
@@ -225,6 +239,25 @@ it.effect("an exchange that failed fails again, alone", () =>
       { _tag: "HttpFailed", status: 503, body: "token <redacted>" },
       "fine"
     ])
+  })
+)
+
+it.scoped("an echo of the client's own messages stays noise, and no part of an event keeps a secret", () =>
+  Effect.gen(function* () {
+    const open: Transport.Transport["open"] = ({ receive }) =>
+      Effect.sync(() => {
+        receive('{"jsonrpc":"2.0","method":"a","s3cret":1}')
+        receive({ _tag: "Broken", reason: "s3cret is no length", excerpt: "s3cret" })
+        const write = (frames: ReadonlyArray<string>) => Effect.sync(() => frames.forEach((it) => receive(`got ${it}`)))
+        return { _tag: "Duplex", closed: Effect.never, write }
+      })
+    const recorder = yield* Transcript.record({ name: "logger", open }, { secrets: ["s3cret"] })
+    const link = yield* recorder.transport.open({ name: "logger", maxFrameBytes: Infinity, receive: () => {} })
+    const frames = ['{"jsonrpc":"2.0","id":1,"method":"ping"}', '{"jsonrpc":"2.0","id":1,"result":{}}']
+    if (link._tag === "Duplex") yield* link.write(frames)
+    const file = Transcript.stringify(yield* recorder.transcript)
+    for (const frame of frames) expect(file).toContain(JSON.stringify({ noise: `got ${frame}` }))
+    expect(file).not.toContain("s3cret")
   })
 )
 
