@@ -69,7 +69,7 @@ describe("RpcError", () => {
 
   it.scoped("masks a transport's secrets wherever they are echoed", () =>
     Effect.gen(function* () {
-      const secret = 's3"cr/et'
+      const secret = 's3" cr/et!'
       const { peer, send, start } = yield* scripted({}, { secrets: () => [secret] })
       const [refused, broken] = [yield* start("a"), yield* start("b")]
       yield* send(

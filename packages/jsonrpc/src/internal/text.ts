@@ -14,14 +14,16 @@ export const excerpt = (text: string, length = 200): string =>
 /** A secret shorter than this is left alone: masking it would garble ordinary text and hide nothing. */
 const shortestSecret = 4
 
-/** Replaces each secret in a text, also where it stands JSON-escaped or URL-encoded. */
+/** Replaces each secret in a text, also where it stands JSON-escaped, or encoded as in a form or a URL. */
 export const mask = (text: string, secrets: Iterable<string>): string =>
   [...secrets]
     .filter((secret) => secret.length >= shortestSecret)
     .flatMap((secret) => [
       secret,
       JSON.stringify(secret).slice(1, -1),
-      new URLSearchParams({ s: secret }).toString().slice(2)
+      new URLSearchParams({ s: secret }).toString().slice(2),
+      // It throws on half of a surrogate pair.
+      encodeURIComponent(secret.replace(/\p{Cs}/gu, "\ufffd"))
     ])
     .toSorted((a, b) => b.length - a.length)
     .reduce((masked, secret) => masked.replaceAll(secret, "<redacted>"), text)
