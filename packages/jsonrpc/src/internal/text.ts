@@ -11,6 +11,9 @@ export const printable = (text: string): string =>
 export const excerpt = (text: string, length = 200): string =>
   text.length <= length ? text : [...text.slice(0, length).split(""), "…"].join("")
 
+/** A name or the like, short and in quotes, to stand in a sentence. */
+export const quote = (text: string): string => `"${printable(excerpt(text, 60))}"`
+
 /** A secret shorter than this is left alone: masking it would garble ordinary text and hide nothing. */
 const shortestSecret = 4
 

@@ -18,14 +18,17 @@ export const isSensitive = (name: string): boolean => /auth|cookie|credential|ke
 /** A URL as errors show it. */
 export const nameOf = (url: URL): string => `${url.protocol}//${url.host}${url.pathname}`
 
+export const parseUrl = (text: string | URL, base?: string | URL): URL | undefined =>
+  Either.getOrUndefined(Either.try(() => new URL(text, base)))
+
+/** Whether a URL is plainly on the origin of another: `origin` alone is also equal for `blob:` and `user:password@`. */
+export const isWithin = (url: URL, other: URL): boolean => url.href.startsWith(`${other.origin}/`)
+
+/** A URL to request, which has no fragment. */
 export const resolve = (text: string | URL, base?: string | URL): URL | undefined => {
-  try {
-    const url = new URL(text, base)
-    url.hash = ""
-    return url
-  } catch {
-    return undefined
-  }
+  const url = parseUrl(text, base)
+  if (url !== undefined) url.hash = ""
+  return url
 }
 
 const unescape = (text: string): string => Either.getOrElse(Encoding.decodeUriComponent(text), () => text)
