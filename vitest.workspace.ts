@@ -1,18 +1,20 @@
-import { fileURLToPath } from "node:url"
-
-const source = (path: string) => fileURLToPath(new URL(`packages/${path}.ts`, import.meta.url))
+import { dependencyOf, resolve } from "./scripts/source.mjs"
 
 /** The package's own import paths, pointed at the source so that a test needs no build. */
-const alias = [
-  { find: /^#(jsonrpc|client)\/(.+)$/, replacement: source("$1/src/internal/$2") },
-  { find: /^effect-mcp-client$/, replacement: source("client/src/index") },
-  { find: /^effect-mcp-client\/(jsonrpc|lsp|ai|testing)$/, replacement: source("$1/src/index") },
-  { find: /^effect-mcp-client\/(jsonrpc|lsp|ai|testing)\/(.+)$/, replacement: source("$1/src/$2") },
-  { find: /^effect-mcp-client\/(.+)$/, replacement: source("client/src/$1") }
-]
+const source = {
+  name: "source",
+  enforce: "pre",
+  resolveId(specifier, importer) {
+    if (importer?.includes("node_modules")) return undefined
+    return (
+      resolve(specifier, 3) ??
+      (specifier.startsWith("#effect/") ? this.resolve(dependencyOf(specifier), importer) : undefined)
+    )
+  }
+}
 
 const project = (name: string, folder: string) => ({
-  resolve: { alias },
+  plugins: [source],
   test: { name, include: [`${folder}/**/*.test.ts`], testTimeout: 60_000, hookTimeout: 60_000 }
 })
 

@@ -1,5 +1,5 @@
 /**
- * Answers a server's sampling requests with an `@effect/ai` `LanguageModel`.
+ * Answers a server's sampling requests with Effect's `LanguageModel`.
  *
  * ```ts
  * McpClient.layerStdio(command, { onSample: McpSampling.handler() })
@@ -7,14 +7,14 @@
  *
  * `modelPreferences`, `includeContext` and `metadata` are left to `configure`: the choice of model stays the host's.
  */
+import type { AiError } from "#effect/ai/AiError"
+import * as LanguageModel from "#effect/ai/LanguageModel"
+import * as Effect from "#effect/Effect"
+import * as Schema from "#effect/Schema"
+import type { NoInfer } from "#effect/Types"
+import { dynamicToolkit } from "#major/ai"
 import { printable } from "#jsonrpc/text"
-import type { AiError } from "@effect/ai/AiError"
-import * as LanguageModel from "@effect/ai/LanguageModel"
-import type * as Toolkit from "@effect/ai/Toolkit"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
-import * as Effect from "effect/Effect"
-import * as Schema from "effect/Schema"
-import type { NoInfer } from "effect/Types"
 import * as Sampling from "./internal/sampling.js"
 import * as Tools from "./internal/tool.js"
 
@@ -54,12 +54,11 @@ export interface Options<E = never, R = never> {
   readonly model?: string | undefined
 }
 
-const toolkitOf = (
-  tools: ReadonlyMap<string, McpSchema.Tool>
-): Toolkit.WithHandler<Record<string, Tools.Dynamic<unknown, unknown>>> => ({
-  tools: Object.fromEntries(Array.from(tools, ([name, tool]) => [name, Tools.describe<unknown, unknown>(name, tool)])),
-  handle: () => Effect.dieMessage("The tools of a sampling request are run by the server.")
-})
+const toolkitOf = (tools: ReadonlyMap<string, McpSchema.Tool>) =>
+  dynamicToolkit<unknown, unknown>(
+    Object.fromEntries(Array.from(tools, ([name, tool]) => [name, Tools.describe<unknown, unknown>(name, tool)])),
+    () => Effect.die(new Error("The tools of a sampling request are run by the server."))
+  )
 
 /** Makes an `onSample` handler. The client's Layer then needs a `LanguageModel`. */
 export const handler =

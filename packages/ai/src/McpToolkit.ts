@@ -1,5 +1,5 @@
 /**
- * The tools of a client or a hub, as an `@effect/ai` toolkit.
+ * The tools of a client or a hub, as a toolkit for Effect's `LanguageModel`.
  *
  * ```ts
  * LanguageModel.generateText({ prompt, toolkit: McpToolkit.make(hub) })
@@ -8,18 +8,20 @@
  * Each tool result has two sides. `result` is for the host: the whole `CallToolResult`, or a typed `Failure`.
  * `encodedResult` is what the model reads: text of a bounded length, with a note in place of binary content.
  */
+import type * as AiTool from "#effect/ai/Tool"
+import type * as Toolkit from "#effect/ai/Toolkit"
+import type { Input as DurationInput } from "#effect/Duration"
+import * as Effect from "#effect/Effect"
+import { identity } from "#effect/Function"
+import * as Result from "#effect/Result"
+import { type Dynamic, dynamicToolkit, type HandlerResult } from "#major/ai"
+import { unchecked } from "#major/schema"
 import * as JsonSchema from "#client/jsonSchema"
 import { isObject } from "#jsonrpc/json"
-import type * as AiTool from "@effect/ai/Tool"
-import type * as Toolkit from "@effect/ai/Toolkit"
 import type { McpClient } from "effect-mcp-client/McpClient"
 import { InvalidPayload, type McpError, ToolFailed } from "effect-mcp-client/McpError"
 import { type HubError, type McpHub, type Tool as HubTool, UnknownTool } from "effect-mcp-client/McpHub"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
-import type { DurationInput } from "effect/Duration"
-import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
-import { identity } from "effect/Function"
 import * as Render from "./internal/render.js"
 import * as Tools from "./internal/tool.js"
 
@@ -27,7 +29,7 @@ import * as Tools from "./internal/tool.js"
 export type Failure = HubError | ToolFailed
 
 /** An MCP tool in a toolkit. Its failures go back to the model, and never fail a generation. */
-export type Tool = Tools.Dynamic<McpSchema.CallToolResult, Failure>
+export type Tool = Dynamic<McpSchema.CallToolResult, Failure>
 
 /** The tools of one moment, with their handlers. */
 export type McpToolkit = Toolkit.WithHandler<Record<string, Tool>>
@@ -56,7 +58,7 @@ const originOf = (source: Source, tool: McpSchema.Tool): { readonly server: stri
       { server: (tool as HubTool).server, tool: (tool as HubTool).originalName }
     : { server: source.name, tool: tool.name }
 
-const validators = new WeakMap<McpSchema.JsonSchema, Either.Either<JsonSchema.Validator, string>>()
+const validators = new WeakMap<McpSchema.JsonSchema, Result.Result<JsonSchema.Validator, string>>()
 
 /** A schema that cannot be used lets everything through, for the server to judge. */
 const check = (
@@ -70,7 +72,7 @@ const check = (
     if (!isObject(args)) return yield* invalid([], "must be a JSON object")
     const validator = validators.get(inputSchema) ?? (yield* JsonSchema.compile(inputSchema))
     validators.set(inputSchema, validator)
-    const verdict = Either.isRight(validator) ? validator.right(args) : undefined
+    const verdict = Result.isSuccess(validator) ? validator.success(args) : undefined
     return verdict?._tag === "Invalid" ? yield* invalid(verdict.path, verdict.reason) : args
   })
 
@@ -88,7 +90,7 @@ const run = (
       timeout,
       onProgress: onProgress && ((progress) => onProgress(progress, tool))
     })
-    return result.isError ? yield* new ToolFailed({ ...origin, result }, true) : result
+    return result.isError ? yield* new ToolFailed({ ...origin, result }, unchecked) : result
   })
 
 const explain = (failure: Exclude<Failure, ToolFailed>): string => {
@@ -107,7 +109,7 @@ const handle = (
   tool: McpSchema.Tool | undefined,
   params: unknown,
   options: Options
-): Effect.Effect<AiTool.HandlerResult<Tool>> => {
+): Effect.Effect<HandlerResult<McpSchema.CallToolResult, Failure>> => {
   const maxLength = options.maxResultLength ?? Render.defaultMaxLength
   const show = (result: McpSchema.CallToolResult) =>
     (tool && options.render?.(result, tool)) ?? Render.result(result, maxLength)
@@ -133,12 +135,10 @@ export function make(source: Source, options: Options = {}): Effect.Effect<McpTo
     const listed: ReadonlyArray<McpSchema.Tool> = yield* source.listTools()
     const picked = listed.filter((tool) => options.filter?.(tool) ?? true)
     const tools = yield* Tools.byModelName(picked, isHub(source) ? identity : undefined)
-    return {
-      tools: Object.fromEntries(
-        Array.from(tools, ([name, tool]): [string, Tool] => [name, Tools.describe(name, tool)])
-      ),
-      handle: (name, params) => handle(source, name, tools.get(name), params, options)
-    }
+    return dynamicToolkit(
+      Object.fromEntries(Array.from(tools, ([name, tool]): [string, Tool] => [name, Tools.describe(name, tool)])),
+      (name, params) => handle(source, name, tools.get(name), params, options)
+    )
   })
 }
 
@@ -155,7 +155,8 @@ export const merge = <Own extends Record<string, AiTool.Any>, E1, R1, E2, R2>(
     const isOwn = (name: string) => Object.hasOwn(own.tools, name)
     const hidden = Object.keys(mcp.tools).filter(isOwn)
     if (hidden.length > 0) yield* Effect.logWarning(`Two toolkits have ${hidden.join(", ")}. The first one's are used.`)
-    const handle = (name: string, params: never) => (isOwn(name) ? own.handle(name, params) : mcp.handle(name, params))
+    const handle = (name: string, ...rest: [never]) =>
+      isOwn(name) ? own.handle(name, ...rest) : mcp.handle(name, ...rest)
     const merged: unknown = { tools: { ...mcp.tools, ...own.tools }, handle }
     // Each name leads to the toolkit that has its tool, which the types of an open record cannot say.
     return merged as Toolkit.WithHandler<Record<string, Own[keyof Own] | Tool>>

@@ -3,7 +3,7 @@
 import { build } from "esbuild"
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { join, resolve } from "node:path"
-import { root, tsconfigRaw } from "../../../scripts/source.mjs"
+import { fromSource, root } from "../../../scripts/source.mjs"
 
 const published = join(root, "packages/cli/dist/bundle")
 const outdir = resolve(process.argv[2] ?? published)
@@ -40,7 +40,8 @@ const { metafile } = await build({
     js: 'import{createRequire as __requireFrom}from"node:module";const require=__requireFrom(import.meta.url);'
   },
   define: { VERSION: JSON.stringify(version) },
-  tsconfigRaw,
+  plugins: [fromSource(3)],
+  tsconfigRaw: { compilerOptions: { target: "ES2022" } },
   minify: true,
   legalComments: "eof",
   metafile: true,

@@ -1,24 +1,21 @@
-/** Between MCP's sampling messages and the prompts and responses of `@effect/ai`. */
+/** Between MCP's sampling messages and the prompts and responses of Effect's `LanguageModel`. */
+import * as Prompt from "#effect/ai/Prompt"
+import * as Arr from "#effect/Array"
+import * as Base64 from "#effect/encoding/Base64"
+import * as Result from "#effect/Result"
+import { modelIdOf, type Response, textTokensOf } from "#major/ai"
 import { modelName } from "#client/modelName"
 import { isObject, isTooDeep } from "#jsonrpc/json"
-import type * as LanguageModel from "@effect/ai/LanguageModel"
-import * as Prompt from "@effect/ai/Prompt"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
-import * as Arr from "effect/Array"
-import * as Either from "effect/Either"
-import * as Encoding from "effect/Encoding"
-import * as Option from "effect/Option"
 import * as Render from "./render.js"
-import type { Dynamic } from "./tool.js"
 
 type Block = McpSchema.SamplingContent
-type Response = LanguageModel.GenerateTextResponse<Record<string, Dynamic<unknown, unknown>>>
 
 const said = (block: Exclude<Block, { type: "tool_use" | "tool_result" }>): Prompt.TextPart | Prompt.FilePart => {
   if (block.type === "image" || block.type === "audio") {
     // As bytes, since a provider may take a string for the id of an uploaded file.
-    const data = Encoding.decodeBase64(block.data)
-    if (Either.isRight(data)) return Prompt.makePart("file", { mediaType: block.mimeType, data: data.right })
+    const data = Base64.decode(block.data)
+    if (Result.isSuccess(data)) return Prompt.makePart("file", { mediaType: block.mimeType, data: data.success })
   }
   return Prompt.makePart("text", { text: Render.block(block) })
 }
@@ -58,10 +55,11 @@ const stopReasons: Readonly<Record<string, string>> = { stop: "endTurn", length:
 
 /** `LanguageModel` has no limit or stop sequence that all providers share, so both are also applied to what comes back. */
 const cutShort = (
-  { text, usage }: Response,
+  response: Response,
   { maxTokens, stopSequences = [] }: McpSchema.CreateMessageParams
 ): { readonly text: string; readonly stopReason: string } | undefined => {
-  const tokens = (usage.outputTokens ?? 0) - (usage.reasoningTokens ?? 0)
+  const { text } = response
+  const tokens = textTokensOf(response)
   const allowed = tokens > maxTokens ? Render.start(text, Math.max(0, (text.length * maxTokens) / tokens)) : text
   const stop = stopSequences.reduce((first, sequence) => {
     const at = sequence === "" ? -1 : allowed.indexOf(sequence)
@@ -77,8 +75,7 @@ export const resultOf = (
   tools: ReadonlyMap<string, McpSchema.Tool>,
   name: string | undefined
 ): McpSchema.CreateMessageResult => {
-  const metadata = response.content.find((part) => part.type === "response-metadata")
-  const model = name ?? (metadata && Option.getOrUndefined(metadata.modelId)) ?? "unknown"
+  const model = name ?? modelIdOf(response) ?? "unknown"
   const cut = cutShort(response, params)
   const text: Block = { type: "text", text: (cut ?? response).text }
   if (cut !== undefined || response.toolCalls.length === 0) {

@@ -1,9 +1,9 @@
 /** What is wrong with a tool's schemas. */
+import * as Result from "#effect/Result"
 import { compile } from "#client/jsonSchema"
 import { isObject, type JsonObject } from "#jsonrpc/json"
 import type { Tool } from "effect-mcp-client/McpSchema"
 import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
 import * as Layout from "../output/layout.js"
 import { type Finding, finding } from "./findings.js"
 
@@ -58,8 +58,8 @@ const flawsOf = (schema: JsonObject, name: string): Effect.Effect<ReadonlyArray<
   Effect.map(compile(schema), (validator) => {
     const flaws = lint(schema, name)
     // The validator would name the same problem again, without its path.
-    if (Either.isRight(validator) || flaws.some((flaw) => flaw.level === "problem")) return flaws
-    return [problem(`${name} cannot be used: ${validator.left}`), ...flaws]
+    if (Result.isSuccess(validator) || flaws.some((flaw) => flaw.level === "problem")) return flaws
+    return [problem(`${name} cannot be used: ${validator.failure}`), ...flaws]
   })
 
 const toolFlaws = ({ description, inputSchema, name, outputSchema }: Tool): Effect.Effect<ReadonlyArray<Flaw>> =>

@@ -1,0 +1,1 @@
+export { dedupeWith, ensure, getEquivalence as makeEquivalence } from "effect/Array"

@@ -1,0 +1,2 @@
+export { type Config, isConfig } from "effect/Config"
+export type { ConfigError } from "effect/ConfigError"

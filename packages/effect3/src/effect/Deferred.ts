@@ -1,0 +1,10 @@
+import * as Deferred from "effect/Deferred"
+import * as FiberId from "effect/FiberId"
+
+export { complete, type Deferred, done, fail, make, succeed, unsafeDone as doneUnsafe } from "effect/Deferred"
+
+export const makeUnsafe = <A, E = never>(): Deferred.Deferred<A, E> => Deferred.unsafeMake(FiberId.none)
+
+// esbuild writes invalid code for a plain re-export of this name.
+const await_: typeof Deferred.await = Deferred.await
+export { await_ as await }

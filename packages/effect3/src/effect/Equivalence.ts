@@ -1,0 +1,1 @@
+export { type Equivalence, strict as strictEqual } from "effect/Equivalence"

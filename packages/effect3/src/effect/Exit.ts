@@ -1,0 +1,11 @@
+export {
+  type Exit,
+  fail,
+  failCause,
+  isFailure,
+  isInterrupted as hasInterrupts,
+  isSuccess,
+  match,
+  succeed,
+  void
+} from "effect/Exit"

@@ -1,0 +1,9 @@
+export {
+  buildWithScope,
+  type Layer,
+  scoped as effect,
+  scopedContext as effectContext,
+  scopedDiscard as effectDiscard,
+  succeed,
+  unwrapEffect as unwrap
+} from "effect/Layer"

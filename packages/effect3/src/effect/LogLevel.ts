@@ -1,0 +1,1 @@
+export type Severity = "Debug" | "Info" | "Warn" | "Error" | "Fatal"

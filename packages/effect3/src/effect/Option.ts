@@ -1,0 +1,14 @@
+export {
+  exists,
+  fromNullable as fromNullishOr,
+  getOrElse,
+  getOrUndefined,
+  isNone,
+  isSome,
+  map,
+  match,
+  none,
+  type Option,
+  orElse,
+  some
+} from "effect/Option"

@@ -1,0 +1,1 @@
+export { Path } from "@effect/platform/Path"

@@ -1,0 +1,13 @@
+/** A Queue that can end is a Mailbox here. */
+import type { Effect } from "effect/Effect"
+import * as Mailbox from "effect/Mailbox"
+
+export type Queue<A, E = never> = Mailbox.Mailbox<A, E>
+
+export const unbounded = <A, E = never>(): Effect<Queue<A, E>> => Mailbox.make()
+
+export const offer = <A, E>(queue: Queue<A, E>, item: A): Effect<boolean> => queue.offer(item)
+
+export const offerUnsafe = <A, E>(queue: Queue<A, E>, item: A): boolean => queue.unsafeOffer(item)
+
+export const end = <A, E>(queue: Queue<A, E>): Effect<boolean> => queue.end

@@ -1,0 +1,1 @@
+export { nextRange as nextBetween } from "effect/Random"

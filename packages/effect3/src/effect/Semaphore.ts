@@ -1,0 +1,1 @@
+export { type Semaphore, makeSemaphore as make, unsafeMakeSemaphore as makeUnsafe } from "effect/Effect"

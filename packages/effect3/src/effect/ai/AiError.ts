@@ -1,0 +1,1 @@
+export type { AiError } from "@effect/ai/AiError"

@@ -1,0 +1,1 @@
+export { generateText, LanguageModel } from "@effect/ai/LanguageModel"

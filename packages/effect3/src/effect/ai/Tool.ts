@@ -1,0 +1,1 @@
+export { type Any, Destructive, Idempotent, OpenWorld, Readonly, Title } from "@effect/ai/Tool"

@@ -1,0 +1,1 @@
+export type { WithHandler } from "@effect/ai/Toolkit"

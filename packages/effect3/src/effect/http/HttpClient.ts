@@ -1,0 +1,1 @@
+export { HttpClient } from "@effect/platform/HttpClient"

@@ -1,0 +1,1 @@
+export { type HttpClientError } from "@effect/platform/HttpClientError"

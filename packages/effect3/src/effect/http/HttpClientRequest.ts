@@ -1,0 +1,1 @@
+export { bodyText, get, make, post } from "@effect/platform/HttpClientRequest"

@@ -1,0 +1,1 @@
+export { type HttpClientResponse } from "@effect/platform/HttpClientResponse"

@@ -1,0 +1,1 @@
+export { HttpServerRequest } from "@effect/platform/HttpServerRequest"

@@ -1,0 +1,1 @@
+export { KeyValueStore } from "@effect/platform/KeyValueStore"

@@ -1,0 +1,8 @@
+export {
+  CloseEvent,
+  layerWebSocketConstructorGlobal,
+  Socket,
+  type SocketError,
+  WebSocket,
+  WebSocketConstructor
+} from "@effect/platform/Socket"

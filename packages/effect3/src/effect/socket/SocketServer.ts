@@ -1,0 +1,1 @@
+export { SocketServer, SocketServerError } from "@effect/platform/SocketServer"

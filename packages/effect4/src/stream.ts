@@ -1,0 +1,27 @@
+/** Streams and Sinks at the level of their chunks, for the hot path. */
+import * as Arr from "effect/Array"
+import * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import type * as Sink from "effect/Sink"
+import * as Stream from "effect/Stream"
+
+/** Runs a stream to its end, with one step for each chunk and a plain loop inside it. */
+export const drain = <A, E, R>(stream: Stream.Stream<A, E, R>, f: (item: A) => void): Effect.Effect<void, E, R> =>
+  Stream.runForEachArray(stream, (items) => {
+    for (const item of items) f(item)
+    return Effect.void
+  })
+
+/** Gives each batch to a Sink as one chunk, until one is empty. */
+export const feed = <A, R>(
+  next: Effect.Effect<ReadonlyArray<A>>,
+  sink: Sink.Sink<unknown, A, unknown, unknown, R>
+): Effect.Effect<unknown, unknown, R> => Stream.run(fromBatches(next), sink)
+
+/** A stream of batches, which ends at the first that is empty. */
+export const fromBatches = <A>(next: Effect.Effect<ReadonlyArray<A>>): Stream.Stream<A> =>
+  Stream.fromPull(
+    Effect.succeed(
+      Effect.flatMap(next, (items) => (Arr.isReadonlyArrayNonEmpty(items) ? Effect.succeed(items) : Cause.done()))
+    )
+  )
