@@ -9,10 +9,10 @@ export type AnyCodec = Schema.Schema.AnyNoContext
 export const unchecked: Schema.MakeOptions = { disableValidation: true }
 
 /** A field that may be left out, when it is decoded as when it is made. */
-export const withDefault = <S extends Schema.Schema.AnyNoContext>(
+export const withDefault = <S extends Schema.Schema.AnyNoContext, const A extends S["Type"]>(
   schema: S,
-  value: () => S["Type"]
-): Schema.optionalWith<S, { default: () => S["Type"] }> => Schema.optionalWith(schema, { default: value })
+  value: () => A
+): Schema.optionalWith<S, { default: () => A }> => Schema.optionalWith(schema, { default: value })
 
 /** An optional field in which null is absence. */
 export const optionalOrNull = <A, I>(
