@@ -1,24 +1,23 @@
 /// <reference types="node" />
 /** The least that a test needs to play an HTTP server. */
-import * as Effect from "effect/Effect"
-import type { Scope } from "effect/Scope"
+import { Effect, type Scope } from "#test/effect"
 import { createServer, type IncomingMessage, request, type ServerResponse } from "node:http"
 import type { AddressInfo, Server, Socket } from "node:net"
 import { type WebSocket, WebSocketServer } from "ws"
 
 /** Makes a server listen on loopback until the scope closes, and gives its origin. */
-export const start = (server: Server): Effect.Effect<string, never, Scope> => {
+export const start = (server: Server): Effect.Effect<string, never, Scope.Scope> => {
   // Kept here, since the server forgets a socket once it is upgraded.
   const sockets = new Set<Socket>()
   server.on("connection", (socket) => sockets.add(socket.once("close", () => sockets.delete(socket))))
   return Effect.acquireRelease(
-    Effect.async<string>((resume) => {
+    Effect.callback<string>((resume) => {
       server.listen(0, "127.0.0.1", () =>
         resume(Effect.succeed(`http://127.0.0.1:${(server.address() as AddressInfo).port}`))
       )
     }),
     () =>
-      Effect.async<void>((resume) => {
+      Effect.callback<void>((resume) => {
         server.close(() => resume(Effect.void))
         for (const socket of sockets) socket.destroy()
       })
@@ -28,7 +27,7 @@ export const start = (server: Server): Effect.Effect<string, never, Scope> => {
 /** Serves on loopback, calling the handler once a request's body has come. */
 export const listen = (
   handle: (incoming: IncomingMessage, response: ServerResponse, body: string) => unknown
-): Effect.Effect<string, never, Scope> =>
+): Effect.Effect<string, never, Scope.Scope> =>
   Effect.suspend(() =>
     start(
       // Idle sockets are kept, so that none closes under a request on a loaded machine.
@@ -41,7 +40,7 @@ export const listen = (
   )
 
 /** Accepts WebSockets on loopback, and gives the URL. */
-export const listenForSockets = (onSocket: (socket: WebSocket) => unknown): Effect.Effect<string, never, Scope> =>
+export const listenForSockets = (onSocket: (socket: WebSocket) => unknown): Effect.Effect<string, never, Scope.Scope> =>
   Effect.suspend(() => {
     const server = createServer()
     new WebSocketServer({ server }).on("connection", onSocket)
@@ -52,7 +51,7 @@ export const listenForSockets = (onSocket: (socket: WebSocket) => unknown): Effe
 export const proxy = (
   pick: () => string | undefined,
   cors: Record<string, string> = {}
-): Effect.Effect<string, never, Scope> =>
+): Effect.Effect<string, never, Scope.Scope> =>
   listen(({ headers, method, url }, outgoing, body) => {
     if (method === "OPTIONS") return outgoing.writeHead(204, cors).end()
     const upstream = request(`${pick()}${url}`, { method, headers, agent: false }, (response) => {

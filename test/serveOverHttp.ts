@@ -6,11 +6,7 @@
  * share one connection, under ids of the front's own so that any number of clients can use it.
  */
 import type { Transport } from "effect-mcp-client/jsonrpc/Transport"
-import * as Effect from "effect/Effect"
-import * as Exit from "effect/Exit"
-import * as FiberSet from "effect/FiberSet"
-import * as Mailbox from "effect/Mailbox"
-import * as Scope from "effect/Scope"
+import { Effect, Exit, FiberSet, Queue, Scope, Semaphore } from "#test/effect"
 import { randomUUID } from "node:crypto"
 import type { IncomingMessage, ServerResponse } from "node:http"
 import { listen, openEvents, writeEvent } from "./httpServer.js"
@@ -97,9 +93,9 @@ const route = (exchanges: Map<string, Exchange>, isModern: boolean, frame: strin
 
 const connect = (transport: Transport, isModern: boolean, onEnd: () => void) =>
   Effect.gen(function* () {
-    const scope = yield* Scope.fork(yield* Effect.scope, { _tag: "Sequential" })
+    const scope = yield* Scope.fork(yield* Effect.scope)
     const exchanges = new Map<string, Exchange>()
-    const outbox = yield* Mailbox.make<string>()
+    const outbox = yield* Queue.unbounded<string>()
     const held: Array<string> = []
     let stream: ServerResponse | undefined
 
@@ -110,8 +106,8 @@ const connect = (transport: Transport, isModern: boolean, onEnd: () => void) =>
       else writeEvent(target, text)
     }
     const receive = (frame: unknown) => typeof frame === "string" && route(exchanges, isModern, frame, other)
-    const connection = yield* Scope.extend(transport.open({ name: "front", maxFrameBytes: 2 ** 28, receive }), scope)
-    if (connection._tag !== "Duplex") return yield* Effect.dieMessage("serveOverHttp needs a Duplex transport")
+    const connection = yield* Scope.provide(transport.open({ name: "front", maxFrameBytes: 2 ** 28, receive }), scope)
+    if (connection._tag !== "Duplex") return yield* Effect.die(new Error("serveOverHttp needs a Duplex transport"))
 
     const end = Effect.sync(() => {
       onEnd()
@@ -119,11 +115,11 @@ const connect = (transport: Transport, isModern: boolean, onEnd: () => void) =>
       exchanges.clear()
       stream?.end()
     })
-    const writes = Effect.forever(Effect.flatMap(outbox.take, (text) => connection.write([text])))
+    const writes = Effect.forever(Effect.flatMap(Queue.take(outbox), (text) => connection.write([text])))
     yield* Effect.raceFirst(connection.closed, writes).pipe(Effect.ensuring(end), Effect.ignore, Effect.forkIn(scope))
     return {
       exchanges,
-      write: (message) => outbox.unsafeOffer(JSON.stringify(message)),
+      write: (message) => Queue.offerUnsafe(outbox, JSON.stringify(message)),
       attach: (response) => {
         stream = response
         openEvents(response)
@@ -137,7 +133,7 @@ const connect = (transport: Transport, isModern: boolean, onEnd: () => void) =>
 export const serveOverHttp = (transport: Transport): Effect.Effect<string, never, Scope.Scope> =>
   Effect.gen(function* () {
     const fork = yield* FiberSet.makeRuntime<Scope.Scope>()
-    const opening = yield* Effect.makeSemaphore(1)
+    const opening = yield* Semaphore.make(1)
     const sessions = new Map<string, Backend>()
     let shared: Backend | undefined
     let lastId = 0
@@ -180,7 +176,7 @@ export const serveOverHttp = (transport: Transport): Effect.Effect<string, never
         else if (request.method === "GET") backend.attach(response)
         else if (request.method === "DELETE") yield* Effect.map(backend.close, () => response.writeHead(204).end())
         else forward(backend, message, response)
-      }).pipe(Effect.catchAll((error) => Effect.sync(() => response.writeHead(502).end(error.message))))
+      }).pipe(Effect.catch((error) => Effect.sync(() => response.writeHead(502).end(error.message))))
 
     const origin = yield* listen((request, response, body) =>
       fork(Effect.interruptible(handle(request, parse(body), response)))

@@ -1,5 +1,5 @@
-import { describe, expect, it } from "@effect/vitest"
-import { Either, Schema } from "effect"
+import { Result, Schema } from "#test/effect"
+import { describe, expect, it } from "#test/vitest"
 import * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
 import * as McpSchema from "effect-mcp-client/McpSchema"
 import { readdirSync, readFileSync } from "node:fs"
@@ -13,9 +13,9 @@ type Check = (example: Json) => void
 
 /** Reads with nothing reported and nothing changed, but for the defaults that are named. */
 const reads =
-  <A>(schema: Schema.Schema<A>, defaults: Json = {}): Check =>
+  <A>(schema: Schema.Codec<A>, defaults: Json = {}): Check =>
   (example) => {
-    const value = Either.getOrThrowWith(
+    const value = Result.getOrThrowWith(
       reader(schema)(structuredClone(example), (issue) => expect.fail(JSON.stringify(issue))),
       (issue) => new Error(JSON.stringify(issue))
     )
@@ -24,7 +24,7 @@ const reads =
   }
 
 const page =
-  <A>(key: string, item: Schema.Schema<A>): Check =>
+  <A>(key: string, item: Schema.Codec<A>): Check =>
   (example) => {
     reads(Wire.Page)(example)
     for (const entry of example[key] as Array<Json>) reads(item)(entry)
@@ -78,7 +78,7 @@ const results: Record<string, Check> = {
   ListResourceTemplatesResult: page("resourceTemplates", McpSchema.ResourceTemplate),
   ListToolsResult: page("tools", McpSchema.Tool),
   ReadResourceResult: reads(McpSchema.ReadResourceResult),
-  SubscriptionsListenResult: reads(Schema.Record({ key: Schema.String, value: Schema.Unknown }))
+  SubscriptionsListenResult: reads(Schema.Record(Schema.String, Schema.Unknown))
 }
 
 const each = (names: string, check: Check) => Object.fromEntries(names.split(/\s+/).map((name) => [name, check]))

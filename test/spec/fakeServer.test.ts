@@ -1,10 +1,10 @@
-import { expect, it } from "@effect/vitest"
+import { Effect, Stream } from "#test/effect"
+import { expect, it } from "#test/vitest"
 import { Ajv } from "ajv"
 import { Ajv2020 } from "ajv/dist/2020.js"
 import { McpClient, McpSchema } from "effect-mcp-client"
 import { Transport } from "effect-mcp-client/jsonrpc"
 import { FakeServer, Transcript } from "effect-mcp-client/testing"
-import { Effect, Stream } from "effect"
 import { readFileSync } from "node:fs"
 
 const resultOf: Record<string, string> = {
@@ -39,7 +39,7 @@ const busy: FakeServer.ToolHandler = (_, context) =>
     Effect.ignore(context.elicit({ mode: "url", message: "Log in", url: "https://example.test" }))
   ]).pipe(Effect.as({ done: true }))
 
-it.scopedLive.each([...McpSchema.ProtocolVersion.literals])("what FakeServer sends fits the schema of %s", (protocol) =>
+it.live.each([...McpSchema.ProtocolVersion.literals])("what FakeServer sends fits the schema of %s", (protocol) =>
   Effect.gen(function* () {
     const server = yield* FakeServer.make({
       protocol,

@@ -1,11 +1,11 @@
-import { expect, it } from "@effect/vitest"
+import { Effect, Fiber, Logger, Stream, SubscriptionRef } from "#test/effect"
+import { expect, it } from "#test/vitest"
 import { Ajv } from "ajv"
 import { Ajv2020 } from "ajv/dist/2020.js"
 import addFormats from "ajv-formats"
 import { McpClient, McpSchema, McpTask } from "effect-mcp-client"
 import { Transport } from "effect-mcp-client/jsonrpc/Transport"
 import { FakeServer } from "effect-mcp-client/testing"
-import { Effect, Fiber, Logger, Stream, SubscriptionRef } from "effect"
 import { readFileSync } from "node:fs"
 
 const resultOf: Record<string, string> = {
@@ -97,8 +97,8 @@ const exercise = (protocol: McpSchema.ProtocolVersion, choice: "auto" | McpSchem
       ...[mcp.watchTools, mcp.watchPrompts, mcp.watchResources, mcp.watchResource("a:1")].map(Stream.runHead)
     ])
     const earlier = (yield* server.calls("tools/call")).length
-    yield* Effect.flatMap(Effect.fork(mcp.callTool("never")), (call) =>
-      Effect.zipRight(server.awaitCall("tools/call", earlier + 1), Fiber.interrupt(call))
+    yield* Effect.flatMap(Effect.forkChild(mcp.callTool("never")), (call) =>
+      Effect.andThen(server.awaitCall("tools/call", earlier + 1), Fiber.interrupt(call))
     )
     if (hasTasks) {
       yield* mcp.callTool("task")
@@ -114,7 +114,7 @@ const exercise = (protocol: McpSchema.ProtocolVersion, choice: "auto" | McpSchem
       const message = JSON.parse(frame)
       return { message, answers: message.method === undefined ? asked.get(message.id) : undefined }
     })
-  }).pipe(Effect.provide(Logger.remove(Logger.defaultLogger)))
+  }).pipe(Effect.provide(Logger.layer([])))
 
 const schemaOf = (protocol: string) => {
   const schema = JSON.parse(
@@ -143,7 +143,7 @@ const cases = McpSchema.ProtocolVersion.literals.flatMap((protocol) => [
   { protocol, choice: "auto" as const }
 ])
 
-it.scopedLive.each(cases)("what we send to $protocol with protocol $choice fits its schema", ({ choice, protocol }) =>
+it.live.each(cases)("what we send to $protocol with protocol $choice fits its schema", ({ choice, protocol }) =>
   Effect.gen(function* () {
     const sent = yield* exercise(protocol, choice)
     const own = schemaOf(protocol)
@@ -171,7 +171,7 @@ it.scopedLive.each(cases)("what we send to $protocol with protocol $choice fits 
   })
 )
 
-it.scopedLive("a client pinned to an older revision declares nothing that came later", () =>
+it.live("a client pinned to an older revision declares nothing that came later", () =>
   Effect.gen(function* () {
     const [{ message }] = yield* exercise("2025-06-18", "2025-06-18")
     expect(message.params.capabilities).toEqual({ elicitation: {}, sampling: {}, roots: { listChanged: true } })

@@ -1,20 +1,19 @@
-import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
-import * as FetchHttpClient from "@effect/platform/FetchHttpClient"
-import { expect, it, layer } from "@effect/vitest"
+import { Context, Effect, Layer } from "#test/effect"
+import { FetchHttpClient, NodeHttpClient } from "#test/platform"
+import { describe, expect, it, itWith } from "#test/vitest"
 import * as HttpTransport from "effect-mcp-client/HttpTransport"
 import * as Peer from "effect-mcp-client/jsonrpc/Peer"
 import * as McpClient from "effect-mcp-client/McpClient"
 import * as OAuth from "effect-mcp-client/OAuth"
-import * as Context from "effect/Context"
-import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
 import { inspect } from "node:util"
 import { said, serve, serveStateless, writeEvent } from "./http/server.js"
 
-class Token extends Context.Tag("Token")<Token, { value: string }>() {}
+class Token extends Context.Service<Token, { value: string }>()("Token") {}
 
-layer(NodeHttpClient.layerUndici, { excludeTestServices: true })("options", (it) => {
-  it.scoped("reuses its sockets for replies that come as streams", () =>
+describe("options", () => {
+  const it = itWith(NodeHttpClient.layerUndici)
+
+  it.live("reuses its sockets for replies that come as streams", () =>
     Effect.gen(function* () {
       const sockets = new Set()
       const server = yield* serve({
@@ -30,7 +29,7 @@ layer(NodeHttpClient.layerUndici, { excludeTestServices: true })("options", (it)
     })
   )
 
-  it.scoped("runs a headers Effect for each request, and shows one user nothing cached for another", () =>
+  it.live("runs a headers Effect for each request, and shows one user nothing cached for another", () =>
     Effect.gen(function* () {
       const token = { value: "alice" }
       const server = yield* serveStateless({
@@ -55,7 +54,7 @@ layer(NodeHttpClient.layerUndici, { excludeTestServices: true })("options", (it)
     })
   )
 
-  it.scoped("fails as Unauthorized when the headers Effect fails", () =>
+  it.live("fails as Unauthorized when the headers Effect fails", () =>
     Effect.gen(function* () {
       const server = yield* serve()
       const error = yield* Effect.flip(McpClient.makeHttp(server.url, { headers: Effect.fail("the vault is sealed") }))
@@ -64,7 +63,7 @@ layer(NodeHttpClient.layerUndici, { excludeTestServices: true })("options", (it)
     })
   )
 
-  it.scoped.each([{ "X-Key": "hush\r\nX-Other: 1" }, { "X-Key": "hush 世界" }, { "X-Key: hush": "" }])(
+  it.live.each([{ "X-Key": "hush\r\nX-Other: 1" }, { "X-Key": "hush 世界" }, { "X-Key: hush": "" }])(
     "refuses the header %j without quoting it",
     (headers) =>
       Effect.gen(function* () {
@@ -77,7 +76,7 @@ layer(NodeHttpClient.layerUndici, { excludeTestServices: true })("options", (it)
       })
   )
 
-  it.scoped("sends a password in the URL as Basic, and leaves it and the query out of the name", () =>
+  it.live("sends a password in the URL as Basic, and leaves it and the query out of the name", () =>
     Effect.gen(function* () {
       const server = yield* serve()
       const mcp = yield* McpClient.makeHttp(`${server.url.replace("//", "//me:p%40ss@")}?a=b%20c#top`)
@@ -89,7 +88,7 @@ layer(NodeHttpClient.layerUndici, { excludeTestServices: true })("options", (it)
     })
   )
 
-  it.scoped.each(["", "example.test/mcp", "localhost:3000", "file:///mcp", "ws://me:hush@example.test?key=hush"])(
+  it.live.each(["", "example.test/mcp", "localhost:3000", "file:///mcp", "ws://me:hush@example.test?key=hush"])(
     "refuses the URL %j",
     (url) =>
       Effect.map(Effect.flip(HttpTransport.make(url)), (error) => {
@@ -98,7 +97,7 @@ layer(NodeHttpClient.layerUndici, { excludeTestServices: true })("options", (it)
       })
   )
 
-  it.scoped("carries plain JSON-RPC for a Peer", () =>
+  it.live("carries plain JSON-RPC for a Peer", () =>
     Effect.gen(function* () {
       const server = yield* serve({ add: ({ json, reply }) => json(reply(3)) })
       const transport = yield* Layer.build(HttpTransport.layer(server.url))
@@ -108,7 +107,7 @@ layer(NodeHttpClient.layerUndici, { excludeTestServices: true })("options", (it)
   )
 })
 
-it.scopedLive("keeps the options that the Layer of FetchHttpClient was given", () =>
+it.live("keeps the options that the Layer of FetchHttpClient was given", () =>
   Effect.gen(function* () {
     const server = yield* serve()
     const init = Layer.succeed(FetchHttpClient.RequestInit, { headers: { "x-from": "layer" } })
@@ -117,7 +116,7 @@ it.scopedLive("keeps the options that the Layer of FetchHttpClient was given", (
   })
 )
 
-it.scopedLive("keeps the options of the fetch client's own Layer in a login", () =>
+it.live("keeps the options of the fetch client's own Layer in a login", () =>
   Effect.gen(function* () {
     const server = yield* serveStateless({
       "server/discover": ({ status }) => status(401),
@@ -132,7 +131,7 @@ it.scopedLive("keeps the options of the fetch client's own Layer in a login", ()
 
 const identityProvider = { issuer: "https://sso.example", clientId: "mine" }
 
-it.scopedLive.each([
+it.live.each([
   ["oauth-client-credentials", OAuth.clientCredentials({ clientId: "mine" })],
   ["enterprise-managed-authorization", OAuth.tokenExchange({ clientId: "mine", identityProvider, idToken: "id" })],
   [undefined, OAuth.deviceCode()]

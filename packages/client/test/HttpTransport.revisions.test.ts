@@ -1,7 +1,7 @@
-import * as FetchHttpClient from "@effect/platform/FetchHttpClient"
-import { describe, expect, it } from "@effect/vitest"
+import { Effect } from "#test/effect"
+import { FetchHttpClient } from "#test/platform"
+import { describe, expect, it } from "#test/vitest"
 import * as McpClient from "effect-mcp-client/McpClient"
-import * as Effect from "effect/Effect"
 import { said, serve, serveSse, serveStateless, type Visit, writeEvent } from "./http/server.js"
 
 const connect = (url: string, options: McpClient.HttpOptions = {}) =>
@@ -29,7 +29,7 @@ describe("a 2026-07-28 server that goes back to a handshake revision", () => {
       return { mcp, server }
     })
 
-  it.scopedLive.each([
+  it.live.each([
     ["lists its revisions", refuse(-32022, "no", { supported: ["2025-06-18"] })],
     ["refuses in plain text", ({ status }: Visit) => status(400, {}, "Bad Request: Unsupported protocol version")]
   ] as const)("is greeted, and sent the call again, where it %s", ([, refusal]) =>
@@ -41,7 +41,7 @@ describe("a 2026-07-28 server that goes back to a handshake revision", () => {
     })
   )
 
-  it.scopedLive.each(["callTool", "ping"] as const)(
+  it.live.each(["callTool", "ping"] as const)(
     "is greeted at the next call where %s meets an error of the server's own",
     (member) =>
       Effect.gen(function* () {
@@ -53,7 +53,7 @@ describe("a 2026-07-28 server that goes back to a handshake revision", () => {
       })
   )
 
-  it.scopedLive("is not suspected where the 400 is about a tool's arguments", () =>
+  it.live("is not suspected where the 400 is about a tool's arguments", () =>
     Effect.gen(function* () {
       const server = yield* serveStateless({ "tools/call": refuse(-32602, "sessionId is required") })
       const mcp = yield* connect(server.url)
@@ -64,7 +64,7 @@ describe("a 2026-07-28 server that goes back to a handshake revision", () => {
   )
 })
 
-it.scopedLive.each([
+it.live.each([
   ["2025-06-18", "2025-06-18"],
   ["2024-11-05", undefined]
 ] as const)("over HTTP+SSE, each message after agreeing on %s has the version header %s", ([protocolVersion, header]) =>

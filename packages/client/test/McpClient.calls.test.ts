@@ -1,7 +1,19 @@
-import { expect } from "@effect/vitest"
+import { Duration, Effect, Fiber, Latch, Option, Queue, Schema, Stream, TestClock } from "#test/effect"
+import { exitOf } from "#test/fibers"
+import { expect } from "#test/vitest"
 import { McpError } from "effect-mcp-client"
-import { Duration, Effect, Fiber, Mailbox, Option, Schema, Stream, TestClock } from "effect"
-import { collect, diagnosed, drive, echo, everywhere, gate, inMemory, says, stateless, textOf } from "./client/world.js"
+import {
+  collect,
+  diagnosed,
+  skippingSleeps,
+  echo,
+  everywhere,
+  heldWork,
+  inMemory,
+  says,
+  stateless,
+  textOf
+} from "./client/settings.js"
 
 everywhere("says what the server said of itself", function* ({ protocol, start }) {
   const info = { name: "notes", version: "2.1.0" }
@@ -46,7 +58,7 @@ everywhere("gives each of 1,000 concurrent calls its own answer", function* ({ i
   const wave = isHttp ? 100 : 1000
   const waiting: Array<() => void> = []
   const held = ({ message }) =>
-    Effect.async((resume) => {
+    Effect.callback((resume) => {
       if (waiting.unshift(() => resume(Effect.succeed(message))) === wave) waiting.splice(0).forEach((go) => go())
     })
   const { mcp } = yield* start({ tools: { held } })
@@ -174,9 +186,9 @@ everywhere("fails a call whose answer is over maxFrameBytes, and goes on", funct
 })
 
 everywhere("cancels a call that is interrupted", function* ({ start }) {
-  const slow = yield* gate
+  const slow = yield* heldWork
   const { mcp } = yield* start({ tools: { slow: () => slow.run } })
-  const call = yield* Effect.fork(mcp.callTool("slow"))
+  const call = yield* Effect.forkChild(mcp.callTool("slow"))
   yield* slow.started
   yield* Fiber.interrupt(call)
   yield* slow.interrupted
@@ -189,12 +201,12 @@ for (const [whose, client, call, seconds] of [
   ["the call's", { timeout: "5 seconds" }, { timeout: "2 hours" }, 7200]
 ] as const) {
   everywhere(`times out and cancels at ${whose} timeout`, function* ({ start }) {
-    const slow = yield* gate
+    const slow = yield* heldWork
     const { mcp } = yield* start({ tools: { slow: () => slow.run } }, client)
-    const fiber = yield* Effect.fork(Effect.flip(mcp.callTool("slow", {}, call)))
+    const fiber = yield* Effect.forkChild(Effect.flip(mcp.callTool("slow", {}, call)))
     yield* slow.started
     yield* TestClock.adjust(seconds * 1000 - 1)
-    expect(Option.isNone(yield* fiber.poll)).toBe(true)
+    expect(exitOf(fiber)).toBeUndefined()
     yield* TestClock.adjust(1)
     const error = yield* Fiber.join(fiber)
     expect(error).toMatchObject({ _tag: "RequestTimeout", method: "tools/call", mayHaveArrived: true })
@@ -213,7 +225,7 @@ const steps = (count: number) => (_, context) =>
 everywhere("runs onProgress for each event, in order, before the call returns", function* ({ start }) {
   const { mcp } = yield* start({ tools: { work: steps(3) } })
   const seen: Array<unknown> = []
-  const onProgress = (event) => Effect.map(Effect.yieldNow(), () => seen.push(event))
+  const onProgress = (event) => Effect.map(Effect.yieldNow, () => seen.push(event))
   expect(textOf(yield* mcp.callTool("work", {}, { onProgress }))).toBe("done")
   expect(seen).toEqual([1, 2, 3].map((progress) => ({ progress, total: 3, message: `step ${progress}` })))
 })
@@ -229,13 +241,13 @@ everywhere("streams progress and then the result", function* ({ start }) {
 })
 
 everywhere("cancels when the stream ends early, or onProgress fails", function* ({ start }) {
-  const gates = [yield* gate, yield* gate]
-  const work = ({ index }, context) => Effect.zip(gates[index].run, steps(1)({}, context), { concurrent: true })
+  const held = [yield* heldWork, yield* heldWork]
+  const work = ({ index }, context) => Effect.all([held[index].run, steps(1)({}, context)], { concurrency: 2 })
   const { mcp } = yield* start({ tools: { work } })
   yield* Stream.runHead(mcp.streamTool("work", { index: 0 }))
-  yield* gates[0].interrupted
+  yield* held[0].interrupted
   expect(yield* Effect.flip(mcp.callTool("work", { index: 1 }, { onProgress: () => Effect.fail("mine") }))).toBe("mine")
-  yield* gates[1].interrupted
+  yield* held[1].interrupted
 })
 
 for (const [limit, client, call, ticks] of [
@@ -244,35 +256,39 @@ for (const [limit, client, call, ticks] of [
   ["the call's maxTotalTimeout", { maxTotalTimeout: "100 seconds" }, { maxTotalTimeout: "70 seconds" }, 2]
 ] as const) {
   everywhere(`lets progress that nobody hears hold off the timeout, with ${limit}`, function* ({ start }) {
-    const beats = yield* Mailbox.make<number>()
+    const beats = yield* Queue.unbounded<number>()
     const work = (_, context) =>
-      Stream.runForEach(Mailbox.toStream(beats), (progress) => context.progress({ progress }))
+      Stream.runForEach(
+        Stream.takeWhile(Stream.fromQueue(beats), (beat) => beat > 0),
+        (progress) => context.progress({ progress })
+      )
     const { mcp, server } = yield* start({ tools: { work } }, client)
     const notices = yield* collect(mcp.notifications)
-    const fiber = yield* Effect.fork(mcp.callTool("work", {}, call))
+    const fiber = yield* Effect.forkChild(mcp.callTool("work", {}, call))
     yield* server.awaitCall("tools/call")
     for (let beat = 1; beat <= (ticks ?? 4); beat++) {
-      yield* beats.offer(beat)
+      yield* Queue.offer(beats, beat)
       yield* notices.first(beat)
       yield* TestClock.adjust("40 seconds")
     }
-    yield* beats.end
+    yield* Queue.offer(beats, 0)
     if (ticks === undefined) expect((yield* Fiber.join(fiber)).content).toEqual([])
-    else expect(yield* Effect.flip(fiber)).toMatchObject({ _tag: "RequestTimeout", option: "maxTotalTimeout" })
+    else
+      expect(yield* Effect.flip(Fiber.join(fiber))).toMatchObject({ _tag: "RequestTimeout", option: "maxTotalTimeout" })
   })
 }
 
 inMemory("ends a call that reports progress for ever after an hour", function* ({ start }) {
   const work = (_, context) => Effect.forever(Effect.delay(context.progress({ progress: 1 }), "9 minutes"))
   const { mcp, server } = yield* start({ tools: { work } }, { timeout: "10 minutes" })
-  const fiber = yield* Effect.fork(Effect.flip(mcp.callTool("work")))
+  const fiber = yield* Effect.forkChild(Effect.flip(mcp.callTool("work")))
   yield* server.awaitCall("tools/call")
   yield* TestClock.adjust("1 hour")
   expect(yield* Fiber.join(fiber)).toMatchObject({ option: "maxTotalTimeout", duration: Duration.millis(3_600_000) })
 })
 
 inMemory("drops the oldest progress for a slow listener, and says so", function* ({ start }) {
-  const sent = yield* Effect.makeLatch()
+  const sent = yield* Latch.make()
   const { mcp } = yield* start({ tools: { work: (_, context) => Effect.tap(steps(3000)(_, context), sent.open) } })
   const seen: Array<number> = []
   yield* mcp.callTool("work", {}, { onProgress: ({ progress }) => Effect.map(sent.await, () => seen.push(progress)) })
@@ -282,7 +298,7 @@ inMemory("drops the oldest progress for a slow listener, and says so", function*
 })
 
 everywhere("works inside a finalizer, where nothing can be interrupted", function* ({ start }) {
-  const asks = (_, context) => Effect.zipRight(context.listRoots, steps(1)(_, context))
+  const asks = (_, context) => Effect.andThen(context.listRoots, steps(1)(_, context))
   const task = { handler: () => Effect.delay(Effect.succeed("done"), 1500), execution: { taskSupport: "required" } }
   const { mcp, server } = yield* start({ tools: { asks, task } }, { roots: [] })
   yield* server.crash
@@ -291,17 +307,17 @@ everywhere("works inside a finalizer, where nothing can be interrupted", functio
     Effect.map(mcp.callTool("asks", {}, { onProgress: () => Effect.void }), textOf),
     Effect.map(mcp.callTool("task"), textOf)
   ])
-  expect(yield* drive(Effect.uninterruptible(calls))).toEqual([true, "done", "done"])
+  expect(yield* skippingSleeps(Effect.uninterruptible(calls))).toEqual([true, "done", "done"])
 })
 
 everywhere("ends calls and streams when its scope closes, and refuses later ones", function* ({ start }) {
-  const slow = yield* gate
+  const slow = yield* heldWork
   const { close, mcp } = yield* start({ tools: { slow: () => slow.run } })
   const streams = yield* Effect.forEach(
     [mcp.logs, mcp.notifications, mcp.diagnostics, mcp.stderr, mcp.status.changes, mcp.watchTools],
     collect
   )
-  const call = yield* Effect.fork(Effect.flip(mcp.callTool("slow")))
+  const call = yield* Effect.forkChild(Effect.flip(mcp.callTool("slow")))
   yield* slow.started
   yield* close
   expect(yield* Fiber.join(call)).toMatchObject({ _tag: "ConnectionClosed", mayHaveArrived: true })

@@ -1,6 +1,6 @@
 /** Each part of each message that a server sends is replaced in turn by a value that breaks a careless parser. */
-import { expect, it } from "@effect/vitest"
-import { Cause, Effect, Exit, Logger, Schema, Stream } from "effect"
+import { Cause, Effect, Exit, Logger, Schema, Stream } from "#test/effect"
+import { expect, it } from "#test/vitest"
 import * as McpClient from "effect-mcp-client/McpClient"
 import * as McpTool from "effect-mcp-client/McpTool"
 import { Transport } from "effect-mcp-client/jsonrpc/Transport"
@@ -54,12 +54,12 @@ const session = (transport: Transport, timeout: number) =>
         Stream.runHead(mcp.watchTools),
         mcp.call(Ask, {}, { onProgress: () => Effect.void }),
         mcp.callTool("fails"),
-        Effect.repeatN(mcp.readResource("a://b"), 1),
+        Effect.repeat(mcp.readResource("a://b"), { times: 1 }),
         mcp.getPrompt("hello")
       ]
       return Effect.forEach(uses, Effect.exit)
     }),
-    Effect.catchAllCause((cause) => Effect.succeed([Exit.failCause(cause)])),
+    Effect.catchCause((cause) => Effect.succeed([Exit.failCause(cause)])),
     Effect.provideService(Transport, transport),
     Effect.scoped
   )
@@ -84,7 +84,11 @@ const variantsOf = (frame: string): Array<string> => {
 
 /** Whether it is a success, or a typed failure that a program can log. */
 const isOrderly = (exit: Exit.Exit<unknown, unknown>): boolean =>
-  Exit.isSuccess(exit) || (Cause.isFailType(exit.cause) && Cause.pretty(exit.cause) !== "")
+  Exit.isSuccess(exit) ||
+  (Cause.hasFails(exit.cause) &&
+    !Cause.hasDies(exit.cause) &&
+    !Cause.hasInterrupts(exit.cause) &&
+    Cause.pretty(exit.cause) !== "")
 
 it.live.each(["2025-11-25", "2026-07-28"] as const)("no part of a %s message becomes a defect", (protocol) =>
   Effect.gen(function* () {
@@ -111,5 +115,5 @@ it.live.each(["2025-11-25", "2026-07-28"] as const)("no part of a %s message bec
       }
     }
     expect(faults).toEqual([])
-  }).pipe(Effect.provide(Logger.remove(Logger.defaultLogger)))
+  }).pipe(Effect.provide(Logger.layer([])))
 )

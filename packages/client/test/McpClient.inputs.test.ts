@@ -1,6 +1,8 @@
-import { expect } from "@effect/vitest"
-import { Cause, Effect, Fiber, SubscriptionRef, TestClock } from "effect"
-import { diagnosed, everywhere, gate, handshake, inMemory, recordLogs, stateless, textOf } from "./client/world.js"
+import { Cause, Effect, Fiber, SubscriptionRef, TestClock } from "#test/effect"
+import { exitOf } from "#test/fibers"
+import { recordLogs } from "#test/telemetry"
+import { expect } from "#test/vitest"
+import { diagnosed, everywhere, heldWork, handshake, inMemory, stateless, textOf } from "./client/settings.js"
 
 const form = {
   message: "Who?",
@@ -23,7 +25,7 @@ const got = (call) => Effect.map(call, (result) => result.structuredContent)
 
 everywhere("answers a form, with its defaults filled in", function* ({ start }) {
   const asked: Array<unknown> = []
-  const onElicit = (...args) => Effect.zipRight(Effect.succeed(asked.push(args)), accepts({ email: "a@b.test" })())
+  const onElicit = (...args) => Effect.andThen(Effect.succeed(asked.push(args)), accepts({ email: "a@b.test" })())
   const { mcp, server } = yield* start({ tools }, { onElicit })
   expect(yield* got(mcp.callTool("elicit", form))).toEqual({
     action: "accept",
@@ -107,10 +109,10 @@ everywhere("declares only what it has handlers for", function* ({ isStateless, s
 })
 
 everywhere("does not count the time in a handler", function* ({ start }) {
-  const person = yield* gate
+  const person = yield* heldWork
   const onElicit = () => Effect.as(person.run, { action: "cancel" })
   const { mcp } = yield* start({ tools }, { onElicit, maxTotalTimeout: "2 minutes" })
-  const call = yield* Effect.fork(got(mcp.callTool("elicit", form)))
+  const call = yield* Effect.forkChild(got(mcp.callTool("elicit", form)))
   yield* person.started
   yield* TestClock.adjust("3 hours")
   yield* person.release
@@ -118,19 +120,20 @@ everywhere("does not count the time in a handler", function* ({ start }) {
 })
 
 everywhere("interrupts the handler of a call that is cancelled", function* ({ start }) {
-  const person = yield* gate
+  const person = yield* heldWork
   const { mcp } = yield* start({ tools }, { onElicit: () => person.run })
-  const call = yield* Effect.fork(mcp.callTool("elicit", form))
+  const call = yield* Effect.forkChild(mcp.callTool("elicit", form))
   yield* person.started
-  expect((yield* Fiber.interrupt(call))._tag).toBe("Failure")
+  yield* Fiber.interrupt(call)
+  expect(exitOf(call)._tag).toBe("Failure")
   yield* person.interrupted
 })
 
 everywhere("interrupts a handler, and ends its call, when the client's scope closes", function* ({ start }) {
-  const person = yield* gate
+  const person = yield* heldWork
   const { close, mcp } = yield* start({ tools }, { onElicit: () => person.run })
-  const call = yield* Effect.fork(Effect.flip(mcp.callTool("elicit", form)))
-  yield* Effect.zipRight(person.started, close)
+  const call = yield* Effect.forkChild(Effect.flip(mcp.callTool("elicit", form)))
+  yield* Effect.andThen(person.started, close)
   expect(yield* Fiber.join(call)).toMatchObject({ _tag: "ConnectionClosed", mayHaveArrived: true })
   yield* person.interrupted
 })
@@ -193,10 +196,10 @@ handshake("answers ping, and refuses what it does not know or cannot read", func
 })
 
 handshake("refuses requests past maxIncomingRequests", function* ({ start }) {
-  const person = yield* gate
+  const person = yield* heldWork
   const { server } = yield* start({}, { onElicit: () => person.run, limits: { maxIncomingRequests: 1 } })
   const { request } = (yield* server.openConnections).at(-1)
-  yield* Effect.fork(request("elicitation/create", form))
+  yield* Effect.forkChild(request("elicitation/create", form))
   yield* person.started
   expect((yield* Effect.flip(request("elicitation/create", form))).message).toBe("Too many requests at once")
 })

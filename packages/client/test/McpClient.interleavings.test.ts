@@ -1,34 +1,32 @@
-import { expect, it } from "@effect/vitest"
+import { withClock } from "#test/clock"
+import { Cause, Duration, Effect, Exit, type Fiber, Latch, Random, Schema, Scope, Stream } from "#test/effect"
+import { countingFibers, exitOf, interruptLater } from "#test/fibers"
+import { idle } from "#test/idle"
+import { expect, it } from "#test/vitest"
+import * as FastCheck from "fast-check"
 import { Opaque } from "#jsonrpc/opaque"
 import { McpClient, McpError } from "effect-mcp-client"
 import * as FakeServer from "effect-mcp-client/testing/FakeServer"
-import { Cause, Clock, Duration, Effect, Exit, FastCheck, Fiber, Random, Schema, Scope, Stream } from "effect"
-import * as Supervisor from "effect/Supervisor"
 import { fuzz } from "../../../test/fuzz.js"
-import { breathe, textOf } from "./client/world.js"
+import { textOf } from "./client/settings.js"
 
 /** `TestClock` waits some real milliseconds at each step, and these runs take a hundred thousand steps. */
 const manualClock = () => {
   const sleepers = new Set<{ readonly at: number; readonly wake: () => void }>()
   let now = 0
-  const clock = Object.assign(Clock.make(), {
-    unsafeCurrentTimeMillis: () => now,
-    unsafeCurrentTimeNanos: () => BigInt(now) * 1_000_000n,
-    currentTimeMillis: Effect.sync(() => now),
-    sleep: (duration: Duration.Duration) =>
-      Effect.async<void>((resume) => {
-        const sleeper = { at: now + Duration.toMillis(duration), wake: () => resume(Effect.void) }
-        if (sleeper.at <= now) return sleeper.wake()
-        sleepers.add(sleeper)
-        return Effect.sync(() => sleepers.delete(sleeper))
-      })
-  })
+  const sleep = (duration: Duration.Duration) =>
+    Effect.callback<void>((resume) => {
+      const sleeper = { at: now + Duration.toMillis(duration), wake: () => resume(Effect.void) }
+      if (sleeper.at <= now) return sleeper.wake()
+      sleepers.add(sleeper)
+      return Effect.sync(() => sleepers.delete(sleeper))
+    })
   const advance = (millis: number) =>
     Effect.sync(() => {
       now += millis
       for (const sleeper of sleepers) if (sleeper.at <= now && sleepers.delete(sleeper)) sleeper.wake()
     })
-  return { clock, advance }
+  return { onClock: withClock({ now: () => now, sleep }), advance }
 }
 
 const kinds = ["tool", "stream", "asks", "task", "idempotent", "read"] as const
@@ -48,12 +46,12 @@ const scenario = FastCheck.record({
 
 const isMcpError = Schema.is(McpError.McpError)
 
-const turns = (count: number) => Effect.replicateEffect(Effect.yieldNow(), count, { discard: true })
+const turns = (count: number) => Effect.replicateEffect(Effect.yieldNow, count, { discard: true })
 
-const run = (protocol, { closesEarly, steps }, advance: (millis: number) => Effect.Effect<void>, fibers) =>
+const run = (protocol, { closesEarly, steps }, advance: (millis: number) => Effect.Effect<void>, alive) =>
   Effect.gen(function* () {
     const calls = []
-    const watches: Array<Fiber.RuntimeFiber<unknown, unknown>> = []
+    const watches: Array<Fiber.Fiber<unknown, unknown>> = []
     const work = ({ index }, context) =>
       Effect.gen(function* () {
         const call = calls[index]
@@ -70,13 +68,13 @@ const run = (protocol, { closesEarly, steps }, advance: (millis: number) => Effe
     })
     const scope = yield* Scope.make()
     const onElicit = ({ message }) => Effect.as(calls[message].released.await, { action: "cancel" })
-    const mcp = yield* McpClient.make({ onElicit }).pipe(Effect.provide(server.layer), Scope.extend(scope))
+    const mcp = yield* McpClient.make({ onElicit }).pipe(Effect.provide(server.layer), Scope.provide(scope))
     const listeners = mcp[Opaque].host.changeListeners.size
 
     const request = (kind: string, index: number, options: McpClient.CallOptions) => {
       if (kind === "read") return Effect.map(mcp.readResource(`call:${index}`, options), (it) => it.contents[0].text)
       if (kind === "stream") {
-        const last = Effect.flatten(Stream.runLast(mcp.streamTool("work", { index }, options)))
+        const last = Effect.flatMap(Stream.runLast(mcp.streamTool("work", { index }, options)), Effect.fromOption)
         return Effect.map(last, ({ result }) => textOf(result))
       }
       const name = kind === "task" ? "task" : "work"
@@ -86,61 +84,60 @@ const run = (protocol, { closesEarly, steps }, advance: (millis: number) => Effe
     for (const { action, pick, turns: count } of steps) {
       const call = calls[pick % calls.length]
       if (kinds.includes(action)) {
-        const started = { kind: action, runs: 0, ends: 0, released: Effect.unsafeMakeLatch(pick % 4 === 0) }
+        const started = { kind: action, runs: 0, ends: 0, released: Latch.makeUnsafe(pick % 4 === 0) }
         const effect = request(action, calls.push(started) - 1, { timeout: pick % 2 === 0 ? 60_000 : 1000 })
-        started.fiber = yield* Effect.fork(effect)
+        started.fiber = yield* Effect.forkChild(effect)
         started.fiber.addObserver(() => started.ends++)
       } else if (action === "release" && call) yield* call.released.open
-      else if (action === "cancel" && call) yield* Fiber.interruptFork(Object.assign(call, { isCancelled: true }).fiber)
+      else if (action === "cancel" && call) yield* interruptLater(Object.assign(call, { isCancelled: true }).fiber)
       else if (action === "progress" && call?.context) yield* call.context.progress({ progress: pick })
       else if (action === "advance") yield* advance([300, 1000, 61_000][pick % 3])
       else if (action === "change")
         yield* Effect.all([server.setTool("new", work), server.setResource("r:1", `${pick}`)])
       else if (action === "crash") yield* server.crash
       else if (action === "refuse") yield* server.refuse(pick)
-      else if (action === "watch" && pick < 4 && watches[pick]) yield* Fiber.interruptFork(watches[pick])
+      else if (action === "watch" && pick < 4 && watches[pick]) yield* interruptLater(watches[pick])
       else if (action === "watch") {
-        watches.push(yield* Effect.fork(Stream.runDrain(pick % 2 ? mcp.watchTools : mcp.watchResource("r:1"))))
+        watches.push(yield* Effect.forkChild(Stream.runDrain(pick % 2 ? mcp.watchTools : mcp.watchResource("r:1"))))
       }
       yield* turns(count)
     }
 
     const settle = (what: string, isDone: () => boolean) =>
       Effect.gen(function* () {
-        for (let round = 0; round < 200 && !isDone(); round++) yield* Effect.zipRight(turns(20), advance(500))
+        for (let round = 0; round < 200 && !isDone(); round++) yield* Effect.andThen(turns(20), advance(500))
         expect(isDone(), what).toBe(true)
       })
-    const close = Effect.flatMap(Effect.fork(Scope.close(scope, Exit.void)), (closing) =>
-      settle("the client closes", () => closing.unsafePoll() !== null)
+    const close = Effect.flatMap(Effect.forkChild(Scope.close(scope, Exit.void)), (closing) =>
+      settle("the client closes", () => exitOf(closing) !== undefined)
     )
 
     if (closesEarly) yield* close
     else {
       yield* Effect.forEach(calls, ({ released }) => released.open)
-      yield* Effect.forEach(watches, Fiber.interruptFork)
+      yield* Effect.forEach(watches, interruptLater)
     }
     const started = [...calls.map(({ fiber }) => fiber), ...watches]
-    yield* settle("every call and watch ends", () => started.every((fiber) => fiber.unsafePoll() !== null))
+    yield* settle("every call and watch ends", () => started.every((fiber) => exitOf(fiber) !== undefined))
 
     calls.forEach(({ ends, fiber, isCancelled, kind, runs }, index) => {
-      const exit = fiber.unsafePoll()
+      const exit = exitOf(fiber)
       const isRepeatable = kind === "read" || kind === "idempotent"
       expect(ends).toBe(1)
       expect(runs).toBeLessThanOrEqual(isRepeatable ? 2 : 1)
       if (Exit.isSuccess(exit)) return expect(exit.value).toBe(`answer ${index}`)
-      if (isCancelled && Cause.isInterrupted(exit.cause)) return
+      if (isCancelled && Cause.hasInterrupts(exit.cause)) return
       const error = Cause.squash(exit.cause)
       if (!isMcpError(error)) throw error
       if (runs > 0 && error._tag !== "RemoteError") expect(error).toMatchObject({ mayHaveArrived: true })
     })
-    for (const watch of watches)
-      expect(Cause.isDie(Exit.causeOption(watch.unsafePoll()).value ?? Cause.empty)).toBe(false)
+    for (const watch of watches) expect(Cause.hasDies(exitOf(watch).cause ?? Cause.empty)).toBe(false)
 
     if (!closesEarly) {
       yield* settle("the watches let go", () => mcp[Opaque].host.changeListeners.size === listeners)
       yield* server.refuse(0)
-      const ping = yield* Effect.fork(Effect.retry(mcp.ping(), { times: 1 }))
-      yield* settle("the client still works", () => Exit.isSuccess(ping.unsafePoll() ?? Exit.fail(null)))
+      const ping = yield* Effect.forkChild(Effect.retry(mcp.ping(), { times: 1 }))
+      yield* settle("the client still works", () => Exit.isSuccess(exitOf(ping) ?? Exit.fail(null)))
       expect(yield* server.subscriptions).toBe(0)
       yield* expectNothingPending(mcp, server)
       yield* close
@@ -148,8 +145,8 @@ const run = (protocol, { closesEarly, steps }, advance: (millis: number) => Effe
     expect(yield* server.openConnections).toEqual([])
   }).pipe(
     Effect.scoped,
-    Effect.zipRight(turns(30)),
-    Effect.zipRight(Effect.map(fibers.value, (left) => expect(left.length, "fibers left").toBe(0)))
+    Effect.andThen(turns(30)),
+    Effect.andThen(Effect.map(alive, (left) => expect(left, "fibers left").toBe(0)))
   )
 
 /** Answers every request of this connection again. An entry that was still pending would take its reply in silence. */
@@ -173,14 +170,12 @@ it.each(["2025-11-25", "2026-07-28"])(
   (protocol) =>
     FastCheck.assert(
       FastCheck.asyncProperty(scenario, (scenario) => {
-        const { advance, clock } = manualClock()
-        const fibers = Supervisor.unsafeTrack()
-        return run(protocol, scenario, advance, fibers).pipe(
-          Effect.supervised(fibers),
-          Effect.withClock(clock),
-          Effect.withRandom(Random.make(1)),
+        const { advance, onClock } = manualClock()
+        return countingFibers((alive) => run(protocol, scenario, advance, alive)).pipe(
+          onClock,
+          Random.withSeed(1),
           // A run never leaves the microtask queue, and the test runner needs the event loop now and then.
-          Effect.zipRight(breathe),
+          Effect.andThen(idle),
           Effect.runPromise
         )
       }),

@@ -1,9 +1,10 @@
-import { expect } from "@effect/vitest"
-import { Effect, Fiber, TestClock } from "effect"
+import { Effect, Fiber, TestClock } from "#test/effect"
+import { idle } from "#test/idle"
+import { expect } from "#test/vitest"
 import { setFlagsFromString } from "node:v8"
 import { runInNewContext } from "node:vm"
-import { breathe, collect, diagnosed, drive, everywhere, gate, inMemory, names, says } from "./client/world.js"
-import { stateless, textOf, where } from "./client/world.js"
+import { collect, diagnosed, skippingSleeps, everywhere, heldWork, inMemory, names, says } from "./client/settings.js"
+import { stateless, textOf, where } from "./client/settings.js"
 
 const three = (prefix: string) => Object.fromEntries([1, 2, 3].map((n) => [`${prefix}${n}`, says(String(n))]))
 const tool = (name: string, more?: object) => ({ name, inputSchema: { type: "object" }, ...more })
@@ -140,7 +141,7 @@ everywhere("survives a result nested 100,000 deep", function* ({ isHttp, isState
   const depth = isHttp && isStateless ? 1000 : 100_000
   const deep = `${'{"next":'.repeat(depth)}1${"}".repeat(depth)}`
   const call = (_, { id, send }) =>
-    Effect.zipRight(
+    Effect.andThen(
       send(`{"jsonrpc":"2.0","id":${id},"result":{"content":[],"structuredContent":${deep}}}`),
       Effect.never
     )
@@ -171,7 +172,9 @@ mirroring("lists again and calls once more when its headers are refused", functi
 
 mirroring("says that a call did not run when the listing before it times out", function* ({ start }) {
   const { count, mcp, server } = yield* start({ tools: {}, handlers: { "tools/list": () => Effect.never } })
-  const calls = yield* Effect.fork(Effect.forEach(["a", "b"], (n) => Effect.flip(mcp.callTool(n)), { concurrency: 2 }))
+  const calls = yield* Effect.forkChild(
+    Effect.forEach(["a", "b"], (n) => Effect.flip(mcp.callTool(n)), { concurrency: 2 })
+  )
   yield* server.awaitCall("tools/list")
   yield* TestClock.adjust("60 seconds")
   const timedOut = { _tag: "RequestTimeout", method: "tools/list", mayHaveArrived: false }
@@ -188,7 +191,7 @@ everywhere("takes a result with no ttlMs for stale", function* ({ start }) {
 stateless("reuses lists and reads for ttlMs", function* ({ start }) {
   const { count, mcp } = yield* start({ tools: three("t"), resources: three("r:"), ttl: "10 seconds" })
   const fetches = Effect.all([mcp.listTools(), mcp.readResource("r:1"), mcp.readResource("r:2")]).pipe(
-    Effect.zipRight(Effect.all([count("tools/list"), count("resources/read")]))
+    Effect.andThen(Effect.all([count("tools/list"), count("resources/read")]))
   )
   expect(yield* fetches).toEqual([1, 2])
   yield* TestClock.adjust(9999)
@@ -210,22 +213,22 @@ const cached = where(({ isHttp, isStateless }) => isStateless && !isHttp)
 cached("forgets what a notice touches, and everything at a restart", function* ({ start }) {
   const { count, mcp, server } = yield* start({ tools: three("t"), resources: three("r:"), ttl: "1 hour" })
   const fetches = Effect.all([mcp.listTools(), mcp.readResource("r:1"), mcp.readResource("r:2")]).pipe(
-    Effect.zipRight(Effect.all([count("tools/list"), count("resources/read")]))
+    Effect.andThen(Effect.all([count("tools/list"), count("resources/read")]))
   )
   yield* fetches
   yield* server.notify("notifications/tools/list_changed")
-  expect(yield* Effect.zipRight(mcp.ping(), fetches)).toEqual([2, 2])
+  expect(yield* Effect.andThen(mcp.ping(), fetches)).toEqual([2, 2])
   yield* server.notify("notifications/resources/updated", { uri: "r:1" })
-  expect(yield* Effect.zipRight(mcp.ping(), fetches)).toEqual([2, 3])
+  expect(yield* Effect.andThen(mcp.ping(), fetches)).toEqual([2, 3])
   yield* server.crash
-  expect(yield* Effect.zipRight(drive(mcp.ping()), fetches)).toEqual([3, 5])
+  expect(yield* Effect.andThen(skippingSleeps(mcp.ping()), fetches)).toEqual([3, 5])
 })
 
 cached("does not keep a list that changed while it was being fetched", function* ({ start }) {
-  const held = yield* gate
-  const list = (_, { next }) => Effect.zipLeft(next, held.run)
+  const held = yield* heldWork
+  const list = (_, { next }) => Effect.tap(next, held.run)
   const { mcp, server } = yield* start({ tools: three("t"), ttl: "1 hour", handlers: { "tools/list": list } })
-  const first = yield* Effect.fork(mcp.listTools())
+  const first = yield* Effect.forkChild(mcp.listTools())
   yield* held.started
   yield* server.setTool("t4", says("4"))
   yield* server.notify("notifications/tools/list_changed")
@@ -273,7 +276,7 @@ inMemory("holds on to nothing from 10,000 listings but the last", function* ({ s
     refs.push(new WeakRef(listed), new WeakRef(listed.outputSchema))
     refs.push(new WeakRef(yield* mcp.callTool("give", { n: 1 }, { onProgress: () => Effect.void })))
   }
-  yield* breathe
+  yield* idle
   runInNewContext("gc")()
   expect(refs.filter((ref) => ref.deref()).length).toBeLessThanOrEqual(3)
 })

@@ -1,6 +1,6 @@
-import { expect } from "@effect/vitest"
-import { Effect, Fiber, Stream } from "effect"
-import { collect, diagnosed, echo, inMemory, textOf, until } from "./client/world.js"
+import { Effect, Fiber, Stream } from "#test/effect"
+import { expect } from "#test/vitest"
+import { collect, diagnosed, echo, inMemory, textOf, until } from "./client/settings.js"
 
 const done = { content: [{ type: "text", text: "done" }] }
 
@@ -8,10 +8,10 @@ const done = { content: [{ type: "text", text: "done" }] }
 const pending = (start, run = (mcp) => mcp.callTool("held")) =>
   Effect.gen(function* () {
     const { mcp, server } = yield* start({ tools: { held: () => Effect.never, echo } })
-    const call = yield* Effect.fork(run(mcp))
+    const call = yield* Effect.forkChild(run(mcp))
     const { id, params } = yield* server.awaitCall("tools/call")
     const send = (message: object) => server.send({ jsonrpc: "2.0", ...message })
-    const finish = Effect.zipRight(send({ id, result: done }), Effect.map(Fiber.join(call), textOf))
+    const finish = Effect.andThen(send({ id, result: done }), Effect.map(Fiber.join(call), textOf))
     return { mcp, server, call, id, params, send, finish }
   })
 
@@ -40,7 +40,7 @@ for (const [what, fields] of [
 ] as const) {
   inMemory(`fails only the call that is answered with ${what}`, function* ({ start }) {
     const { finish, mcp, send, server } = yield* pending(start)
-    const other = yield* Effect.fork(Effect.flip(mcp.callTool("held")))
+    const other = yield* Effect.forkChild(Effect.flip(mcp.callTool("held")))
     yield* send({ id: (yield* server.awaitCall("tools/call", 2)).id, ...fields })
     const error = yield* Fiber.join(other)
     expect(error).toMatchObject({ _tag: "MalformedFrame", mayHaveArrived: true })
@@ -51,7 +51,7 @@ for (const [what, fields] of [
 
 inMemory("reports a reply that belongs to no call, and harms none", function* ({ start }) {
   const { finish, mcp, send, server } = yield* pending(start)
-  const cancelled = yield* Effect.fork(mcp.callTool("held"))
+  const cancelled = yield* Effect.forkChild(mcp.callTool("held"))
   const { id } = yield* server.awaitCall("tools/call", 2)
   yield* Fiber.interrupt(cancelled)
   const error = { code: -32700, message: "Parse error" }

@@ -1,6 +1,7 @@
-import { expect } from "@effect/vitest"
-import { Effect, Fiber, HashMap, Metric, Option, TestClock, Tracer } from "effect"
-import { collect, diagnosed, echo, everywhere, gate, inMemory, recordLogs, says, until } from "./client/world.js"
+import { Effect, Fiber, Option, TestClock } from "#test/effect"
+import { recordLogs, recordSpans, seriesOf } from "#test/telemetry"
+import { expect } from "#test/vitest"
+import { collect, diagnosed, echo, everywhere, heldWork, inMemory, says, until } from "./client/settings.js"
 
 const talk = (_, { log }) => Effect.all([log("debug", "detail"), log("warning", { disk: 91 }, "store")])
 
@@ -25,9 +26,7 @@ everywhere("forwards logs to Effect's logger, safe to print", function* ({ start
   const { mcp } = yield* start({ tools: { shout } }, { logLevel: "info", forwardLogs: true })
   yield* mcp.callTool("shout")
   yield* until(Effect.succeed(lines), () => lines.length === 2)
-  expect(
-    lines.map((line) => [line.logLevel.label, line.message, Object.fromEntries(HashMap.entries(line.annotations))])
-  ).toEqual([
+  expect(lines.map((line) => [line.level, line.message, line.annotations])).toEqual([
     ["FATAL", ["a\\u001b[2Jb"], { server: "fake" }],
     ["WARN", ['{"disk":91}'], { server: "fake", logger: "store" }]
   ])
@@ -48,7 +47,7 @@ everywhere("passes on every notification, and reports one that it cannot read", 
 everywhere("masks secrets in errors, logs and diagnostics", function* ({ start }) {
   const secret = "sk-secret"
   const leak = (_, { log }) =>
-    Effect.zipRight(log("error", { key: secret }, secret), Effect.fail({ code: 1, message: secret, data: [secret] }))
+    Effect.andThen(log("error", { key: secret }, secret), Effect.fail({ code: 1, message: secret, data: [secret] }))
   const handlers = { "prompts/list": () => Effect.succeed({ prompts: [{ name: secret, arguments: 1 }] }) }
   const { mcp } = yield* start({ tools: { leak }, prompts: {}, handlers }, { secrets: [secret], logLevel: "info" })
   const error = yield* Effect.flip(mcp.callTool("leak"))
@@ -57,14 +56,6 @@ everywhere("masks secrets in errors, logs and diagnostics", function* ({ start }
     expect(JSON.stringify(shown)).toContain("<redacted>")
     expect(JSON.stringify(shown)).not.toContain(secret)
   }
-})
-
-const recordSpans = Effect.gen(function* () {
-  const spans: Array<Tracer.Span> = []
-  const native = yield* Effect.tracer
-  const span: Tracer.Tracer["span"] = (...args) => spans[spans.push(native.span(...args)) - 1]
-  yield* Effect.withTracerScoped(Tracer.make({ span, context: (run) => run() }))
-  return spans
 })
 
 everywhere("makes a span inside its caller's, and sends its traceparent", function* ({ protocol, start }) {
@@ -106,21 +97,13 @@ everywhere("follows the tracing option, and marks errors on spans", function* ({
 })
 
 const series = (name: string, server: string) =>
-  Effect.map(Metric.snapshot, (pairs) =>
-    pairs
-      .filter(({ metricKey }) => metricKey.name === name && metricKey.tags.some(({ value }) => value === server))
-      .map(({ metricKey, metricState: { count, sum } }) => ({
-        ...Object.fromEntries(metricKey.tags.map(({ key, value }) => [key, value])),
-        count,
-        sum
-      }))
-  )
+  Effect.map(seriesOf(name), (all) => all.filter((one) => Object.values(one).includes(server)))
 
 everywhere("measures operations and sessions", function* ({ isHttp, protocol, start }) {
   const name = `measured ${protocol} ${isHttp}`
-  const work = yield* gate
+  const work = yield* heldWork
   const { close, mcp } = yield* start({ tools: { work: () => work.run } }, { name })
-  const call = yield* Effect.fork(mcp.callTool("work"))
+  const call = yield* Effect.forkChild(mcp.callTool("work"))
   yield* Effect.all([work.started, TestClock.adjust("3 seconds"), work.release, Fiber.join(call)])
   yield* Effect.flip(mcp.callTool("nope"))
   yield* close

@@ -1,12 +1,13 @@
-import { expect } from "@effect/vitest"
+import { Clock, Effect, Fiber, Schedule, Stream, TestClock } from "#test/effect"
+import { idle } from "#test/idle"
+import { expect } from "#test/vitest"
 import { McpTool } from "effect-mcp-client"
-import { Effect, Fiber, Schedule, Stream, TestClock } from "effect"
-import { breathe, collect, drive, echo, everywhere, inMemory, says, textOf, until } from "./client/world.js"
-import { withSessions } from "./client/world.js"
+import { collect, skippingSleeps, echo, everywhere, inMemory, says, textOf, until } from "./client/settings.js"
+import { withSessions } from "./client/settings.js"
 
 /** A handler that takes the server down with it the first `times` that it runs. */
 const crashing = (times: number) => (_, context) =>
-  times-- > 0 ? Effect.zipRight(context.crash, Effect.never) : Effect.succeed("survived")
+  times-- > 0 ? Effect.andThen(context.crash, Effect.never) : Effect.succeed("survived")
 
 const isDown = (mcp) => until(mcp.status.get, ({ _tag }) => _tag === "Down")
 
@@ -29,10 +30,10 @@ inMemory("restarts on the next call, once for all callers, and not before", func
 })
 
 everywhere("runs each call once after a crash between calls", function* ({ isHttp, start }) {
-  const { mcp, server } = yield* start({ tools: { echo } })
+  const { delivered, mcp, server } = yield* start({ tools: { echo } })
   const before = yield* server.connections
   yield* server.crash
-  yield* isHttp ? breathe : isDown(mcp)
+  yield* isHttp ? delivered : isDown(mcp)
   yield* Effect.replicateEffect(mcp.callTool("echo", { message: "a" }), 20, { concurrency: 20 })
   expect([yield* server.connections, (yield* server.toolCalls).length]).toEqual([before + 1, 20])
 })
@@ -49,10 +50,10 @@ everywhere("never repeats a tool call that may have arrived", function* ({ start
 everywhere("repeats a read, and a tool that is marked idempotent", function* ({ start }) {
   const tools = { a: crashing(1), b: crashing(1) }
   const { mcp } = yield* start({ tools, resources: { "r:1": crashing(1) }, prompts: { p: crashing(1) } })
-  expect((yield* drive(mcp.readResource("r:1"))).contents[0].text).toBe("survived")
-  expect((yield* drive(mcp.getPrompt("p"))).messages).toHaveLength(1)
-  expect(textOf(yield* drive(mcp.callTool("a", {}, { idempotent: true })))).toBe("survived")
-  expect(textOf(yield* drive(mcp.call(McpTool.make("b", { idempotent: true }))))).toBe("survived")
+  expect((yield* skippingSleeps(mcp.readResource("r:1"))).contents[0].text).toBe("survived")
+  expect((yield* skippingSleeps(mcp.getPrompt("p"))).messages).toHaveLength(1)
+  expect(textOf(yield* skippingSleeps(mcp.callTool("a", {}, { idempotent: true })))).toBe("survived")
+  expect(textOf(yield* skippingSleeps(mcp.call(McpTool.make("b", { idempotent: true }))))).toBe("survived")
 })
 
 everywhere("does not repeat what the caller says is not idempotent", function* ({ start }) {
@@ -62,25 +63,25 @@ everywhere("does not repeat what the caller says is not idempotent", function* (
     mcp.readResource("r:1", never),
     mcp.call(McpTool.make("a", { idempotent: true }), undefined, never)
   ]) {
-    expect(yield* drive(Effect.flip(call))).toMatchObject({ mayHaveArrived: true })
+    expect(yield* skippingSleeps(Effect.flip(call))).toMatchObject({ mayHaveArrived: true })
   }
 })
 
 everywhere("gives up on a read that kills the server each time", function* ({ start }) {
   const { count, mcp } = yield* start({ resources: { "r:1": crashing(Infinity) } })
-  expect((yield* drive(Effect.flip(mcp.readResource("r:1"))))._tag).toBe("ConnectionClosed")
-  expect(yield* count("resources/read")).toBeLessThanOrEqual(2)
+  expect((yield* skippingSleeps(Effect.flip(mcp.readResource("r:1"))))._tag).toBe("ConnectionClosed")
+  expect(yield* count("resources/read")).toBe(2)
 })
 
 inMemory("backs off, ends as down with the last error, and can be tried again", function* ({ start }) {
-  const reconnect = Schedule.intersect(Schedule.spaced("1 second"), Schedule.recurs(2))
+  const reconnect = Schedule.upTo(Schedule.spaced("1 second"), { times: 2 })
   const { mcp, server } = yield* start({}, { reconnect })
   yield* server.refuse(Infinity)
   yield* server.crash
   yield* isDown(mcp)
   const statuses = yield* collect(Stream.drop(mcp.status.changes, 1))
-  expect((yield* drive(Effect.flip(mcp.ping())))._tag).toBe("ConnectionFailed")
-  expect(yield* TestClock.currentTimeMillis).toBe(2000)
+  expect((yield* skippingSleeps(Effect.flip(mcp.ping())))._tag).toBe("ConnectionFailed")
+  expect(yield* Clock.currentTimeMillis).toBe(2000)
   yield* statuses.seen((values) => values.at(-1)?._tag === "Down")
   expect(statuses.values).toMatchObject([
     { _tag: "Reconnecting", attempt: 1, error: { _tag: "ConnectionClosed" } },
@@ -95,14 +96,14 @@ inMemory("backs off, ends as down with the last error, and can be tried again", 
 
 inMemory("ends as down when a watched server dies soon after each start", function* ({ start }) {
   const { mcp, server } = yield* start({ tools: {}, handlers: { "tools/list": crashing(Infinity) } })
-  expect((yield* drive(Effect.flip(Stream.runDrain(mcp.watchTools))))._tag).toBe("ConnectionClosed")
+  expect((yield* skippingSleeps(Effect.flip(Stream.runDrain(mcp.watchTools))))._tag).toBe("ConnectionClosed")
   expect((yield* mcp.status.get)._tag).toBe("Down")
   expect(yield* server.connections).toBe(7)
 })
 
 inMemory("restarts at once, however often, a server that answers in between", function* ({ start }) {
   const { mcp, server } = yield* start()
-  for (let round = 0; round < 10; round++) yield* Effect.zipRight(server.crash, mcp.ping())
+  for (let round = 0; round < 10; round++) yield* Effect.andThen(server.crash, mcp.ping())
   expect(yield* server.connections).toBe(11)
 })
 
@@ -123,7 +124,7 @@ inMemory("times out a call that waits for a restart, and lets the restart go on"
   yield* isDown(mcp)
   const call = yield* mcp
     .callTool("echo", {}, { timeout: "5 seconds" })
-    .pipe(Effect.flip, Effect.uninterruptible, Effect.fork)
+    .pipe(Effect.flip, Effect.uninterruptible, Effect.forkChild)
   yield* server.awaitCall(opening(isStateless), 2)
   yield* TestClock.adjust("5 seconds")
   const error = yield* Fiber.join(call)
@@ -135,7 +136,7 @@ inMemory("times out a call that waits for a restart, and lets the restart go on"
 })
 
 inMemory("says that a call did not run when the restart before it fails", function* ({ start }) {
-  const { mcp, server } = yield* start({ tools: { echo } }, { reconnect: Schedule.stop })
+  const { mcp, server } = yield* start({ tools: { echo } }, { reconnect: Schedule.recurs(0) })
   for (const method of ["server/discover", "initialize"]) yield* server.setHandler(method, crashing(Infinity))
   yield* server.crash
   yield* isDown(mcp)
@@ -143,7 +144,7 @@ inMemory("says that a call did not run when the restart before it fails", functi
 })
 
 inMemory("says that a call may have run when the restart for its repeat fails", function* ({ start }) {
-  const { mcp, server } = yield* start({ tools: { a: crashing(1) } }, { reconnect: Schedule.stop })
+  const { mcp, server } = yield* start({ tools: { a: crashing(1) } }, { reconnect: Schedule.recurs(0) })
   yield* server.refuse(Infinity)
   const error = yield* Effect.flip(mcp.callTool("a", {}, { idempotent: true }))
   expect(error).toMatchObject({ mayHaveArrived: true })
@@ -152,16 +153,16 @@ inMemory("says that a call may have run when the restart for its repeat fails", 
 
 inMemory("says that a call may have run when the server dies while it waits for input", function* ({ start }) {
   const ask = (_, context) => context.elicit({ message: "?", requestedSchema: { properties: {} } })
-  const onElicit = () => Effect.as(Effect.zipRight(world.server.crash, breathe), { action: "cancel" })
-  const world = yield* start({ tools: { ask } }, { onElicit, reconnect: false })
-  expect(yield* Effect.flip(world.mcp.callTool("ask"))).toMatchObject({ mayHaveArrived: true })
+  const onElicit = () => Effect.as(Effect.andThen(started.server.crash, idle), { action: "cancel" })
+  const started = yield* start({ tools: { ask } }, { onElicit, reconnect: false })
+  expect(yield* Effect.flip(started.mcp.callTool("ask"))).toMatchObject({ mayHaveArrived: true })
 })
 
 inMemory("fails the calls that wait for a restart when its scope closes", function* ({ isStateless, start }) {
   const { close, mcp, server } = yield* start()
   yield* server.setHandler(opening(isStateless), () => Effect.never)
   yield* server.crash
-  const call = yield* Effect.fork(Effect.flip(mcp.ping()))
+  const call = yield* Effect.forkChild(Effect.flip(mcp.ping()))
   yield* server.awaitCall(opening(isStateless), 2)
   yield* close
   expect((yield* Fiber.join(call)).message).toContain("scope was closed")
@@ -173,7 +174,7 @@ withSessions("reads what the server says of itself again after a restart", funct
   const upgraded = (_, { next }) => Effect.map(next, (result) => ({ ...result, instructions: "new" }))
   yield* server.setHandler(opening(isStateless), upgraded)
   yield* server.crash
-  yield* drive(mcp.ping())
+  yield* skippingSleeps(mcp.ping())
   expect((yield* mcp.server).instructions).toBe("new")
 })
 
@@ -181,9 +182,9 @@ everywhere("keeps its log level through a restart", function* ({ start }) {
   const talk = (_, { log }) => Effect.all([log("info", "chat"), log("error", "alarm")])
   const { mcp, server } = yield* start({ tools: { talk, quiet: says("") } }, { logLevel: "debug" })
   yield* server.crash
-  yield* drive(mcp.setLogLevel("error"))
+  yield* skippingSleeps(mcp.setLogLevel("error"))
   yield* server.crash
-  yield* drive(mcp.ping())
+  yield* skippingSleeps(mcp.ping())
   yield* mcp.callTool("talk")
   expect(yield* (yield* collect(mcp.logs)).first(1)).toMatchObject([{ data: "alarm" }])
 })

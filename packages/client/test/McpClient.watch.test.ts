@@ -1,7 +1,8 @@
-import { expect } from "@effect/vitest"
-import { Effect, Fiber, Stream } from "effect"
-import { breathe, collect, diagnosed, drive, everywhere, gate, inMemory, names, says } from "./client/world.js"
-import { stateless, until, withSessions } from "./client/world.js"
+import { Effect, Fiber, Stream } from "#test/effect"
+import { interruptLater } from "#test/fibers"
+import { expect } from "#test/vitest"
+import { collect, diagnosed, skippingSleeps, everywhere, heldWork, inMemory, names, says } from "./client/settings.js"
+import { stateless, until, withSessions } from "./client/settings.js"
 
 const script = { tools: { a: says("") }, prompts: { a: says("") }, resources: { "r:1": "one", "r:2": "two" } }
 const texts = (mcp, uri: string) => Stream.map(mcp.watchResource(uri), ({ contents }) => contents[0].text)
@@ -46,17 +47,17 @@ everywhere("subscribes again for a watcher that comes as the last one leaves", f
   const { mcp, server } = yield* start(script)
   const leaving = yield* collect(texts(mcp, "r:1"))
   yield* leaving.first(1)
-  yield* Fiber.interruptFork(leaving.fiber)
-  yield* Effect.yieldNow()
+  yield* interruptLater(leaving.fiber)
+  yield* Effect.yieldNow
   const coming = yield* collect(texts(mcp, "r:1"))
-  yield* Effect.zipRight(Fiber.await(leaving.fiber), coming.first(1))
+  yield* Effect.andThen(Fiber.await(leaving.fiber), coming.first(1))
   yield* server.setResource("r:1", "new")
   expect(yield* coming.first(2)).toEqual(["one", "new"])
 })
 
 everywhere("misses no change that falls in its first fetch", function* ({ start }) {
-  const held = yield* gate
-  const handlers = { "resources/read": (_, { next }) => Effect.zipLeft(next, held.run) }
+  const held = yield* heldWork
+  const handlers = { "resources/read": (_, { next }) => Effect.tap(next, held.run) }
   const { mcp, server } = yield* start({ ...script, handlers })
   const watched = yield* collect(texts(mcp, "r:1"))
   yield* held.started
@@ -68,7 +69,7 @@ everywhere("misses no change that falls in its first fetch", function* ({ start 
 
 inMemory("gives a slow reader the latest value", function* ({ start }) {
   const { mcp, server } = yield* start(script)
-  const reader = yield* gate
+  const reader = yield* heldWork
   const slow = yield* collect(Stream.tap(texts(mcp, "r:1"), () => reader.run))
   const quick = yield* collect(texts(mcp, "r:1"))
   yield* reader.started
@@ -96,13 +97,12 @@ inMemory("fetches once or twice for a burst of 100 undeclared notices", function
 inMemory("does not spin on a server that announces a change whenever it is listed", function* ({ start }) {
   let left = 1000
   const list = (_, { next, notify }) =>
-    Effect.zipRight(left-- > 0 ? notify("notifications/tools/list_changed") : Effect.void, next)
+    Effect.andThen(left-- > 0 ? notify("notifications/tools/list_changed") : Effect.void, next)
   const { count, mcp, server } = yield* start({ ...script, handlers: { "tools/list": list } })
   const lists = yield* collect(Stream.map(mcp.watchTools, names))
-  yield* Effect.replicateEffect(breathe, 20)
   expect(yield* count("tools/list")).toBeLessThan(20)
   yield* server.setTool("b", says(""))
-  yield* drive(lists.seen((values) => values.at(-1).length === 2))
+  yield* skippingSleeps(lists.seen((values) => values.at(-1).length === 2))
 })
 
 everywhere("fails a watch of what cannot be read, and lets go of its subscription", function* ({ start }) {
@@ -125,18 +125,18 @@ everywhere("carries on through a crash, with what changed meanwhile", function* 
   yield* server.crash
   yield* server.setResource("r:1", "while down")
   yield* server.refuse(2)
-  yield* drive(watched.first(2))
+  yield* skippingSleeps(watched.first(2))
   yield* server.setResource("r:1", "after")
   yield* server.setTool("b", says(""))
-  expect(yield* drive(watched.first(3))).toEqual(["one", "while down", "after"])
-  expect(yield* drive(tools.first(2))).toEqual([["a"], ["a", "b"]])
+  expect(yield* skippingSleeps(watched.first(3))).toEqual(["one", "while down", "after"])
+  expect(yield* skippingSleeps(tools.first(2))).toEqual([["a"], ["a", "b"]])
 })
 
 everywhere("starts on a server that has crashed unnoticed", function* ({ start }) {
   const { mcp, server } = yield* start(script)
   yield* server.crash
   const watched = yield* collect(texts(mcp, "r:1"))
-  expect(yield* drive(watched.first(1))).toEqual(["one"])
+  expect(yield* skippingSleeps(watched.first(1))).toEqual(["one"])
 })
 
 everywhere("fails once the server cannot be brought back", function* ({ start }) {
@@ -145,7 +145,9 @@ everywhere("fails once the server cannot be brought back", function* ({ start })
   yield* watched.first(1)
   yield* server.refuse(Infinity)
   yield* server.crash
-  expect((yield* drive(Effect.flip(watched.fiber))).message).toContain("the fake server refused the connection")
+  expect((yield* skippingSleeps(Effect.flip(watched.fiber))).message).toContain(
+    "the fake server refused the connection"
+  )
 })
 
 withSessions("fails at a crash where reconnect is false", function* ({ isHttp, start }) {
@@ -155,7 +157,7 @@ withSessions("fails at a crash where reconnect is false", function* ({ isHttp, s
   const before = yield* server.connections
   yield* server.crash
   // A forgotten HTTP session is no restart: the specification has the client open another.
-  if (isHttp) yield* drive(until(server.connections, (count) => count > before))
+  if (isHttp) yield* skippingSleeps(until(server.connections, (count) => count > before))
   else expect((yield* Effect.flip(watched.fiber))._tag).toBe("ConnectionClosed")
 })
 
@@ -168,14 +170,14 @@ for (const ending of ["a result", "a cancellation"]) {
     yield* ending === "a result"
       ? server.send({ jsonrpc: "2.0", id, result: {} })
       : server.notify("notifications/cancelled", { requestId: id })
-    yield* drive(server.awaitCall("subscriptions/listen", 2))
+    yield* skippingSleeps(server.awaitCall("subscriptions/listen", 2))
     yield* server.setTool("b", says(""))
     expect(yield* lists.first(2)).toEqual([["a"], ["a", "b"]])
   })
 }
 
 const grantsNothing = (_, { id, notify }) =>
-  Effect.zipRight(
+  Effect.andThen(
     notify("notifications/subscriptions/acknowledged", {
       notifications: {},
       _meta: { "io.modelcontextprotocol/subscriptionId": id }

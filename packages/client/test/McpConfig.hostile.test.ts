@@ -1,7 +1,6 @@
-import { FileSystem } from "@effect/platform"
-import { NodeContext } from "@effect/platform-node"
-import { expect, it } from "@effect/vitest"
-import { Effect, Inspectable } from "effect"
+import { Effect, FileSystem, Inspectable } from "#test/effect"
+import { NodeServices } from "#test/platform"
+import { expect, it } from "#test/vitest"
 import * as McpConfig from "effect-mcp-client/McpConfig"
 import { nested } from "../../../test/hostile.js"
 import { listen } from "../../../test/httpServer.js"
@@ -62,18 +61,18 @@ it.effect("reads a file that turns off very many servers", () =>
   })
 )
 
-it.scopedLive("keeps a key in a URL's path out of errors, as it does out of the summary", () =>
+it.live("keeps a key in a URL's path out of errors, as it does out of the summary", () =>
   Effect.gen(function* () {
     const origin = yield* listen(({ url }, response) => response.writeHead(500).end(`Cannot POST ${url}`))
     const text = JSON.stringify({ mcpServers: { a: { url: `${origin}/s/${"hush".repeat(8)}/mcp` } } })
-    const entry = yield* Effect.fromNullable((yield* McpConfig.parse(text)).servers[0])
+    const entry = yield* Effect.fromNullishOr((yield* McpConfig.parse(text)).servers[0])
     const error = yield* Effect.flip(McpConfig.connect(entry))
     expect(error.message).toContain("Cannot POST")
     expect(error.message + Inspectable.toStringUnknown(error)).not.toContain("hush")
-  }).pipe(Effect.provide(NodeContext.layer))
+  }).pipe(Effect.provide(NodeServices.layer))
 )
 
-it.scoped("reads neither a huge file nor a device without end", () =>
+it.effect("reads neither a huge file nor a device without end", () =>
   Effect.gen(function* () {
     const fs = yield* FileSystem.FileSystem
     const folder = yield* fs.makeTempDirectoryScoped()
@@ -84,5 +83,5 @@ it.scoped("reads neither a huge file nor a device without end", () =>
     const mcpServers = { a: { command: "a", envFile: huge }, b: { command: "b", envFile: "/dev/zero" } }
     yield* fs.writeFileString(file, JSON.stringify({ mcpServers }))
     expect((yield* McpConfig.read(file)).servers).toMatchObject([{ error: { reason: "MissingEnvFile" } }, { env: {} }])
-  }).pipe(Effect.provide(NodeContext.layer))
+  }).pipe(Effect.provide(NodeServices.layer))
 )

@@ -1,7 +1,7 @@
-import { NodeContext } from "@effect/platform-node"
-import { FileSystem } from "@effect/platform"
-import { describe, expect, it } from "@effect/vitest"
-import { Duration, Effect, FastCheck, Inspectable, Redacted } from "effect"
+import { Duration, Effect, FileSystem, Inspectable, Redacted } from "#test/effect"
+import { NodeServices } from "#test/platform"
+import { describe, expect, it } from "#test/vitest"
+import * as FastCheck from "fast-check"
 import * as McpConfig from "effect-mcp-client/McpConfig"
 import { readFileSync } from "node:fs"
 import { dirname, join } from "node:path"
@@ -23,7 +23,7 @@ const byName = (config: McpConfig.McpConfig) =>
   Object.fromEntries(config.servers.map((entry) => [entry.name, open(entry)]))
 
 const read = (file: string, options?: McpConfig.Options) =>
-  McpConfig.read(join(samples, file), { env, ...options }).pipe(Effect.provide(NodeContext.layer), Effect.runPromise)
+  McpConfig.read(join(samples, file), { env, ...options }).pipe(Effect.provide(NodeServices.layer), Effect.runPromise)
 const sample = async (file: string, options?: McpConfig.Options) => byName(await read(file, options))
 const parse = (content: string | Uint8Array, file?: string) =>
   Effect.runPromise(McpConfig.parse(content, { env, file }))
@@ -265,14 +265,14 @@ describe("files", () => {
     }
   })
 
-  it.scoped("says why a file cannot be read", () =>
+  it.effect("says why a file cannot be read", () =>
     Effect.gen(function* () {
       expect((yield* Effect.flip(McpConfig.read(join(samples, "nope.json")))).reason).toBe("NotFound")
       expect((yield* Effect.flip(McpConfig.read(samples))).reason).toBe("Unreadable")
-    }).pipe(Effect.provide(NodeContext.layer))
+    }).pipe(Effect.provide(NodeServices.layer))
   )
 
-  it.scoped("discovers the usual places, where the project wins and a damaged file spoils nothing", () =>
+  it.effect("discovers the usual places, where the project wins and a damaged file spoils nothing", () =>
     Effect.gen(function* () {
       const fs = yield* FileSystem.FileSystem
       const root = yield* fs.makeTempDirectoryScoped()
@@ -291,7 +291,7 @@ describe("files", () => {
       expect(byName(found)).toMatchObject({ a: { command: "project" }, b: { command: "user", cwd: workspace } })
       expect(found.files).toEqual([join(workspace, ".mcp.json"), join(root, "home/.cursor/mcp.json")])
       expect(found.errors.map((error) => error.file)).toEqual([join(root, "home/.claude.json")])
-    }).pipe(Effect.provide(NodeContext.layer))
+    }).pipe(Effect.provide(NodeServices.layer))
   )
 })
 
@@ -323,7 +323,7 @@ describe("any input", () => {
           const bytes = readFileSync(join(samples, file))
           const at = seed % bytes.length
           const damaged = Buffer.concat([bytes.subarray(0, at), noise, bytes.subarray(at + 1)])
-          const outcome = await Effect.runPromise(Effect.merge(McpConfig.parse(damaged, { file })))
+          const outcome = await Effect.runPromise(Effect.catch(McpConfig.parse(damaged, { file }), Effect.succeed))
           expect(outcome instanceof McpConfig.InvalidConfig || Array.isArray(outcome.servers)).toBe(true)
         }
       ),

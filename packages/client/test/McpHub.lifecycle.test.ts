@@ -1,11 +1,11 @@
-import { describe, expect } from "@effect/vitest"
-import { Effect, Exit, Fiber, Schedule, Scope, Stream, TestClock } from "effect"
+import { Effect, Exit, Fiber, Schedule, Scope, Stream, TestClock } from "#test/effect"
+import { describe, expect } from "#test/vitest"
 import * as McpConfig from "effect-mcp-client/McpConfig"
 import { Unauthorized } from "effect-mcp-client/McpError"
 import * as McpHub from "effect-mcp-client/McpHub"
 import * as FakeProcess from "effect-mcp-client/testing/FakeProcess"
 import * as FakeServer from "effect-mcp-client/testing/FakeServer"
-import { connectTo, listed, open, says, serverWith, tags, test, text, until } from "./hub/world.js"
+import { connectTo, listed, open, says, serverWith, tags, test, text, until } from "./hub/servers.js"
 
 describe("a server in trouble", () => {
   test("fails alone when its transport has a defect", () =>
@@ -26,9 +26,9 @@ describe("a server in trouble", () => {
         good: good.transport
       })
       expect(yield* text(hub, "good__one")).toBe("one")
-      const listing = yield* Effect.fork(listed(hub))
+      const listing = yield* Effect.forkChild(listed(hub))
       yield* TestClock.adjust("10 seconds")
-      expect(yield* listing).toEqual(["good__one"])
+      expect(yield* Fiber.join(listing)).toEqual(["good__one"])
       expect(yield* listed(hub)).toEqual(["good__one"])
       const status = yield* hub.status.get
       expect(tags(status)).toEqual({
@@ -97,7 +97,7 @@ describe("a server in trouble", () => {
   test("keeps its tools while it reconnects, and loses them once it is down", () =>
     Effect.gen(function* () {
       const a = yield* serverWith("one")
-      const reconnect = Schedule.addDelay(Schedule.recurs(1), () => "1 second")
+      const reconnect = Schedule.upTo(Schedule.spaced("1 second"), { times: 1 })
       const hub = yield* McpHub.make({ a: connectTo(a, { reconnect }) })
       yield* hub.settled
       yield* a.refuse(Infinity)
@@ -128,10 +128,10 @@ describe("starting and stopping", () => {
     Effect.gen(function* () {
       const a = yield* FakeServer.make({ tools: { one: says("one"), slow: () => Effect.sleep("50 seconds") } })
       const hub = yield* McpHub.make({ a: a.transport }, { idleTimeout: "10 seconds" })
-      const slow = yield* Effect.fork(hub.callTool("a__slow"))
+      const slow = yield* Effect.forkChild(hub.callTool("a__slow"))
       yield* a.awaitCall("tools/call")
       yield* TestClock.adjust("50 seconds")
-      yield* slow
+      yield* Fiber.join(slow)
       yield* TestClock.adjust("9 seconds")
       expect(yield* open(a)).toBe(1)
       yield* TestClock.adjust("2 seconds")
@@ -146,7 +146,7 @@ describe("starting and stopping", () => {
     Effect.gen(function* () {
       const a = yield* serverWith("one")
       const hub = yield* McpHub.make({ a: Effect.delay(connectTo(a), "1 second") }, { lazy: true })
-      const call = yield* Effect.fork(hub.callTool("a__one"))
+      const call = yield* Effect.forkChild(hub.callTool("a__one"))
       yield* until(hub, "a", "Starting")
       yield* Fiber.interrupt(call)
       yield* TestClock.adjust("1 second")
@@ -158,7 +158,7 @@ describe("starting and stopping", () => {
       const a = yield* FakeServer.make({ tools: { hang: () => Effect.never } })
       const hub = yield* McpHub.make({ a: { connect: a.transport, pool: 1 }, b: Effect.never })
       const calls = yield* Effect.forEach(["a__hang", "a__hang", "b__any"], (name) =>
-        Effect.fork(Effect.flip(hub.callTool(name)))
+        Effect.forkChild(Effect.flip(hub.callTool(name)))
       )
       yield* a.awaitCall("tools/call")
       yield* hub.replace({})
@@ -173,7 +173,7 @@ describe("starting and stopping", () => {
       const hub = yield* McpHub.make({ a: { connect: a.transport, idleTimeout: "1 hour" }, b: b.transport })
       yield* hub.settled
       const found: Array<number> = []
-      const successor = Effect.zipRight(
+      const successor = Effect.andThen(
         Effect.map(open(b), (count) => found.push(count)),
         connectTo(b)
       )
@@ -190,15 +190,15 @@ describe("starting and stopping", () => {
   test("servers close side by side", () =>
     Effect.gen(function* () {
       const server = yield* serverWith("one")
-      const slowToClose = Effect.zipLeft(
+      const slowToClose = Effect.tap(
         connectTo(server),
         Effect.addFinalizer(() => Effect.sleep("1 second"))
       )
       const life = Effect.scoped(Effect.flatMap(McpHub.make({ a: slowToClose, b: slowToClose }), (hub) => hub.settled))
-      const fiber = yield* Effect.fork(life)
+      const fiber = yield* Effect.forkChild(life)
       yield* server.awaitCall("tools/list", 2)
       yield* TestClock.adjust("1 second")
-      expect(tags(yield* fiber)).toEqual({ a: "Connected", b: "Connected" })
+      expect(tags(yield* Fiber.join(fiber))).toEqual({ a: "Connected", b: "Connected" })
       expect(yield* open(server)).toBe(0)
     }))
 
@@ -210,14 +210,14 @@ describe("starting and stopping", () => {
       const config = yield* McpConfig.parse(JSON.stringify({ mcpServers: Object.fromEntries(entries) }))
       const scope = yield* Scope.make()
       const hub = yield* McpHub.make(McpHub.serversOf(config)).pipe(
-        Scope.extend(scope),
+        Scope.provide(scope),
         Effect.provide(processes.layer)
       )
       expect(yield* listed(hub)).toHaveLength(100)
-      const watchers = yield* Effect.fork(Stream.runDrain(Stream.merge(hub.watchTools, hub.status.changes)))
+      const watchers = yield* Effect.forkChild(Stream.runDrain(Stream.merge(hub.watchTools, hub.status.changes)))
       expect(yield* processes.alive).toBe(100)
       yield* Scope.close(scope, Exit.void)
-      yield* watchers
+      yield* Fiber.join(watchers)
       expect([yield* processes.alive, yield* open(server)]).toEqual([0, 0])
       yield* hub.add("late", server.transport)
       expect((yield* hub.settled).size).toBe(0)
@@ -231,7 +231,7 @@ describe("a pool", () => {
         tools: { hang: () => Effect.never, dies: (_, { crash }) => crash, one: says("one") }
       })
       const hub = yield* McpHub.make({ a: { connect: connectTo(a, { reconnect: false }), pool: 2 } })
-      yield* Effect.fork(hub.callTool("a__hang"))
+      yield* Effect.forkChild(hub.callTool("a__hang"))
       yield* a.awaitCall("tools/call")
       expect((yield* Effect.flip(hub.callTool("a__dies")))._tag).toBe("ConnectionClosed")
       yield* TestClock.adjust("1 second")
@@ -244,7 +244,9 @@ describe("a pool", () => {
       const hub = yield* McpHub.make({ a: { connect: a.transport, pool: 3 } })
       yield* hub.settled
       expect(yield* a.connections).toBe(1)
-      const calls = yield* Effect.fork(Effect.replicateEffect(hub.callTool("a__work"), 6, { concurrency: "unbounded" }))
+      const calls = yield* Effect.forkChild(
+        Effect.replicateEffect(hub.callTool("a__work"), 6, { concurrency: "unbounded" })
+      )
       const used = Effect.map(a.received, (all) =>
         all.filter((m) => m.method === "tools/call").map((m) => m.connection)
       )
@@ -254,7 +256,7 @@ describe("a pool", () => {
         expect((yield* used).slice(count - 3).toSorted((x, y) => x - y)).toEqual([0, 1, 2])
         yield* TestClock.adjust("1 millis")
       }
-      expect(yield* calls).toHaveLength(6)
+      expect(yield* Fiber.join(calls)).toHaveLength(6)
       yield* hub.remove("a")
       expect(yield* open(a)).toBe(0)
     }))
@@ -263,12 +265,12 @@ describe("a pool", () => {
     Effect.gen(function* () {
       const a = yield* FakeServer.make({ tools: { hang: () => Effect.never, one: says("one") } })
       const hub = yield* McpHub.make({ a: { connect: a.transport, pool: 2 } })
-      const first = yield* Effect.fork(hub.callTool("a__hang"))
+      const first = yield* Effect.forkChild(hub.callTool("a__hang"))
       yield* a.awaitCall("tools/call")
       yield* a.refuse(Infinity)
       expect((yield* Effect.flip(hub.callTool("a__one")))._tag).toBe("ConnectionFailed")
       yield* a.refuse(0)
-      yield* Effect.fork(hub.callTool("a__hang"))
+      yield* Effect.forkChild(hub.callTool("a__hang"))
       yield* a.awaitCall("tools/call", 2)
       yield* Fiber.interrupt(first)
       expect(yield* text(hub, "a__one")).toBe("one")

@@ -1,11 +1,10 @@
-import { FileSystem } from "@effect/platform"
-import { NodeFileSystem, NodePath } from "@effect/platform-node"
-import { describe, expect } from "@effect/vitest"
-import { Context, Effect, Layer, Logger, Queue, Stream, TestClock } from "effect"
+import { Context, Effect, FileSystem, Layer, Logger, Queue, Stream, TestClock } from "#test/effect"
+import { NodeFileSystem, NodePath } from "#test/platform"
+import { describe, expect } from "#test/vitest"
 import * as McpHub from "effect-mcp-client/McpHub"
 import * as FakeProcess from "effect-mcp-client/testing/FakeProcess"
 import * as FakeServer from "effect-mcp-client/testing/FakeServer"
-import { connectTo, listed, namesOf, says, serverWith, test, text } from "./hub/world.js"
+import { connectTo, listed, namesOf, says, serverWith, test, text } from "./hub/servers.js"
 
 describe("the list of tools", () => {
   test("merges servers of both eras, and routes each name back", () =>
@@ -28,21 +27,21 @@ describe("the list of tools", () => {
       const hub = yield* McpHub.make({ a: a.transport })
       const [name] = yield* listed(hub)
       const seen = yield* Queue.unbounded<Array<string>>()
-      yield* Effect.fork(Stream.runForEach(hub.watchTools, (tools) => seen.offer(namesOf(tools))))
-      expect(yield* seen.take).toEqual([name])
+      yield* Effect.forkChild(Stream.runForEach(hub.watchTools, (tools) => Queue.offer(seen, namesOf(tools))))
+      expect(yield* Queue.take(seen)).toEqual([name])
       yield* a.setTool("repo_search", says("twin"))
-      expect(yield* seen.take).toEqual([name, "a__repo_search"])
+      expect(yield* Queue.take(seen)).toEqual([name, "a__repo_search"])
       yield* hub.add("b", (yield* serverWith("one")).transport)
-      expect(yield* seen.take).toEqual([name, "a__repo_search", "b__one"])
+      expect(yield* Queue.take(seen)).toEqual([name, "a__repo_search", "b__one"])
       yield* hub.remove("b")
-      expect(yield* seen.take).toEqual([name, "a__repo_search"])
+      expect(yield* Queue.take(seen)).toEqual([name, "a__repo_search"])
     }))
 
   test("keeps the last list through a listing that fails, warns once, and asks again", () =>
     Effect.gen(function* () {
       const a = yield* serverWith("one")
       const logged: Array<unknown> = []
-      const logger = Logger.add(Logger.make(({ message }) => logged.push(message)))
+      const logger = Logger.layer([Logger.make(({ message }) => logged.push(message))], { mergeWithExisting: true })
       const hub = yield* Effect.provide(McpHub.make({ a: a.transport }), logger)
       yield* hub.settled
       const before = (yield* a.calls("tools/list")).length
@@ -74,7 +73,7 @@ describe("the list of tools", () => {
 })
 
 describe("approval", () => {
-  class Policy extends Context.Tag("Policy")<Policy, string>() {}
+  class Policy extends Context.Service<Policy, string>()("Policy") {}
 
   test("lets through only what the hook says true to", () =>
     Effect.gen(function* () {
@@ -140,7 +139,7 @@ describe("from a file", () => {
       const logged: Array<unknown> = []
       yield* write({ memory: { command: "a" } })
       yield* start({ servers: { memory: { lazy: true }, memroy: { deny: ["*"] } } }).pipe(
-        Effect.provide(Logger.add(Logger.make(({ message }) => logged.push(message))))
+        Effect.provide(Logger.layer([Logger.make(({ message }) => logged.push(message))], { mergeWithExisting: true }))
       )
       expect(logged.flat()).toEqual([`\`servers\` has settings for "memroy", but ${file} has no server of that name.`])
     }))

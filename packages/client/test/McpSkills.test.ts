@@ -1,7 +1,8 @@
-import { describe, expect, it } from "@effect/vitest"
+import { Effect, Result, Stream } from "#test/effect"
+import { describe, expect, it } from "#test/vitest"
+import * as FastCheck from "fast-check"
 import { McpClient, type McpSchema, McpSkills } from "effect-mcp-client"
 import { FakeServer } from "effect-mcp-client/testing"
-import { Effect, Either, FastCheck, Stream } from "effect"
 import * as Manifest from "#client/skills/manifest"
 import * as Verify from "#client/skills/verify"
 import { fuzz } from "../../../test/fuzz.js"
@@ -28,7 +29,7 @@ const connect = (script?: FakeServer.Options, options?: McpClient.Options) =>
 const listed = (skill: McpSchema.Skill) => (skill.resources === "dynamic" ? [] : skill.resources)
 
 describe.each(["2025-11-25", "2026-07-28"] as const)("on %s", (protocol) => {
-  it.scoped("lists every page, and reads no file until asked", () =>
+  it.effect("lists every page, and reads no file until asked", () =>
     Effect.gen(function* () {
       const { mcp, server } = yield* connect({ protocol, pageSize: 1 })
       const all = yield* McpSkills.list(mcp)
@@ -39,7 +40,7 @@ describe.each(["2025-11-25", "2026-07-28"] as const)("on %s", (protocol) => {
     })
   )
 
-  it.scoped("reads SKILL.md, and text or bytes by path or URI", () =>
+  it.effect("reads SKILL.md, and text or bytes by path or URI", () =>
     Effect.gen(function* () {
       const { mcp } = yield* connect({ protocol })
       const skill = yield* McpSkills.get(mcp, pdf)
@@ -59,7 +60,7 @@ describe.each(["2025-11-25", "2026-07-28"] as const)("on %s", (protocol) => {
     })
   )
 
-  it.scoped("reads a directory", () =>
+  it.effect("reads a directory", () =>
     Effect.gen(function* () {
       const { mcp } = yield* connect({ protocol, pageSize: 2 })
       expect(yield* McpSkills.readDirectory(mcp, "skill://office/pdf/")).toMatchObject([
@@ -71,7 +72,7 @@ describe.each(["2025-11-25", "2026-07-28"] as const)("on %s", (protocol) => {
   )
 })
 
-it.scoped("asks nothing of a server that has not declared the extension, or directory reads", () =>
+it.effect("asks nothing of a server that has not declared the extension, or directory reads", () =>
   Effect.gen(function* () {
     const none = yield* connect({ skills: undefined, resources: {} })
     const skill = { uri: daily, frontmatter: { name: "daily", description: "" }, resources: "dynamic" } as const
@@ -92,7 +93,7 @@ it.scoped("asks nothing of a server that has not declared the extension, or dire
   })
 )
 
-it.scoped("refuses content of another size or digest", () =>
+it.effect("refuses content of another size or digest", () =>
   Effect.gen(function* () {
     const { mcp, server } = yield* connect()
     const read = Effect.flip(McpSkills.read(mcp, yield* McpSkills.get(mcp, pdf), "forms/tax return.md"))
@@ -103,7 +104,7 @@ it.scoped("refuses content of another size or digest", () =>
   })
 )
 
-it.scoped("a stale copy in the cache does not fail a read", () =>
+it.effect("a stale copy in the cache does not fail a read", () =>
   Effect.gen(function* () {
     const uri = "skill://office/pdf/forms/tax%20return.md"
     const { mcp, server } = yield* connect({ ttl: "1 hour" })
@@ -116,7 +117,7 @@ it.scoped("a stale copy in the cache does not fail a read", () =>
   })
 )
 
-it.scoped("refuses, unread, a file that is unlisted or outside, and a skill over the limits", () =>
+it.effect("refuses, unread, a file that is unlisted or outside, and a skill over the limits", () =>
   Effect.gen(function* () {
     const { mcp, server } = yield* connect()
     const skill = yield* McpSkills.get(mcp, pdf)
@@ -156,17 +157,17 @@ it.scoped("refuses, unread, a file that is unlisted or outside, and a skill over
   })
 )
 
-it.scoped("counts what is read of a dynamic skill against the limit", () =>
+it.effect("counts what is read of a dynamic skill against the limit", () =>
   Effect.gen(function* () {
     const big = "x".repeat(9 * 1024 * 1024)
     const { mcp } = yield* connect({ skills: { daily: { description: "", dynamic: true, files: { a: big, b: big } } } })
     const skill = yield* McpSkills.get(mcp, daily)
-    yield* Effect.repeatN(McpSkills.read(mcp, skill, "a"), 1)
+    yield* Effect.repeat(McpSkills.read(mcp, skill, "a"), { times: 1 })
     expect(yield* Effect.flip(McpSkills.read(mcp, skill, "b"))).toMatchObject({ reason: "TooLarge" })
   })
 )
 
-it.scoped("skips and reports an invalid entry, and fails a get of one or of another skill", () =>
+it.effect("skips and reports an invalid entry, and fails a get of one or of another skill", () =>
   Effect.gen(function* () {
     const { mcp, server } = yield* connect()
     const good = yield* McpSkills.get(mcp, pdf)
@@ -191,7 +192,7 @@ it.scoped("skips and reports an invalid entry, and fails a get of one or of anot
   })
 )
 
-it.scoped("a list that never ends stops at the client's limit", () =>
+it.effect("a list that never ends stops at the client's limit", () =>
   Effect.gen(function* () {
     const endless: FakeServer.RawHandler = (_, { id }) => Effect.succeed({ skills: [], nextCursor: `after ${id}` })
     const { mcp } = yield* connect({ handlers: { "skills/list": endless } }, { limits: { maxPages: 3 } })
@@ -206,12 +207,12 @@ describe("frontmatter", () => {
       return yield* McpSkills.read(mcp, yield* McpSkills.get(mcp, "skill://a/SKILL.md"))
     })
 
-  it.scoped.each([
+  it.effect.each([
     "---\ndescription: b c\nname: a\n---",
     "\uFEFF--- \r\n# note\r\nname: 'a'\r\ndescription: >-\r\n  b\r\n  c\r\n---\r\nbody\r\n---\r\n"
   ])("may be spelled as YAML allows (%#)", (text) => Effect.map(read(text), (file) => expect(file.text).toBe(text)))
 
-  it.scoped.each([
+  it.effect.each([
     "no frontmatter",
     "---\nname: a\ndescription: b c\n",
     "---\n---\n",
@@ -263,7 +264,7 @@ it("no path leads out of a skill's folder", () =>
       (pieces) => {
         const skill = { uri: daily, frontmatter: { name: "daily", description: "" }, resources: "dynamic" } as const
         const found = Manifest.locate(skill, pieces.join(""))
-        if (Either.isRight(found))
+        if (Result.isSuccess(found))
           expect(new URL(found.right.uri.replace("//", "//host/")).pathname).toMatch(/^\/daily\/./)
       }
     ),

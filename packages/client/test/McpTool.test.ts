@@ -1,13 +1,13 @@
-import { expect, it } from "@effect/vitest"
+import { Context, Effect, Layer, Schema, Stream } from "#test/effect"
+import { ChildProcess } from "#test/platform"
+import { expect, it } from "#test/vitest"
 import { McpClient, McpTool } from "effect-mcp-client"
 import { FakeProcess, FakeServer } from "effect-mcp-client/testing"
-import * as Command from "@effect/platform/Command"
-import { Context, Effect, Layer, Schema, Stream } from "effect"
-import { echo, everywhere, says, textOf } from "./client/world.js"
+import { echo, everywhere, says, textOf } from "./client/settings.js"
 
 const Later = McpTool.make("later", {
-  input: Schema.Struct({ from: Schema.Date, days: Schema.Int }),
-  output: Schema.Struct({ at: Schema.Date })
+  input: Schema.Struct({ from: Schema.DateFromString, days: Schema.Int }),
+  output: Schema.Struct({ at: Schema.DateFromString })
 })
 const later = FakeServer.tool(Later, ({ days, from }, context) =>
   Effect.as(context.progress({ progress: 1 }), { at: new Date(from.getTime() + days * 86_400_000) })
@@ -117,13 +117,13 @@ it.effect("each Tag has its own server, and its id for a name", () =>
   })
 )
 
-it.scoped("layerStdio gives handlers the Layer's services, and ends the process with the Layer", () =>
+it.effect("layerStdio gives handlers the Layer's services, and ends the process with the Layer", () =>
   Effect.gen(function* () {
-    const Person = Context.GenericTag<{ readonly action: "cancel" }>("Person")
+    const Person = Context.Service<{ readonly action: "cancel" }>("Person")
     const ask = (_, context) => context.elicit({ message: "?", requestedSchema: { properties: {} } })
     const server = yield* FakeServer.make({ tools: { ask } })
     const fake = yield* FakeProcess.make({ serve: server.transport })
-    const Live = Files.layerStdio(Command.make("server"), { onElicit: () => Person }).pipe(
+    const Live = Files.layerStdio(ChildProcess.make("server"), { onElicit: () => Person }).pipe(
       Layer.provide([fake.layer, Layer.succeed(Person, { action: "cancel" })])
     )
     const call = Effect.flatMap(Files, (mcp) => mcp.callTool("ask"))

@@ -1,9 +1,8 @@
-import * as FetchHttpClient from "@effect/platform/FetchHttpClient"
-import { describe, expect, it } from "@effect/vitest"
+import { Effect, Fiber, TestClock } from "#test/effect"
+import { FetchHttpClient } from "#test/platform"
+import { describe, expect, it } from "#test/vitest"
+import * as FastCheck from "fast-check"
 import * as OAuth from "effect-mcp-client/OAuth"
-import * as Effect from "effect/Effect"
-import * as FastCheck from "effect/FastCheck"
-import * as TestClock from "effect/TestClock"
 import { reachOf } from "#client/oauth/address"
 import { parseChallenge } from "#client/oauth/challenge"
 import { makeWire } from "#client/oauth/wire"
@@ -17,8 +16,8 @@ import {
   resourceMetadataUrl,
   serverUrl,
   until,
-  World
-} from "./oauth/world.js"
+  FakeProvider
+} from "./oauth/FakeProvider.js"
 
 const login = OAuth.authorizationCode()
 const notFound = () => new Response(null, { status: 404 })
@@ -45,18 +44,18 @@ describe("WWW-Authenticate", () => {
 })
 
 describe("discovery", () => {
-  it.scoped("tries the well-known URLs in the specification's order", () =>
+  it.effect("tries the well-known URLs in the specification's order", () =>
     Effect.gen(function* () {
-      const world = new World()
+      const provider = new FakeProvider()
       const tenant = `${issuer}/tenant`
-      world.challenge = "Bearer"
-      world.on(resourceMetadataUrl, () => new Response("<html>The app</html>"))
-      world.on("https://mcp.example/.well-known/oauth-protected-resource", () =>
+      provider.challenge = "Bearer"
+      provider.on(resourceMetadataUrl, () => new Response("<html>The app</html>"))
+      provider.on("https://mcp.example/.well-known/oauth-protected-resource", () =>
         json({ resource: "https://mcp.example", authorization_servers: [tenant] })
       )
-      world.on(`${tenant}/.well-known/openid-configuration`, () => json({ ...world.metadata, issuer: tenant }))
-      expect(yield* world.call(login)).toBe(200)
-      expect(world.seen.slice(1, 6).map(({ url }) => url)).toEqual([
+      provider.on(`${tenant}/.well-known/openid-configuration`, () => json({ ...provider.metadata, issuer: tenant }))
+      expect(yield* provider.call(login)).toBe(200)
+      expect(provider.seen.slice(1, 6).map(({ url }) => url)).toEqual([
         resourceMetadataUrl,
         "https://mcp.example/.well-known/oauth-protected-resource",
         `${issuer}/.well-known/oauth-authorization-server/tenant`,
@@ -66,56 +65,56 @@ describe("discovery", () => {
     })
   )
 
-  it.scoped("falls back to the default endpoints of 2025-03-26, but not during an outage", () =>
+  it.effect("falls back to the default endpoints of 2025-03-26, but not during an outage", () =>
     Effect.gen(function* () {
-      const world = new World()
-      world.challenge = "Bearer"
-      world.on("https://mcp.example/register", () => json({ client_id: "old" }))
-      world.on("https://mcp.example/token", (request) => world.token(request))
-      world.on(resourceMetadataUrl, () => new Response(null, { status: 503 }))
-      expect(yield* world.failure(login)).toContain("HTTP 503")
-      world.on(resourceMetadataUrl, notFound)
-      expect(yield* world.call(login)).toBe(200)
-      expect(world.visits[0]!.href).toMatch(/^https:\/\/mcp.example\/authorize\?/)
+      const provider = new FakeProvider()
+      provider.challenge = "Bearer"
+      provider.on("https://mcp.example/register", () => json({ client_id: "old" }))
+      provider.on("https://mcp.example/token", (request) => provider.token(request))
+      provider.on(resourceMetadataUrl, () => new Response(null, { status: 503 }))
+      expect(yield* provider.failure(login)).toContain("HTTP 503")
+      provider.on(resourceMetadataUrl, notFound)
+      expect(yield* provider.call(login)).toBe(200)
+      expect(provider.visits[0]!.href).toMatch(/^https:\/\/mcp.example\/authorize\?/)
     })
   )
 
-  it.scoped(
+  it.effect(
     "accepts an issuer named with a slash on an empty path, and compares `iss` with the issuer's spelling",
     () =>
       Effect.gen(function* () {
-        const world = new World()
-        world.resource.authorization_servers = [`${issuer}/`]
-        world.onVisit = (callback) => callback.searchParams.set("iss", issuer)
-        expect(yield* world.call(login)).toBe(200)
-        world.onVisit = (callback) => callback.searchParams.set("iss", `${issuer}/`)
-        expect(yield* world.failure(login)).toContain("its iss is")
+        const provider = new FakeProvider()
+        provider.resource.authorization_servers = [`${issuer}/`]
+        provider.onVisit = (callback) => callback.searchParams.set("iss", issuer)
+        expect(yield* provider.call(login)).toBe(200)
+        provider.onVisit = (callback) => callback.searchParams.set("iss", `${issuer}/`)
+        expect(yield* provider.failure(login)).toContain("its iss is")
       })
   )
 
-  it.scoped.each([
+  it.effect.each([
     { named: issuer, own: `${issuer}/` },
     { named: issuer, own: "https://other.example" },
     { named: issuer, own: "https://auth.example:443" },
     { named: `${issuer}/tenant/`, own: `${issuer}/tenant` }
   ])("refuses the issuer $own when $named was named", ({ named, own }) =>
     Effect.gen(function* () {
-      const world = new World()
-      world.resource.authorization_servers = [named]
-      world.metadata.issuer = own
-      world.on(`${issuerMetadataUrl}/tenant`, () => json(world.metadata))
-      expect(yield* world.failure(login)).toContain(`names the issuer "${own}"`)
-      expect(world.to("/register")).toEqual([])
+      const provider = new FakeProvider()
+      provider.resource.authorization_servers = [named]
+      provider.metadata.issuer = own
+      provider.on(`${issuerMetadataUrl}/tenant`, () => json(provider.metadata))
+      expect(yield* provider.failure(login)).toContain(`names the issuer "${own}"`)
+      expect(provider.to("/register")).toEqual([])
     })
   )
 
-  it.scoped("keeps to the `issuer` option", () =>
+  it.effect("keeps to the `issuer` option", () =>
     Effect.gen(function* () {
-      const world = new World()
-      world.resource.authorization_servers = ["https://first.example", issuer]
-      expect(yield* world.call(OAuth.authorizationCode({ issuer }))).toBe(200)
+      const provider = new FakeProvider()
+      provider.resource.authorization_servers = ["https://first.example", issuer]
+      expect(yield* provider.call(OAuth.authorizationCode({ issuer }))).toBe(200)
       const other = OAuth.authorizationCode({ issuer: "https://mine.example" })
-      expect(yield* world.failure(other)).toContain("but `issuer` is https://mine.example")
+      expect(yield* provider.failure(other)).toContain("but `issuer` is https://mine.example")
     })
   )
 
@@ -126,12 +125,12 @@ describe("discovery", () => {
     const odd = FastCheck.dictionary(FastCheck.constantFrom(...members), FastCheck.jsonValue(), { maxKeys: 2 })
     return FastCheck.assert(
       FastCheck.asyncProperty(odd, async (values) => {
-        const world = new World()
-        world.resource = { ...world.resource, ...values }
-        world.metadata = { ...world.metadata, ...values }
-        world.tokenExtras = values
-        world.on(`${issuer}/register`, () => json({ client_id: "id", ...values }))
-        const outcome = Effect.match(world.call(login), { onFailure: (error) => error._tag, onSuccess: String })
+        const provider = new FakeProvider()
+        provider.resource = { ...provider.resource, ...values }
+        provider.metadata = { ...provider.metadata, ...values }
+        provider.tokenExtras = values
+        provider.on(`${issuer}/register`, () => json({ client_id: "id", ...values }))
+        const outcome = Effect.match(provider.call(login), { onFailure: (error) => error._tag, onSuccess: String })
         expect(await Effect.runPromise(Effect.scoped(outcome))).toMatch(/^(200|Unauthorized)$/)
       }),
       fuzz(100)
@@ -140,40 +139,40 @@ describe("discovery", () => {
 })
 
 describe("the resource", () => {
-  it.scoped.each([
+  it.effect.each([
     { published: "https://mcp.example", option: undefined, sent: "https://mcp.example" },
     { published: "https://MCP.example/mcp/", option: undefined, sent: "https://MCP.example/mcp/" },
     { published: "https://inside.example", option: "api://notes", sent: "api://notes" },
     { published: serverUrl, option: false as const, sent: undefined }
   ])("is sent as $sent", ({ option, published, sent }) =>
     Effect.gen(function* () {
-      const world = new World()
-      world.resource.resource = published
-      const client = yield* world.connect(OAuth.authorizationCode({ resource: option }))
+      const provider = new FakeProvider()
+      provider.resource.resource = published
+      const client = yield* provider.connect(OAuth.authorizationCode({ resource: option }))
       yield* client.call()
-      world.accessTokens.clear()
+      provider.accessTokens.clear()
       yield* client.call()
-      expect(world.visits[0]!.searchParams.get("resource") ?? undefined).toBe(sent)
-      expect(world.to("/token").map(({ form }) => form.resource)).toEqual([sent, sent])
+      expect(provider.visits[0]!.searchParams.get("resource") ?? undefined).toBe(sent)
+      expect(provider.to("/token").map(({ form }) => form.resource)).toEqual([sent, sent])
     })
   )
 
-  it.scoped.each(["https://other.example/mcp", "https://mcp.example/mc", "https://mcp.example/mcp/x", "notes"])(
+  it.effect.each(["https://other.example/mcp", "https://mcp.example/mc", "https://mcp.example/mcp/x", "notes"])(
     "%s is not this server",
     (resource) =>
       Effect.gen(function* () {
-        const world = new World()
-        world.resource.resource = resource
-        expect(yield* world.failure(login)).toContain(`is for the resource "${resource}"`)
-        expect(world.seen).toHaveLength(2)
+        const provider = new FakeProvider()
+        provider.resource.resource = resource
+        expect(yield* provider.failure(login)).toContain(`is for the resource "${resource}"`)
+        expect(provider.seen).toHaveLength(2)
       })
   )
 
-  it.scoped("that the token endpoint rejects is answered with the option to set", () =>
+  it.effect("that the token endpoint rejects is answered with the option to set", () =>
     Effect.gen(function* () {
-      const world = new World()
-      world.on(`${issuer}/token`, () => json({ error: "invalid_target" }, 400))
-      expect(yield* world.failure(login)).toContain("Set `resource`")
+      const provider = new FakeProvider()
+      provider.on(`${issuer}/token`, () => json({ error: "invalid_target" }, 400))
+      expect(yield* provider.failure(login)).toContain("Set `resource`")
     })
   )
 })
@@ -199,16 +198,16 @@ describe("addresses", () => {
     )
   })
 
-  const lures: Record<string, (world: World, url: string) => unknown> = {
-    "the challenge": (world, url) => (world.challenge = `Bearer resource_metadata="${url}"`),
-    "the resource's metadata": (world, url) => (world.resource.authorization_servers = [url]),
-    "a redirect": (world, url) => world.on(issuerMetadataUrl, () => redirect(url)),
-    "the registration endpoint": (world, url) => (world.metadata.registration_endpoint = url),
-    "the authorization endpoint": (world, url) => (world.metadata.authorization_endpoint = url),
-    "the token endpoint": (world, url) => (world.metadata.token_endpoint = url)
+  const lures: Record<string, (provider: FakeProvider, url: string) => unknown> = {
+    "the challenge": (provider, url) => (provider.challenge = `Bearer resource_metadata="${url}"`),
+    "the resource's metadata": (provider, url) => (provider.resource.authorization_servers = [url]),
+    "a redirect": (provider, url) => provider.on(issuerMetadataUrl, () => redirect(url)),
+    "the registration endpoint": (provider, url) => (provider.metadata.registration_endpoint = url),
+    "the authorization endpoint": (provider, url) => (provider.metadata.authorization_endpoint = url),
+    "the token endpoint": (provider, url) => (provider.metadata.token_endpoint = url)
   }
 
-  it.scoped.each(Object.keys(lures))("that are private or insecure cannot be reached through %s", (place) =>
+  it.effect.each(Object.keys(lures))("that are private or insecure cannot be reached through %s", (place) =>
     Effect.gen(function* () {
       for (const [url, says] of [
         ["http://localhost:9/x", "a loopback address"],
@@ -219,60 +218,62 @@ describe("addresses", () => {
         ["javascript:void(0)", "only https"],
         ["https://user:password@auth.example/x", "a user name"]
       ] as const) {
-        const world = new World()
-        lures[place]!(world, url)
-        expect(yield* world.failure(login)).toContain(says)
-        expect(world.seen.filter((seen) => !/^https:\/\/(mcp|auth)\.example\//.test(seen.url))).toEqual([])
-        expect(world.visits).toEqual([])
+        const provider = new FakeProvider()
+        lures[place]!(provider, url)
+        expect(yield* provider.failure(login)).toContain(says)
+        expect(provider.seen.filter((seen) => !/^https:\/\/(mcp|auth)\.example\//.test(seen.url))).toEqual([])
+        expect(provider.visits).toEqual([])
       }
     })
   )
 
-  it.scoped.each([{ allowPrivateAddresses: true }, { issuer: "https://10.0.0.1" }])("are allowed by %o", (options) =>
+  it.effect.each([{ allowPrivateAddresses: true }, { issuer: "https://10.0.0.1" }])("are allowed by %o", (options) =>
     Effect.gen(function* () {
-      const world = new World()
-      world.resource.authorization_servers = ["https://10.0.0.1"]
-      world.on("https://10.0.0.1/.well-known/openid-configuration", () => json(world.metadataOf("https://10.0.0.1")))
-      world.on("https://10.0.0.1/token", (request) => world.token(request))
-      expect(yield* world.call(OAuth.clientCredentials({ clientId: "mine", ...options }))).toBe(200)
+      const provider = new FakeProvider()
+      provider.resource.authorization_servers = ["https://10.0.0.1"]
+      provider.on("https://10.0.0.1/.well-known/openid-configuration", () =>
+        json(provider.metadataOf("https://10.0.0.1"))
+      )
+      provider.on("https://10.0.0.1/token", (request) => provider.token(request))
+      expect(yield* provider.call(OAuth.clientCredentials({ clientId: "mine", ...options }))).toBe(200)
     })
   )
 
-  it.scoped("on loopback are not opened to a public issuer by a server that is itself local", () =>
+  it.effect("on loopback are not opened to a public issuer by a server that is itself local", () =>
     Effect.gen(function* () {
-      const world = new World()
+      const provider = new FakeProvider()
       const local = "http://localhost:9/mcp"
-      world.on(local, () => new Response(null, { status: 401 }))
-      world.on("http://localhost:9/.well-known/oauth-protected-resource", () =>
-        json({ ...world.resource, resource: local })
+      provider.on(local, () => new Response(null, { status: 401 }))
+      provider.on("http://localhost:9/.well-known/oauth-protected-resource", () =>
+        json({ ...provider.resource, resource: local })
       )
-      world.metadata.token_endpoint = "http://localhost:9/admin"
-      expect(yield* world.failure(login, local)).toContain("auth.example gave the token_endpoint")
+      provider.metadata.token_endpoint = "http://localhost:9/admin"
+      expect(yield* provider.failure(login, local)).toContain("auth.example gave the token_endpoint")
     })
   )
 })
 
 describe("each exchange", () => {
-  it.scoped("follows a redirect of a document, a few times", () =>
+  it.effect("follows a redirect of a document, a few times", () =>
     Effect.gen(function* () {
-      const world = new World()
-      world.on(issuerMetadataUrl, () => redirect("https://cdn.example/metadata"))
-      world.on("https://cdn.example/metadata", () => json(world.metadata))
-      expect(yield* world.call(login)).toBe(200)
-      world.on("https://cdn.example/metadata", () => redirect("/metadata"))
-      expect(yield* world.failure(login)).toContain("redirects without end")
+      const provider = new FakeProvider()
+      provider.on(issuerMetadataUrl, () => redirect("https://cdn.example/metadata"))
+      provider.on("https://cdn.example/metadata", () => json(provider.metadata))
+      expect(yield* provider.call(login)).toBe(200)
+      provider.on("https://cdn.example/metadata", () => redirect("/metadata"))
+      expect(yield* provider.failure(login)).toContain("redirects without end")
     })
   )
 
-  it.scoped("sends a body again only within its origin", () =>
+  it.effect("sends a body again only within its origin", () =>
     Effect.gen(function* () {
-      const world = new World()
-      world.on(`${issuer}/token/`, (request) => world.token(request))
-      world.on(`${issuer}/token`, () => redirect("/token/", 307))
-      expect(yield* world.call(login)).toBe(200)
-      world.on(`${issuer}/token`, () => redirect("https://other.example/token", 307))
-      expect(yield* world.failure(login)).toContain("redirected a POST")
-      expect(world.to("other.example/token")).toEqual([])
+      const provider = new FakeProvider()
+      provider.on(`${issuer}/token/`, (request) => provider.token(request))
+      provider.on(`${issuer}/token`, () => redirect("/token/", 307))
+      expect(yield* provider.call(login)).toBe(200)
+      provider.on(`${issuer}/token`, () => redirect("https://other.example/token", 307))
+      expect(yield* provider.failure(login)).toContain("redirected a POST")
+      expect(provider.to("other.example/token")).toEqual([])
     })
   )
 
@@ -289,26 +290,26 @@ describe("each exchange", () => {
     }).pipe(Effect.provide(FetchHttpClient.layer))
   )
 
-  it.scoped("is bounded in size, and unharmed by deep nesting", () =>
+  it.effect("is bounded in size, and unharmed by deep nesting", () =>
     Effect.gen(function* () {
-      const world = new World()
-      const deep = `{"x":${deepArray},${JSON.stringify(world.metadata).slice(1)}`
-      world.on(issuerMetadataUrl, () => new Response(deep))
-      expect(yield* world.call(login)).toBe(200)
+      const provider = new FakeProvider()
+      const deep = `{"x":${deepArray},${JSON.stringify(provider.metadata).slice(1)}`
+      provider.on(issuerMetadataUrl, () => new Response(deep))
+      expect(yield* provider.call(login)).toBe(200)
       const endless = new ReadableStream({ pull: (controller) => controller.enqueue(new Uint8Array(65_536)) })
-      world.on(issuerMetadataUrl, () => new Response(endless))
-      expect(yield* world.failure(login)).toContain("a body of over 1048576 bytes")
+      provider.on(issuerMetadataUrl, () => new Response(endless))
+      expect(yield* provider.failure(login)).toContain("a body of over 1048576 bytes")
     })
   )
 
-  it.scoped("is bounded in time", () =>
+  it.effect("is bounded in time", () =>
     Effect.gen(function* () {
-      const world = new World()
-      world.on(`${issuer}/token`, () => new Response(new ReadableStream()))
-      const failure = yield* Effect.fork(world.failure(login))
-      yield* until(() => world.grants().length === 1)
+      const provider = new FakeProvider()
+      provider.on(`${issuer}/token`, () => new Response(new ReadableStream()))
+      const failure = yield* Effect.forkChild(provider.failure(login))
+      yield* until(() => provider.grants().length === 1)
       yield* TestClock.adjust("30 seconds")
-      expect(yield* failure).toContain(`${issuer}/token gave no answer within 30s`)
+      expect(yield* Fiber.join(failure)).toContain(`${issuer}/token gave no answer within 30s`)
     })
   )
 })

@@ -1,25 +1,21 @@
 import { Opaque } from "#jsonrpc/opaque"
-import { describe, expect, it } from "@effect/vitest"
+import { Deferred, Effect, Fiber, Redacted, TestClock } from "#test/effect"
+import { recordSpans } from "#test/telemetry"
+import { describe, expect, it } from "#test/vitest"
 import * as OAuth from "effect-mcp-client/OAuth"
 import * as OAuthLogin from "effect-mcp-client/OAuthLogin"
-import * as Deferred from "effect/Deferred"
-import * as Effect from "effect/Effect"
-import * as Fiber from "effect/Fiber"
-import * as Redacted from "effect/Redacted"
-import * as TestClock from "effect/TestClock"
-import * as Tracer from "effect/Tracer"
 import { inspect } from "node:util"
-import { issuer, json, redirectUri, refuse, serverUrl, until, World } from "./oauth/world.js"
+import { issuer, json, redirectUri, refuse, serverUrl, until, FakeProvider } from "./oauth/FakeProvider.js"
 
 describe("a first login", () => {
-  it.scoped("discovers, registers, sends the person off with PKCE and the resource, and uses the token", () =>
+  it.effect("discovers, registers, sends the person off with PKCE and the resource, and uses the token", () =>
     Effect.gen(function* () {
-      const world = new World()
-      const client = yield* world.connect(OAuth.authorizationCode({ clientName: "Notes app" }))
-      expect(world.seen).toEqual([])
+      const provider = new FakeProvider()
+      const client = yield* provider.connect(OAuth.authorizationCode({ clientName: "Notes app" }))
+      expect(provider.seen).toEqual([])
       expect([yield* client.call(), yield* client.call()]).toEqual([200, 200])
 
-      expect(JSON.parse(world.to("/register")[0]!.body)).toEqual({
+      expect(JSON.parse(provider.to("/register")[0]!.body)).toEqual({
         client_name: "Notes app",
         application_type: "native",
         grant_types: ["authorization_code", "refresh_token"],
@@ -27,7 +23,7 @@ describe("a first login", () => {
         redirect_uris: [redirectUri],
         token_endpoint_auth_method: "none"
       })
-      expect(world.visits.map((url) => Object.fromEntries(url.searchParams))).toEqual([
+      expect(provider.visits.map((url) => Object.fromEntries(url.searchParams))).toEqual([
         {
           response_type: "code",
           client_id: "client-1",
@@ -38,12 +34,12 @@ describe("a first login", () => {
           code_challenge_method: "S256"
         }
       ])
-      expect(world.to("/token")[0]!.form).toMatchObject({
+      expect(provider.to("/token")[0]!.form).toMatchObject({
         code: "the-code",
         resource: serverUrl,
         client_id: "client-1"
       })
-      expect(world.to(serverUrl).map(({ headers }) => headers.authorization)).toEqual([
+      expect(provider.to(serverUrl).map(({ headers }) => headers.authorization)).toEqual([
         undefined,
         "Bearer access-1",
         "Bearer access-1"
@@ -51,93 +47,93 @@ describe("a first login", () => {
     })
   )
 
-  it.scoped("asks the person once for calls that are refused together, and they share a denial", () =>
+  it.effect("asks the person once for calls that are refused together, and they share a denial", () =>
     Effect.gen(function* () {
-      const world = new World()
-      world.onVisit = (callback) => callback.searchParams.set("error", "access_denied")
-      const client = yield* world.connect(OAuth.authorizationCode())
+      const provider = new FakeProvider()
+      provider.onVisit = (callback) => callback.searchParams.set("error", "access_denied")
+      const client = yield* provider.connect(OAuth.authorizationCode())
       const errors = yield* Effect.replicateEffect(Effect.flip(client.call()), 5, { concurrency: 5 })
       for (const error of errors) expect(error).toMatchObject({ _tag: "Unauthorized", status: 401, server: "notes" })
       expect(errors[4]!.message).toContain("the login was refused (access_denied)")
-      expect(world.visits).toHaveLength(1)
+      expect(provider.visits).toHaveLength(1)
     })
   )
 
-  it.scoped("waits for the person outside the call's deadline, but within loginTimeout", () =>
+  it.effect("waits for the person outside the call's deadline, but within loginTimeout", () =>
     Effect.gen(function* () {
-      const world = new World()
-      world.onVisit = () => Effect.never
+      const provider = new FakeProvider()
+      provider.onVisit = () => Effect.never
       let untimed = false
-      const client = yield* world.connect(OAuth.authorizationCode())
-      const call = yield* Effect.fork(client.call({ untimed: (wait) => ((untimed = true), wait) }))
-      yield* until(() => world.visits.length === 1)
+      const client = yield* provider.connect(OAuth.authorizationCode())
+      const call = yield* Effect.forkChild(client.call({ untimed: (wait) => ((untimed = true), wait) }))
+      yield* until(() => provider.visits.length === 1)
       expect(untimed).toBe(true)
       yield* TestClock.adjust("10 minutes")
-      expect((yield* Effect.flip(call)).message).toContain("raise `loginTimeout`")
+      expect((yield* Effect.flip(Fiber.join(call))).message).toContain("raise `loginTimeout`")
     })
   )
 
-  it.scoped("never asks or waits for a person on behalf of a background request", () =>
+  it.effect("never asks or waits for a person on behalf of a background request", () =>
     Effect.gen(function* () {
-      const world = new World()
-      const client = yield* world.connect(OAuth.authorizationCode())
+      const provider = new FakeProvider()
+      const client = yield* provider.connect(OAuth.authorizationCode())
       expect((yield* Effect.flip(client.call({ interactive: false }))).message).toContain("a person has to log in")
-      expect(world.visits).toEqual([])
+      expect(provider.visits).toEqual([])
     })
   )
 
-  it.scoped("goes on for the others when the call that began it is interrupted", () =>
+  it.effect("goes on for the others when the call that began it is interrupted", () =>
     Effect.gen(function* () {
-      const world = new World()
+      const provider = new FakeProvider()
       const back = yield* Deferred.make<void>()
-      world.onVisit = () => Deferred.await(back)
-      const client = yield* world.connect(OAuth.authorizationCode())
-      const first = yield* Effect.fork(client.call())
-      yield* until(() => world.visits.length === 1)
-      const second = yield* Effect.fork(client.call())
+      provider.onVisit = () => Deferred.await(back)
+      const client = yield* provider.connect(OAuth.authorizationCode())
+      const first = yield* Effect.forkChild(client.call())
+      yield* until(() => provider.visits.length === 1)
+      const second = yield* Effect.forkChild(client.call())
       yield* Fiber.interrupt(first)
       yield* Deferred.succeed(back, undefined)
-      expect(yield* second).toBe(200)
-      expect(world.visits).toHaveLength(1)
+      expect(yield* Fiber.join(second)).toBe(200)
+      expect(provider.visits).toHaveLength(1)
     })
   )
 
   it.effect("ends when the client closes, and fails the call that waits", () =>
     Effect.gen(function* () {
-      const world = new World()
-      world.onVisit = () => Effect.never
-      const call = yield* world.connect(OAuth.authorizationCode()).pipe(
-        Effect.flatMap((client) => Effect.fork(client.call())),
-        Effect.tap(until(() => world.visits.length === 1)),
+      const provider = new FakeProvider()
+      provider.onVisit = () => Effect.never
+      const call = yield* provider.connect(OAuth.authorizationCode()).pipe(
+        Effect.flatMap((client) => Effect.forkChild(client.call())),
+        Effect.tap(until(() => provider.visits.length === 1)),
         Effect.scoped
       )
       expect((yield* Effect.flip(call)).message).toContain("the client closed")
     })
   )
 
-  it.scoped("keeps a failure of the login service as the cause", () =>
+  it.effect("keeps a failure of the login service as the cause", () =>
     Effect.gen(function* () {
-      const world = new World()
+      const provider = new FakeProvider()
       const cause = new Error("the popup was blocked")
-      world.onVisit = () => Effect.fail(cause)
-      const error = yield* Effect.flip(world.call(OAuth.authorizationCode()))
+      provider.onVisit = () => Effect.fail(cause)
+      const error = yield* Effect.flip(provider.call(OAuth.authorizationCode()))
       expect(error.message).toContain("the popup was blocked")
       expect(error.cause).toBe(cause)
     })
   )
 
-  it.scoped("stops where the issuer does not list S256", () =>
+  it.effect("stops where the issuer does not list S256", () =>
     Effect.gen(function* () {
-      const world = new World()
-      delete world.metadata.code_challenge_methods_supported
-      expect(yield* world.failure(OAuth.authorizationCode())).toContain("PKCE")
-      expect(world.to("/register")).toEqual([])
+      const provider = new FakeProvider()
+      delete provider.metadata.code_challenge_methods_supported
+      expect(yield* provider.failure(OAuth.authorizationCode())).toContain("PKCE")
+      expect(provider.to("/register")).toEqual([])
     })
   )
 })
 
 describe("the callback", () => {
-  it.scoped.each([
+  it.effect.each([
     { promised: false, set: { iss: `${issuer}/` }, says: "its iss is" },
     { promised: false, set: { iss: "" }, says: "its iss is" },
     { promised: true, set: { iss: "https://AUTH.example" }, says: "its iss is" },
@@ -147,13 +143,13 @@ describe("the callback", () => {
     { promised: false, set: { code: "" }, says: "no code" }
   ])("is refused with $set, and its error is not shown", ({ promised, says, set }) =>
     Effect.gen(function* () {
-      const world = new World()
-      world.metadata.authorization_response_iss_parameter_supported = promised
-      world.onVisit = (url) => Object.entries(set).forEach(([name, value]) => url.searchParams.set(name, value))
-      const message = yield* world.failure(OAuth.authorizationCode())
+      const provider = new FakeProvider()
+      provider.metadata.authorization_response_iss_parameter_supported = promised
+      provider.onVisit = (url) => Object.entries(set).forEach(([name, value]) => url.searchParams.set(name, value))
+      const message = yield* provider.failure(OAuth.authorizationCode())
       expect(message).toContain(says)
       expect(message).not.toContain("call_this_number")
-      expect(world.grants()).toEqual([])
+      expect(provider.grants()).toEqual([])
     })
   )
 })
@@ -161,67 +157,71 @@ describe("the callback", () => {
 describe("the client's id", () => {
   const document = "https://app.example/client.json"
 
-  it.scoped.each([
+  it.effect.each([
     { options: { clientId: "mine", clientMetadataUrl: document }, documents: true, id: "mine" },
     { options: { clientMetadataUrl: document }, documents: true, id: document },
     { options: { clientMetadataUrl: document }, documents: false, id: "client-1" }
   ])("is $id", ({ documents, id, options }) =>
     Effect.gen(function* () {
-      const world = new World()
-      world.metadata.client_id_metadata_document_supported = documents
-      yield* world.call(OAuth.authorizationCode(options))
-      expect(world.visits[0]!.searchParams.get("client_id")).toBe(id)
+      const provider = new FakeProvider()
+      provider.metadata.client_id_metadata_document_supported = documents
+      yield* provider.call(OAuth.authorizationCode(options))
+      expect(provider.visits[0]!.searchParams.get("client_id")).toBe(id)
     })
   )
 
-  it.scoped("cannot be a metadata document without a path", () =>
+  it.effect("cannot be a metadata document without a path", () =>
     Effect.gen(function* () {
       const auth = OAuth.authorizationCode({ clientMetadataUrl: "https://app.example" })
-      expect(yield* new World().failure(auth)).toContain("an https URL with a path")
+      expect(yield* new FakeProvider().failure(auth)).toContain("an https URL with a path")
     })
   )
 
-  it.scoped("fails at once when registration is refused, with the reason and the way out", () =>
+  it.effect("fails at once when registration is refused, with the reason and the way out", () =>
     Effect.gen(function* () {
-      const world = new World()
-      world.on(`${issuer}/register`, () => json({ error: "access_denied", error_description: "partners only" }, 403))
-      expect(yield* world.failure(OAuth.authorizationCode())).toBe(
+      const provider = new FakeProvider()
+      provider.on(`${issuer}/register`, () => json({ error: "access_denied", error_description: "partners only" }, 403))
+      expect(yield* provider.failure(OAuth.authorizationCode())).toBe(
         `notes: not authorized: ${issuer}/register refused to register the client with HTTP 403 (access_denied: ` +
           `partners only). Register a client with ${issuer} yourself, with the redirect URI ${redirectUri}, and pass ` +
           "its `clientId`."
       )
-      expect([world.to("/register").length, world.visits.length]).toEqual([1, 0])
-      delete world.metadata.registration_endpoint
-      expect(yield* world.failure(OAuth.authorizationCode())).toMatch(/does not let clients register.*`clientId`/)
+      expect([provider.to("/register").length, provider.visits.length]).toEqual([1, 0])
+      delete provider.metadata.registration_endpoint
+      expect(yield* provider.failure(OAuth.authorizationCode())).toMatch(/does not let clients register.*`clientId`/)
     })
   )
 
-  it.scoped("is registered anew after a login with the last registration came to nothing", () =>
+  it.effect("is registered anew after a login with the last registration came to nothing", () =>
     Effect.gen(function* () {
-      const world = new World()
-      world.tokenExtras = { refresh_token: null }
-      const client = yield* world.connect(OAuth.authorizationCode())
+      const provider = new FakeProvider()
+      provider.tokenExtras = { refresh_token: null }
+      const client = yield* provider.connect(OAuth.authorizationCode())
       yield* client.call()
-      world.accessTokens.clear()
-      world.onVisit = () => Effect.fail("unknown client")
+      provider.accessTokens.clear()
+      provider.onVisit = () => Effect.fail("unknown client")
       yield* Effect.flip(client.call())
-      world.onVisit = () => {}
+      provider.onVisit = () => {}
       yield* client.call()
-      expect(world.visits.map((url) => url.searchParams.get("client_id"))).toEqual(["client-1", "client-1", "client-2"])
+      expect(provider.visits.map((url) => url.searchParams.get("client_id"))).toEqual([
+        "client-1",
+        "client-1",
+        "client-2"
+      ])
     })
   )
 })
 
 describe("scopes", () => {
-  const asked = (world: World) => world.visits.map((url) => url.searchParams.get("scope"))
-  const demand = (world: World, scope: () => string) =>
-    world.on(serverUrl, (request) =>
-      world.scopesOf(request)?.includes(scope()) === false
+  const asked = (provider: FakeProvider) => provider.visits.map((url) => url.searchParams.get("scope"))
+  const demand = (provider: FakeProvider, scope: () => string) =>
+    provider.on(serverUrl, (request) =>
+      provider.scopesOf(request)?.includes(scope()) === false
         ? refuse(403, `Bearer error="insufficient_scope", scope="${scope()}"`)
         : undefined
     )
 
-  it.scoped.each([
+  it.effect.each([
     { option: ["mine"], challenge: "read", listed: ["all"], offline: true, scope: "mine" },
     { challenge: "read", listed: ["all"], scope: "read" },
     { listed: ["a", "b"], scope: "a b" },
@@ -229,70 +229,70 @@ describe("scopes", () => {
     { offline: true, scope: null }
   ])("at first are $scope", ({ challenge, listed, offline, option, scope }) =>
     Effect.gen(function* () {
-      const world = new World()
-      if (challenge) world.challenge += `, scope="${challenge}"`
-      world.resource.scopes_supported = listed
-      world.metadata.scopes_supported = offline ? ["offline_access"] : []
-      yield* world.call(OAuth.authorizationCode({ scopes: option }))
-      expect(asked(world)).toEqual([scope])
+      const provider = new FakeProvider()
+      if (challenge) provider.challenge += `, scope="${challenge}"`
+      provider.resource.scopes_supported = listed
+      provider.metadata.scopes_supported = offline ? ["offline_access"] : []
+      yield* provider.call(OAuth.authorizationCode({ scopes: option }))
+      expect(asked(provider)).toEqual([scope])
     })
   )
 
-  it.scoped("grow by a new login, never by a refresh, and keep the earlier ones", () =>
+  it.effect("grow by a new login, never by a refresh, and keep the earlier ones", () =>
     Effect.gen(function* () {
-      const world = new World()
-      demand(world, () => "write")
-      expect(yield* world.call(OAuth.authorizationCode({ scopes: ["read"] }))).toBe(200)
-      expect(asked(world)).toEqual(["read", "read write"])
-      expect(world.grants()).toEqual(["authorization_code", "authorization_code"])
-      expect(world.to("/register")).toHaveLength(1)
+      const provider = new FakeProvider()
+      demand(provider, () => "write")
+      expect(yield* provider.call(OAuth.authorizationCode({ scopes: ["read"] }))).toBe(200)
+      expect(asked(provider)).toEqual(["read", "read write"])
+      expect(provider.grants()).toEqual(["authorization_code", "authorization_code"])
+      expect(provider.to("/register")).toHaveLength(1)
     })
   )
 
-  it.scoped("that were just asked for are not asked for again", () =>
+  it.effect("that were just asked for are not asked for again", () =>
     Effect.gen(function* () {
-      const world = new World()
-      world.on(
+      const provider = new FakeProvider()
+      provider.on(
         serverUrl,
-        (request) => world.scopesOf(request) && refuse(403, "Bearer error=insufficient_scope scope=admin")
+        (request) => provider.scopesOf(request) && refuse(403, "Bearer error=insufficient_scope scope=admin")
       )
-      const client = yield* world.connect(OAuth.authorizationCode())
+      const client = yield* provider.connect(OAuth.authorizationCode())
       yield* Effect.flip(client.call())
       const error = yield* Effect.flip(client.call())
       expect(error).toMatchObject({ status: 403, reason: expect.stringContaining("insufficient_scope: admin") })
-      expect(asked(world)).toEqual([null, "admin"])
+      expect(asked(provider)).toEqual([null, "admin"])
     })
   )
 
-  it.scoped("stop growing for a server that always wants one more", () =>
+  it.effect("stop growing for a server that always wants one more", () =>
     Effect.gen(function* () {
-      const world = new World()
-      demand(world, () => `scope-${world.visits.length}`)
-      expect(yield* world.failure(OAuth.authorizationCode())).toContain("still wants more scopes")
-      expect(world.visits).toHaveLength(3)
+      const provider = new FakeProvider()
+      demand(provider, () => `scope-${provider.visits.length}`)
+      expect(yield* provider.failure(OAuth.authorizationCode())).toContain("still wants more scopes")
+      expect(provider.visits).toHaveLength(3)
     })
   )
 
-  it.scoped("are not the cause of every 403", () =>
+  it.effect("are not the cause of every 403", () =>
     Effect.gen(function* () {
-      const world = new World()
-      world.on(serverUrl, () => new Response("Forbidden", { status: 403 }))
-      expect(yield* world.call(OAuth.authorizationCode())).toBe(403)
-      expect(world.seen).toHaveLength(1)
+      const provider = new FakeProvider()
+      provider.on(serverUrl, () => new Response("Forbidden", { status: 403 }))
+      expect(yield* provider.call(OAuth.authorizationCode())).toBe(403)
+      expect(provider.seen).toHaveLength(1)
     })
   )
 })
 
 describe("secrets", () => {
-  it.scoped("are masked where a server echoes them", () =>
+  it.effect("are masked where a server echoes them", () =>
     Effect.gen(function* () {
-      const world = new World()
-      world.on(`${issuer}/token`, ({ body, headers }) =>
+      const provider = new FakeProvider()
+      provider.on(`${issuer}/token`, ({ body, headers }) =>
         json({ error: "invalid_grant", error_description: `${headers.authorization} hunter2! ${body}` }, 400)
       )
       const auth = OAuth.authorizationCode({ clientId: "mine", clientSecret: Redacted.make("hunter2!") })
-      const shown = inspect(yield* Effect.flip(world.call(auth)), { depth: 10 })
-      const { form, headers } = world.to("/token")[0]!
+      const shown = inspect(yield* Effect.flip(provider.call(auth)), { depth: 10 })
+      const { form, headers } = provider.to("/token")[0]!
       expect(shown).toContain("<redacted>")
       for (const secret of ["hunter2!", "the-code", form.code_verifier!, headers.authorization!.slice(6)]) {
         expect(shown).not.toContain(secret)
@@ -300,48 +300,43 @@ describe("secrets", () => {
     })
   )
 
-  it.scoped("are handed to the transport for masking", () =>
+  it.effect("are handed to the transport for masking", () =>
     Effect.gen(function* () {
-      const client = yield* new World().connect(OAuth.authorizationCode())
+      const client = yield* new FakeProvider().connect(OAuth.authorizationCode())
       yield* client.call()
       expect([...client.secrets()]).toEqual(expect.arrayContaining(["access-1", "refresh-1"]))
     })
   )
 
-  it.scoped("reach no span, and no trace header goes to the authorization server", () =>
+  it.effect("reach no span, and no trace header goes to the authorization server", () =>
     Effect.gen(function* () {
-      const world = new World()
-      const spans: Array<Tracer.Span> = []
-      const base = yield* Effect.tracer
-      const tracer = Tracer.make({
-        context: (f, fiber) => base.context(f, fiber),
-        span: (...args) => spans[spans.push(base.span(...args)) - 1]!
-      })
-      yield* world.call(OAuth.authorizationCode()).pipe(Effect.withSpan("outer"), Effect.withTracer(tracer))
+      const provider = new FakeProvider()
+      const spans = yield* recordSpans
+      yield* provider.call(OAuth.authorizationCode()).pipe(Effect.withSpan("outer"))
       expect(spans.map((span) => span.attributes.get("url.full"))).toEqual([undefined, serverUrl, serverUrl])
-      const others = world.seen.filter(({ url }) => url !== serverUrl)
+      const others = provider.seen.filter(({ url }) => url !== serverUrl)
       expect(others.map(({ headers }) => headers.traceparent ?? headers.b3)).toEqual(Array(4).fill(undefined))
     })
   )
 
-  it.scoped("never go to another origin", () =>
+  it.effect("never go to another origin", () =>
     Effect.gen(function* () {
-      const world = new World()
-      const client = yield* world.connect(OAuth.authorizationCode())
+      const provider = new FakeProvider()
+      const client = yield* provider.connect(OAuth.authorizationCode())
       yield* client.call()
       yield* client.call({ url: new URL("https://other.example/mcp") })
-      expect(world.to("other.example/mcp").map(({ headers }) => headers.authorization)).toEqual([undefined])
+      expect(provider.to("other.example/mcp").map(({ headers }) => headers.authorization)).toEqual([undefined])
     })
   )
 })
 
-it.scoped("a redirect URI that would carry the code in the clear is refused before anyone is sent", () =>
+it.effect("a redirect URI that would carry the code in the clear is refused before anyone is sent", () =>
   Effect.gen(function* () {
-    const world = new World()
+    const provider = new FakeProvider()
     const login = OAuthLogin.layer({ redirectUri: "http://app.example/callback", visit: () => Effect.die("visited") })
     const auth = OAuth.authorizationCode()
-    const message = yield* world.failure({ [Opaque]: (server) => Effect.provide(auth[Opaque](server), login) })
+    const message = yield* provider.failure({ [Opaque]: (server) => Effect.provide(auth[Opaque](server), login) })
     expect(message).toContain("the redirect URI is http://app.example/callback, and only https, or http on loopback")
-    expect(world.to("/register")).toEqual([])
+    expect(provider.to("/register")).toEqual([])
   })
 )

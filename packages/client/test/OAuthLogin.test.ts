@@ -1,15 +1,13 @@
-import * as NodeContext from "@effect/platform-node/NodeContext"
-import * as NodeHttpServer from "@effect/platform-node/NodeHttpServer"
-import * as HttpServer from "@effect/platform/HttpServer"
-import { describe, expect, it } from "@effect/vitest"
+import { Effect, Layer } from "#test/effect"
+import { tcpAddress } from "#test/network"
+import { HttpServer, NodeHttpServer, NodeServices } from "#test/platform"
+import { recordStderr } from "#test/telemetry"
+import { describe, expect, it } from "#test/vitest"
 import * as OAuthLogin from "effect-mcp-client/OAuthLogin"
-import * as Console from "effect/Console"
-import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
 import { createServer } from "node:http"
 import { connect } from "node:net"
 import { openerFor } from "#client/oauth/browser"
-import { until } from "./oauth/world.js"
+import { until } from "./oauth/FakeProvider.js"
 
 const server = NodeHttpServer.layer(createServer, { host: "127.0.0.1", port: 0 })
 const loopback = (options: OAuthLogin.LoopbackOptions) => Effect.provide(OAuthLogin.layerLoopback(server, options))
@@ -19,12 +17,10 @@ const get = (url: string) => Effect.tryPromise(() => fetch(url))
 /** Starts a visit, and waits for what it prints. */
 const visit = (session: OAuthLogin.Session, url: string) =>
   Effect.gen(function* () {
-    const printed: Array<string> = []
-    const console = yield* Console.consoleWith(Effect.succeed)
+    const printed = yield* recordStderr
     const callback = yield* session.visit({ server: "notes", url: new URL(url), state: "ours" }).pipe(
-      Console.withConsole({ ...console, error: (line) => Effect.sync(() => void printed.push(line)) }),
       Effect.map((back) => new URL(back).searchParams),
-      Effect.fork
+      Effect.forkChild
     )
     yield* until(() => printed.length > 0)
     return { callback, printed }
@@ -35,7 +31,7 @@ describe("a loopback login", () => {
     const url = new URL(process.argv[1])
     fetch(url.searchParams.get("back") + "?state=ours&code=" + encodeURIComponent(process.argv[1]))`
 
-  it.scoped("hands the browser the whole URL as one argument, with no shell", () =>
+  it.effect("hands the browser the whole URL as one argument, with no shell", () =>
     Effect.gen(function* () {
       const session = yield* begin
       const url = `https://auth.example/authorize?a=1&b=$HOME;c=*&back=${session.redirectUri}`
@@ -44,7 +40,7 @@ describe("a loopback login", () => {
     }).pipe(loopback({ browser: [process.execPath, "-e", browser] }))
   )
 
-  it.scoped.each([{ browser: false }, { browser: ["./no-such-browser"] }] as const)(
+  it.effect.each([{ browser: false }, { browser: ["./no-such-browser"] }] as const)(
     "prints the URL and waits when there is no browser (%o)",
     (options) =>
       Effect.gen(function* () {
@@ -58,7 +54,7 @@ describe("a loopback login", () => {
       }).pipe(loopback(options))
   )
 
-  it.scoped("is not ended by a stray request, and echoes nothing", () =>
+  it.effect("is not ended by a stray request, and echoes nothing", () =>
     Effect.gen(function* () {
       const session = yield* begin
       expect(session.redirectUri).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/back$/)
@@ -71,7 +67,7 @@ describe("a loopback login", () => {
     }).pipe(loopback({ browser: false, path: "/back" }))
   )
 
-  it.scoped("listens only during a login, and is not held up by a spare connection", () =>
+  it.effect("listens only during a login, and is not held up by a spare connection", () =>
     Effect.gen(function* () {
       const http = createServer()
       const layer = OAuthLogin.layerLoopback(NodeHttpServer.layer(() => http, { host: "127.0.0.1", port: 0 }))
@@ -79,7 +75,7 @@ describe("a loopback login", () => {
       expect(http.listening).toBe(false)
       const spare = yield* login.begin.pipe(
         Effect.flatMap(({ redirectUri }) =>
-          Effect.async<ReturnType<typeof connect>>((resume) => {
+          Effect.callback<ReturnType<typeof connect>>((resume) => {
             const socket = connect(Number(new URL(redirectUri).port), "127.0.0.1")
             http.once("connection", () => resume(Effect.succeed(socket)))
           })
@@ -106,12 +102,12 @@ describe("a loopback login", () => {
     }).pipe(loopback({ browser: false }))
   )
 
-  it.scoped("refuses a server that says it listens on every interface", () =>
+  it.effect("refuses a server that says it listens on every interface", () =>
     Effect.gen(function* () {
-      const address = { _tag: "TcpAddress", hostname: "0.0.0.0", port: 1 } as const
+      const address = tcpAddress("0.0.0.0", 1)
       const fake = Layer.succeed(HttpServer.HttpServer, HttpServer.make({ address, serve: () => Effect.void }))
       const error = yield* Effect.flip(
-        Effect.provide(begin, OAuthLogin.layerLoopback(Layer.merge(fake, NodeContext.layer)))
+        Effect.provide(begin, OAuthLogin.layerLoopback(Layer.merge(fake, NodeServices.layer)))
       )
       expect(error).toMatchObject({ message: expect.stringContaining("loopback only") })
     })

@@ -1,22 +1,16 @@
-import * as NodeContext from "@effect/platform-node/NodeContext"
-import * as KeyValueStore from "@effect/platform/KeyValueStore"
-import { describe, expect, it } from "@effect/vitest"
+import { Clock, Deferred, Effect, Fiber, Layer, Result, TestClock } from "#test/effect"
+import { KeyValueStore, NodeServices } from "#test/platform"
+import { describe, expect, it } from "#test/vitest"
+import * as FastCheck from "fast-check"
 import * as OAuth from "effect-mcp-client/OAuth"
 import * as OAuthStore from "effect-mcp-client/OAuthStore"
-import * as Deferred from "effect/Deferred"
-import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
-import * as FastCheck from "effect/FastCheck"
-import * as Fiber from "effect/Fiber"
-import * as Layer from "effect/Layer"
-import * as TestClock from "effect/TestClock"
 import * as fs from "node:fs"
 import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { find, parse, print } from "#client/oauth/stored"
 import { fuzz } from "../../../test/fuzz.js"
 import { deepArray } from "../../../test/hostile.js"
-import { claimsOf, serverUrl, skippingSleeps, World } from "./oauth/world.js"
+import { claimsOf, serverUrl, skippingSleeps, FakeProvider } from "./oauth/FakeProvider.js"
 
 const sample = fs.readFileSync(new URL("samples/oauth-store-v1.json", import.meta.url), "utf8")
 const login: OAuthStore.Login = JSON.parse(sample).servers[serverUrl]
@@ -28,57 +22,57 @@ const tempFile = Effect.acquireRelease(
 ).pipe(Effect.map((folder) => join(folder, "logins.json")))
 
 /** Each use builds a store of its own, which shares nothing but the file: to the others it is another process. */
-const onFile = (path: string) => Effect.provide(Layer.provide(OAuthStore.layerFile(path), NodeContext.layer))
+const onFile = (path: string) => Effect.provide(Layer.provide(OAuthStore.layerFile(path), NodeServices.layer))
 const open = (path: string) => onFile(path)(OAuthStore.OAuthStore)
 
 describe("a file store", () => {
-  it.scoped("carries a login to the next run, in a file and folder that only their owner can read", () =>
+  it.effect("carries a login to the next run, in a file and folder that only their owner can read", () =>
     Effect.gen(function* () {
-      const world = new World()
+      const provider = new FakeProvider()
       const path = join(dirname(yield* tempFile), "new", "logins.json")
       const confidential = OAuth.authorizationCode({ clientId: "mine", clientSecret: "hunter2" })
-      yield* onFile(path)(world.call(confidential))
-      yield* onFile(path)(world.call(confidential))
-      expect(world.visits).toHaveLength(1)
+      yield* onFile(path)(provider.call(confidential))
+      yield* onFile(path)(provider.call(confidential))
+      expect(provider.visits).toHaveLength(1)
       expect([path, dirname(path)].map((name) => fs.statSync(name).mode & 0o777)).toEqual([0o600, 0o700])
       expect(fs.readdirSync(dirname(path))).toEqual(["logins.json"])
       expect(fs.readFileSync(path, "utf8")).not.toContain("hunter2")
     })
   )
 
-  it.scoped("opens a version 1 file, and can use and refresh its login", () =>
+  it.effect("opens a version 1 file, and can use and refresh its login", () =>
     Effect.gen(function* () {
-      const world = new World()
+      const provider = new FakeProvider()
       const path = yield* tempFile
       fs.writeFileSync(path, sample)
-      world.accessTokens.set("sample-access", "")
-      world.refreshTokens.set("sample-refresh", "")
-      const client = yield* onFile(path)(world.connect(auth))
+      provider.accessTokens.set("sample-access", "")
+      provider.refreshTokens.set("sample-refresh", "")
+      const client = yield* onFile(path)(provider.connect(auth))
       expect(yield* client.call()).toBe(200)
-      expect(claimsOf(world.seen[0]!.headers.dpop, 0).jwk.x).toBe(login.dpopKey!.x)
+      expect(claimsOf(provider.seen[0]!.headers.dpop, 0).jwk.x).toBe(login.dpopKey!.x)
       yield* TestClock.adjust("1 hour")
       expect(yield* client.call()).toBe(200)
-      expect(world.seen[1]!.form).toMatchObject({ refresh_token: "sample-refresh", client_secret: "sample-secret" })
-      expect(world.visits).toEqual([])
+      expect(provider.seen[1]!.form).toMatchObject({ refresh_token: "sample-refresh", client_secret: "sample-secret" })
+      expect(provider.visits).toEqual([])
     })
   )
 
-  it.scopedLive("lets processes that are refused together spend the refresh token once", () =>
+  it.live("lets processes that are refused together spend the refresh token once", () =>
     Effect.gen(function* () {
-      const world = new World()
+      const provider = new FakeProvider()
       const path = yield* tempFile
-      const connected = Effect.tap(onFile(path)(world.connect(auth)), (client) => client.call())
+      const connected = Effect.tap(onFile(path)(provider.connect(auth)), (client) => client.call())
       const clients = yield* Effect.replicateEffect(connected, 3)
       for (const _ of [1, 2]) {
-        world.accessTokens.clear()
+        provider.accessTokens.clear()
         expect(yield* Effect.forEach(clients, (client) => client.call(), { concurrency: 3 })).toEqual([200, 200, 200])
       }
-      expect(world.grants()).toEqual(["authorization_code", "refresh_token", "refresh_token"])
+      expect(provider.grants()).toEqual(["authorization_code", "refresh_token", "refresh_token"])
       expect(JSON.parse(fs.readFileSync(path, "utf8")).servers[serverUrl].refreshToken).toBe("refresh-3")
     })
   )
 
-  it.scopedLive("loses no server's login when processes write at once", () =>
+  it.live("loses no server's login when processes write at once", () =>
     Effect.gen(function* () {
       const path = yield* tempFile
       const servers = ["a", "b", "c", "__proto__"]
@@ -89,31 +83,31 @@ describe("a file store", () => {
     })
   )
 
-  it.scoped("takes over the lock of a process that died, once it expires", () =>
+  it.effect("takes over the lock of a process that died, once it expires", () =>
     Effect.gen(function* () {
       const path = yield* tempFile
       fs.writeFileSync(`${path}.lock`, "someone")
       const store = yield* open(path)
       const at = yield* Deferred.make<number>()
-      const write = Effect.as(Effect.intoDeferred(TestClock.currentTimeMillis, at), login)
+      const write = Effect.as(Deferred.into(Clock.currentTimeMillis, at), login)
       yield* skippingSleeps(
         store.update(serverUrl, () => write),
         1001
       )
-      expect(yield* at).toSatisfy((time: number) => time >= 10_000 && time <= 12_000)
+      expect(yield* Deferred.await(at)).toSatisfy((time: number) => time >= 10_000 && time <= 12_000)
       expect(fs.readdirSync(dirname(path))).toEqual(["logins.json"])
     })
   )
 
-  it.scoped("leaves the lock to a process that is slow but alive, and gives up in the end", () =>
+  it.effect("leaves the lock to a process that is slow but alive, and gives up in the end", () =>
     Effect.gen(function* () {
       const path = yield* tempFile
       const [slow, waiter] = [yield* open(path), yield* open(path)]
       const held = yield* Deferred.make<void>()
-      const holder = yield* Effect.fork(
-        slow.update(serverUrl, () => Effect.zipRight(Deferred.succeed(held, undefined), Effect.never))
+      const holder = yield* Effect.forkChild(
+        slow.update(serverUrl, () => Effect.andThen(Deferred.succeed(held, undefined), Effect.never))
       )
-      yield* held
+      yield* Deferred.await(held)
       const error = yield* Effect.flip(
         skippingSleeps(
           waiter.update(serverUrl, () => Effect.succeed(login)),
@@ -126,7 +120,7 @@ describe("a file store", () => {
     })
   )
 
-  it.scoped("keeps a newer login that was written while its own lock had expired", () =>
+  it.effect("keeps a newer login that was written while its own lock had expired", () =>
     Effect.gen(function* () {
       const path = yield* tempFile
       const overtake = Effect.sync(() => {
@@ -141,7 +135,7 @@ describe("a file store", () => {
     })
   )
 
-  it.scoped.each([
+  it.effect.each([
     { reason: "Damaged", says: "not JSON", text: sample.replace('"sample-access"', "sample-access") },
     { reason: "Damaged", says: "no version", text: "[]" },
     { reason: "Damaged", says: "no table", text: `{"version":1,"servers":{"a":${deepArray}}}` },
@@ -151,7 +145,7 @@ describe("a file store", () => {
     Effect.gen(function* () {
       const path = yield* tempFile
       fs.writeFileSync(path, text)
-      const error = yield* Effect.flip(onFile(path)(new World().call(auth)))
+      const error = yield* Effect.flip(onFile(path)(new FakeProvider().call(auth)))
       expect(error.cause).toMatchObject({ _tag: "OAuthStoreFailed", reason, location: path })
       expect(error.message).toMatch(new RegExp(`${path}.*${says}.*left as it is`))
       expect(error.message).not.toContain("sample-")
@@ -160,7 +154,7 @@ describe("a file store", () => {
     })
   )
 
-  it.scoped("reports a path that cannot be a file", () =>
+  it.effect("reports a path that cannot be a file", () =>
     Effect.gen(function* () {
       const store = yield* open(dirname(yield* tempFile))
       expect((yield* Effect.flip(store.get(serverUrl))).reason).toBe("Unavailable")
@@ -169,34 +163,34 @@ describe("a file store", () => {
 })
 
 describe("a key-value store", () => {
-  it.scoped("keeps each server's login under its own key, in the same format", () =>
+  it.effect("keeps each server's login under its own key, in the same format", () =>
     Effect.gen(function* () {
-      const world = new World()
+      const provider = new FakeProvider()
       const values = yield* KeyValueStore.KeyValueStore
       yield* values.set(`effect-mcp-client/oauth/${serverUrl}`, sample)
-      world.refreshTokens.set("sample-refresh", "")
-      yield* Effect.provide(world.call(auth), OAuthStore.layerKeyValueStore)
-      yield* Effect.provide(world.call(auth), OAuthStore.layerKeyValueStore)
-      expect(world.grants()).toEqual(["refresh_token"])
-      yield* Effect.provide(OAuth.logout(serverUrl), [OAuthStore.layerKeyValueStore, world.layer])
+      provider.refreshTokens.set("sample-refresh", "")
+      yield* Effect.provide(provider.call(auth), OAuthStore.layerKeyValueStore)
+      yield* Effect.provide(provider.call(auth), OAuthStore.layerKeyValueStore)
+      expect(provider.grants()).toEqual(["refresh_token"])
+      yield* Effect.provide(OAuth.logout(serverUrl), [OAuthStore.layerKeyValueStore, provider.layer])
       expect(yield* values.size).toBe(0)
     }).pipe(Effect.provide(KeyValueStore.layerMemory))
   )
 })
 
 describe("a stored login", () => {
-  it.scoped.each([
+  it.effect.each([
     { options: {}, url: "https://mcp.example/other" },
     { options: { clientId: "another" }, url: serverUrl },
     { options: { issuer: "https://another.example" }, url: serverUrl },
     { options: { resource: "api://another" }, url: serverUrl }
   ])("is not presented to $url with $options", ({ options, url }) =>
     Effect.gen(function* () {
-      const world = new World()
+      const provider = new FakeProvider()
       yield* (yield* OAuthStore.OAuthStore).update(serverUrl, () => Effect.succeed(login))
-      yield* Effect.either(world.call(OAuth.authorizationCode(options), url))
-      expect(world.seen[0]!.url).toBe(url)
-      expect(JSON.stringify(world.seen)).not.toContain("sample-")
+      yield* Effect.result(provider.call(OAuth.authorizationCode(options), url))
+      expect(provider.seen[0]!.url).toBe(url)
+      expect(JSON.stringify(provider.seen)).not.toContain("sample-")
     }).pipe(Effect.provide(OAuthStore.layerMemory))
   )
 
@@ -204,8 +198,8 @@ describe("a stored login", () => {
     FastCheck.assert(
       FastCheck.property(FastCheck.fullUnicodeString(), FastCheck.json(), (server, other) => {
         const text = print(new Map([[`${server}!`, JSON.parse(other)]]), server, login)
-        const logins = Either.getOrThrow(parse("file", text))
-        expect(Either.getOrThrow(find("file", logins, server))).toEqual(login)
+        const logins = Result.getOrThrow(parse("file", text))
+        expect(Result.getOrThrow(find("file", logins, server))).toEqual(login)
         expect(JSON.stringify(logins.get(`${server}!`))).toBe(JSON.stringify(JSON.parse(other)))
       }),
       fuzz(100)

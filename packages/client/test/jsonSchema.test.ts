@@ -1,17 +1,18 @@
-import { describe, expect, it } from "@effect/vitest"
+import { withClock } from "#test/clock"
+import { Effect, Result } from "#test/effect"
+import { describe, expect, it } from "#test/vitest"
+import * as FastCheck from "fast-check"
 import { Ajv2020 } from "ajv/dist/2020.js"
-import { Clock, Effect, Either, FastCheck } from "effect"
 import { z } from "zod"
 import { fuzz } from "../../../test/fuzz.js"
 import * as Hostile from "../../../test/hostile.js"
 import { compile, type Options } from "../src/internal/jsonSchema.js"
 import { isRisky } from "../src/internal/jsonSchema/pattern.js"
 
-const clockAt = (now: () => number) => Object.assign(Clock.make(), { unsafeCurrentTimeMillis: now })
 const compiled = (schema: object, options?: Options, now = () => 0) =>
-  Effect.runPromise(Effect.withClock(compile({ ...schema }, options), clockAt(now)))
+  Effect.runPromise(compile({ ...schema }, options).pipe(withClock({ now })))
 const check = async (schema: object, value: unknown, options?: Options) =>
-  Either.getOrThrowWith(await compiled(schema, options), (reason) => new Error(reason))(value)
+  Result.getOrThrowWith(await compiled(schema, options), (reason) => new Error(reason))(value)
 const tags = (schema: object, ...values: Array<unknown>) =>
   Promise.all(values.map(async (value) => (await check(schema, value))._tag))
 
@@ -69,19 +70,19 @@ describe("what cannot be used", () => {
     ["levels deep", nested(100_000, '{"not":', "{}", "}")],
     ["parts", { enum: Array.from({ length: 200_000 }, (_, n) => n) }]
   ])("says: %s", async (reason, schema) => {
-    expect(await compiled(schema)).toEqual(Either.left(expect.stringContaining(reason)))
+    expect(await compiled(schema)).toEqual(Result.fail(expect.stringContaining(reason)))
   })
 
   it("gives up on exponential work, and still checks the next value", async () => {
     const twice = { items: { $ref: "#" } }
-    const validate = Either.getOrThrow(await compiled({ allOf: [twice, twice] }))
+    const validate = Result.getOrThrow(await compiled({ allOf: [twice, twice] }))
     expect(validate(nested(60, "[", "", "]"))).toEqual({ _tag: "Unusable", reason: expect.stringContaining("work") })
     expect(validate([[]])._tag).toBe("Valid")
   })
 
   it("gives up when time runs out", async () => {
     let now = 0
-    const validate = Either.getOrThrow(await compiled({ items: {} }, {}, () => (now += 600)))
+    const validate = Result.getOrThrow(await compiled({ items: {} }, {}, () => (now += 600)))
     expect(validate(Array(100).fill(0))._tag).toBe("Unusable")
   })
 
@@ -240,8 +241,8 @@ describe("properties", () => {
     const junk = FastCheck.dictionary(name, FastCheck.oneof(FastCheck.jsonValue(), schema), { maxKeys: 2 })
     return FastCheck.assert(
       FastCheck.asyncProperty(junk, FastCheck.jsonValue(), async (schema, value) => {
-        const outcome = Either.map(await compiled(schema), (validate) => validate(value)._tag)
-        expect(Either.merge(outcome)).toBeTypeOf("string")
+        const outcome = Result.map(await compiled(schema), (validate) => validate(value)._tag)
+        expect(Result.merge(outcome)).toBeTypeOf("string")
       }),
       fuzz(300)
     )

@@ -1,6 +1,6 @@
 import { isModelName, mayBelongTo, modelName } from "#client/modelName"
-import { expect, it } from "@effect/vitest"
-import { FastCheck } from "effect"
+import { expect, it } from "#test/vitest"
+import * as FastCheck from "fast-check"
 import { fuzz } from "../../../test/fuzz.js"
 
 it("keeps a name that fits, and gives the others a fixed one", () => {

@@ -1,15 +1,17 @@
-import { describe, expect, it } from "@effect/vitest"
-import { Arbitrary, Either, FastCheck, Schema } from "effect"
+import { valuesOf } from "#test/arbitrary"
+import { Result, Schema } from "#test/effect"
+import { describe, expect, it } from "#test/vitest"
+import * as FastCheck from "fast-check"
 import { fuzz } from "../../../test/fuzz.js"
 import { deepArray } from "../../../test/hostile.js"
 import { type Issue, reader } from "../src/internal/read.js"
 import * as Wire from "../src/internal/schema/wire.js"
 import * as McpSchema from "../src/McpSchema.js"
 
-const read = <A>(schema: Schema.Schema<A>, input: unknown, lenient = false) => {
+const read = <A>(schema: Schema.Codec<A>, input: unknown, lenient = false) => {
   const reported: Array<Issue> = []
   const result = reader(schema, { lenient })(input, (issue) => reported.push(issue))
-  return Either.isRight(result) ? { value: result.right, reported } : { failure: result.left, reported }
+  return Result.isSuccess(result) ? { value: result.right, reported } : { failure: result.left, reported }
 }
 
 describe("reading", () => {
@@ -134,9 +136,9 @@ const damage = FastCheck.array(
 )
 
 describe.each(Object.entries({ ...McpSchema, ...Wire }))("the reader and the Schema of %s", (_, model) => {
-  const schema = model as Schema.Schema<unknown>
+  const schema = model as Schema.Codec<unknown>
   const fits = Schema.is(schema)
-  const values = Arbitrary.make(schema).map(overWire).filter(fits)
+  const values = valuesOf(schema).map(overWire).filter(fits)
 
   it("both pass a valid value unchanged, unknown fields included", () => {
     FastCheck.assert(

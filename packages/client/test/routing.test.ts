@@ -1,5 +1,6 @@
-import { describe, expect, it } from "@effect/vitest"
-import { Either, FastCheck } from "effect"
+import { Result } from "#test/effect"
+import { describe, expect, it } from "#test/vitest"
+import * as FastCheck from "fast-check"
 import { fuzz } from "../../../test/fuzz.js"
 import { encodeHeaderValue, paramHeaderPlan, paramHeaders } from "../src/internal/http/routing.js"
 
@@ -33,7 +34,7 @@ describe("mirrored arguments", () => {
       inner: { properties: { count: marked("Count", "integer"), on: marked("On", ["boolean", "null"]) } },
       constructor: marked("Inherited")
     }
-    const plan = Either.getOrThrow(paramHeaderPlan({ properties }))
+    const plan = Result.getOrThrow(paramHeaderPlan({ properties }))
     expect(paramHeaders(plan, { default: "é", inner: { count: -7, on: false } })).toEqual({
       "Mcp-Param-Text": "=?base64?w6k=?=",
       "Mcp-Param-Count": "-7",
@@ -45,7 +46,7 @@ describe("mirrored arguments", () => {
 
   it("does not take data or a property's name for an annotation", () => {
     const properties = { "x-mcp-header": { type: "object", default: marked("A"), examples: [marked("A")] } }
-    expect(paramHeaderPlan({ properties })).toEqual(Either.right([]))
+    expect(paramHeaderPlan({ properties })).toEqual(Result.succeed([]))
   })
 
   it.each<[string, Record<string, unknown>]>([
@@ -64,7 +65,7 @@ describe("mirrored arguments", () => {
     ["reached through", { properties: { a: { $ref: "#/$defs/default" } }, $defs: { default: marked("A") } }],
     ["levels deep", JSON.parse(`${'{"not":'.repeat(100_000)}{}${"}".repeat(100_000)}`)]
   ])("refuses an annotation: %s (%#)", (reason, schema) =>
-    expect(paramHeaderPlan(schema)).toEqual(Either.left(expect.stringContaining(reason)))
+    expect(paramHeaderPlan(schema)).toEqual(Result.fail(expect.stringContaining(reason)))
   )
 
   it("gives only headers that can be sent, whatever the schema and arguments", () => {
@@ -74,7 +75,7 @@ describe("mirrored arguments", () => {
     )
     FastCheck.assert(
       FastCheck.property(property, FastCheck.jsonValue(), (a, value) => {
-        const plan = Either.getOrElse(paramHeaderPlan({ properties: { a } }), () => [])
+        const plan = Result.getOrElse(paramHeaderPlan({ properties: { a } }), () => [])
         const headers = paramHeaders(plan, { a: value })
         expect([...new Headers(headers).values()]).toEqual(Object.values(headers))
       }),

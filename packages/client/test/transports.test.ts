@@ -1,7 +1,6 @@
-import { Socket, SocketServer } from "@effect/platform"
-import { NodeSocket, NodeSocketServer } from "@effect/platform-node"
-import { describe, expect, it } from "@effect/vitest"
-import { Effect, Layer, Queue, Sink, Stream } from "effect"
+import { Effect, Layer, Queue, Sink, Stream } from "#test/effect"
+import { NodeSocket, NodeSocketServer, Socket, SocketServer } from "#test/platform"
+import { describe, expect, it } from "#test/vitest"
 import { McpClient, SocketTransport } from "effect-mcp-client"
 import { MemoryTransport, StreamTransport, Transport } from "effect-mcp-client/jsonrpc"
 import { FakeServer } from "effect-mcp-client/testing"
@@ -16,12 +15,12 @@ const relay = (...transports) =>
       transport.open({
         name: "relay",
         maxFrameBytes: Infinity,
-        receive: (frame) => queues[1 - side].unsafeOffer(frame)
+        receive: (frame) => Queue.offerUnsafe(queues[1 - side], frame)
       })
     )
     const forward = ({ closed, write }, side) => [
       closed,
-      Effect.forever(Effect.flatMap(queues[side].take, (frame) => write([frame])))
+      Effect.forever(Effect.flatMap(Queue.take(queues[side]), (frame) => write([frame])))
     ]
     yield* Effect.raceAll(connections.flatMap(forward).map(Effect.exit))
   }).pipe(Effect.scoped)
@@ -30,10 +29,10 @@ const listening = (listen, framing, server, onSocket = Effect.void) =>
   Effect.gen(function* () {
     const sockets = yield* Effect.provide(SocketServer.SocketServer, yield* Layer.build(listen))
     const accept = (socket) =>
-      Effect.flatMap(Effect.zipRight(onSocket, SocketTransport.make(Effect.succeed(socket), { framing })), (it) =>
+      Effect.flatMap(Effect.andThen(onSocket, SocketTransport.make(Effect.succeed(socket), { framing })), (it) =>
         relay(it, server.transport)
       )
-    yield* Effect.zipRight(Effect.forkScoped(sockets.run(accept)), Effect.yieldNow())
+    yield* Effect.andThen(Effect.forkScoped(sockets.run(accept)), Effect.yieldNow)
     return sockets.address.port
   })
 
@@ -67,7 +66,7 @@ const echo = Effect.flatMap(McpClient.McpClient, (mcp) => mcp.callTool("echo", {
 )
 
 describe.each(["2025-11-25", "2026-07-28"])("McpClient at %s", (protocol) => {
-  it.scopedLive.each(Object.keys(wires))("runs over %s", (wire) =>
+  it.live.each(Object.keys(wires))("runs over %s", (wire) =>
     Effect.gen(function* () {
       const transport = yield* wires[wire](yield* FakeServer.make({ protocol, tools }))
       const version = Effect.flatMap(McpClient.McpClient, (mcp) => Effect.map(mcp.server, (it) => it.protocolVersion))
@@ -76,7 +75,7 @@ describe.each(["2025-11-25", "2026-07-28"])("McpClient at %s", (protocol) => {
     })
   )
 
-  it.scopedLive("offers the mcp subprotocol unasked, also when it reconnects", () =>
+  it.live("offers the mcp subprotocol unasked, also when it reconnects", () =>
     Effect.gen(function* () {
       const agreed = []
       const server = yield* FakeServer.make({ protocol, tools })

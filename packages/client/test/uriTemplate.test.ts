@@ -1,5 +1,6 @@
-import { expect, it } from "@effect/vitest"
-import { Either, FastCheck } from "effect"
+import { Result } from "#test/effect"
+import { expect, it } from "#test/vitest"
+import * as FastCheck from "fast-check"
 import { fuzz } from "../../../test/fuzz.js"
 import { expand } from "../src/internal/uriTemplate.js"
 
@@ -31,7 +32,7 @@ it.each([
   ["{emoji:1}", "%F0%9F%98%80"],
   ["a{?none,nothing,missing,constructor,__proto__}", "a"],
   ["é/{user-id}", "%C3%A9/7"]
-])("expands %s", (template, uri) => expect(expand(template, variables)).toEqual(Either.right(uri)))
+])("expands %s", (template, uri) => expect(expand(template, variables)).toEqual(Result.succeed(uri)))
 
 it.each([
   ["{word", "never closed"],
@@ -44,13 +45,13 @@ it.each([
   ["{word:2*}", "not a variable name"],
   ["{list:1}", "list or map"]
 ])("says what is wrong with %s", (template, reason) =>
-  expect(expand(template, variables)).toEqual(Either.left(expect.stringContaining(reason)))
+  expect(expand(template, variables)).toEqual(Result.fail(expect.stringContaining(reason)))
 )
 
 it("keeps any value inside its place in the URI", () => {
   FastCheck.assert(
     FastCheck.property(FastCheck.fullUnicodeString(), (q) => {
-      const url = new URL(Either.getOrThrow(expand("x://host/path{?q}", { q })))
+      const url = new URL(Result.getOrThrow(expand("x://host/path{?q}", { q })))
       expect([url.pathname, [...url.searchParams], url.hash]).toEqual(["/path", [["q", q]], ""])
     }),
     fuzz(200)
@@ -62,7 +63,7 @@ it("gives URI characters or a reason for any template", () => {
   FastCheck.assert(
     FastCheck.property(FastCheck.array(piece), (pieces) => {
       const result = expand(pieces.join(""), { ...variables, word: "\ud800" })
-      expect(Either.merge(result)).toMatch(Either.isRight(result) ? /^[!#-;=?-[\]_a-z~]*$/ : /\w/)
+      expect(Result.merge(result)).toMatch(Result.isSuccess(result) ? /^[!#-;=?-[\]_a-z~]*$/ : /\w/)
     }),
     fuzz(500)
   )

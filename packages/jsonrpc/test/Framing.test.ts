@@ -1,6 +1,6 @@
-import { describe, expect, it, vi } from "@effect/vitest"
+import { describe, expect, it, vi } from "#test/vitest"
+import * as FastCheck from "fast-check"
 import * as Framing from "effect-mcp-client/jsonrpc/Framing"
-import * as FastCheck from "effect/FastCheck"
 import { fuzz } from "../../../test/fuzz.js"
 
 const bytes = (text: string) => new TextEncoder().encode(text)

@@ -1,22 +1,23 @@
-import { describe, expect, it } from "@effect/vitest"
-import { Effect, Schema } from "effect"
+import { Effect, Fiber, Schema } from "#test/effect"
+import { idle } from "#test/idle"
+import { describe, expect, it } from "#test/vitest"
 import { MemoryTransport, Method, Router } from "effect-mcp-client/jsonrpc"
-import { peerOn, settle } from "./wire.js"
+import { peerOn } from "./otherSide.js"
 
 const Who = Method.request("who", { result: Schema.String })
 const named = (name) => ({ router: Router.handle(Router.empty, Who, () => Effect.succeed(name)) })
 
 describe("MemoryTransport", () => {
-  it.scoped("holds a call until the other side opens", () =>
+  it.effect("holds a call until the other side opens", () =>
     Effect.gen(function* () {
       const [left, right] = yield* MemoryTransport.makePair
-      const pending = yield* Effect.zipLeft(Effect.fork((yield* peerOn(left)).request(Who)), settle)
+      const pending = yield* Effect.tap(Effect.forkChild((yield* peerOn(left)).request(Who)), idle)
       yield* peerOn(right, named("late"))
-      expect(yield* pending).toBe("late")
+      expect(yield* Fiber.join(pending)).toBe("late")
     })
   )
 
-  it.scoped("joins opens in order, passing over one that has closed", () =>
+  it.effect("joins opens in order, passing over one that has closed", () =>
     Effect.gen(function* () {
       const [left, right] = yield* MemoryTransport.makePair
       yield* Effect.scoped(peerOn(right, named("gone")))

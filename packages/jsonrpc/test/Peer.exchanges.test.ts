@@ -1,7 +1,9 @@
-import { assert, describe, expect, it } from "@effect/vitest"
-import { Deferred, Effect, Fiber, TestClock } from "effect"
+import { Deferred, Effect, Fiber, TestClock } from "#test/effect"
+import { exitOf } from "#test/fibers"
+import { idle } from "#test/idle"
+import { describe, expect, it } from "#test/vitest"
 import { RpcError } from "effect-mcp-client/jsonrpc"
-import { call, note, peerOn, reply, settle, take } from "./wire.js"
+import { call, note, peerOn, reply, take } from "./otherSide.js"
 
 const busy = new RpcError.HttpFailed({ server: "http", status: 503 })
 
@@ -23,7 +25,7 @@ const over = (exchange) =>
   })
 
 describe("Peer over exchanges", () => {
-  it.scoped("fails only the call whose exchange failed, died or threw", () =>
+  it.effect("fails only the call whose exchange failed, died or threw", () =>
     Effect.gen(function* () {
       const { peer } = yield* over(({ message }, answer) => {
         if (message.method === "throw") throw new Error("bug")
@@ -41,7 +43,7 @@ describe("Peer over exchanges", () => {
     })
   )
 
-  it.scoped("interrupts the exchange of a call that is given up", () =>
+  it.effect("interrupts the exchange of a call that is given up", () =>
     Effect.gen(function* () {
       const pendingAtEnd = yield* Deferred.make()
       const { log, peer } = yield* over(({ isPending, message }) =>
@@ -49,27 +51,27 @@ describe("Peer over exchanges", () => {
           ? Effect.onInterrupt(Effect.never, () => Deferred.succeed(pendingAtEnd, isPending()))
           : Effect.void
       )
-      yield* Fiber.interrupt(yield* Effect.zipLeft(Effect.fork(peer.request("a")), settle))
-      expect(yield* pendingAtEnd).toBe(false)
+      yield* Fiber.interrupt(yield* Effect.tap(Effect.forkChild(peer.request("a")), idle))
+      expect(yield* Deferred.await(pendingAtEnd)).toBe(false)
       expect(log).toEqual([call(1, "a"), note("$/cancelRequest", { id: 1 })])
     })
   )
 
-  it.scoped("does not count untimed work against the call", () =>
+  it.effect("does not count untimed work against the call", () =>
     Effect.gen(function* () {
       const { peer } = yield* over(({ untimed }) =>
-        Effect.zipRight(Effect.sleep("20 seconds"), untimed(Effect.sleep("1 hour")))
+        Effect.andThen(Effect.sleep("20 seconds"), untimed(Effect.sleep("1 hour")))
       )
-      const pending = yield* Effect.fork(Effect.flip(peer.request("a")))
+      const pending = yield* Effect.forkChild(Effect.flip(peer.request("a")))
       yield* TestClock.adjust("1 hour")
       yield* TestClock.adjust("59 seconds")
-      assert.isNull(pending.unsafePoll())
+      expect(exitOf(pending)).toBeUndefined()
       yield* TestClock.adjust("1 second")
-      expect((yield* pending)._tag).toBe("RequestTimeout")
+      expect((yield* Fiber.join(pending))._tag).toBe("RequestTimeout")
     })
   )
 
-  it.scoped("answers a request in an exchange of its own, and reports a reply that is lost", () =>
+  it.effect("answers a request in an exchange of its own, and reports a reply that is lost", () =>
     Effect.gen(function* () {
       const { log, peer } = yield* over(({ message }, answer) => (message.method ? answer(call("q", "ask")) : busy))
       yield* peer.notify("a")
@@ -80,17 +82,17 @@ describe("Peer over exchanges", () => {
     })
   )
 
-  it.scoped("lets exchanges under way finish after the connection has closed, then releases it", () =>
+  it.effect("lets exchanges under way finish after the connection has closed, then releases it", () =>
     Effect.gen(function* () {
       const { closed, log, peer } = yield* over(({ message }, answer) =>
         Effect.delay(answer(reply(message.id, "done")), "5 seconds")
       )
-      const pending = yield* Effect.zipLeft(Effect.fork(peer.request("a")), settle)
-      yield* Effect.all([Deferred.succeed(closed, busy), peer.closed, settle])
+      const pending = yield* Effect.tap(Effect.forkChild(peer.request("a")), idle)
+      yield* Effect.all([Deferred.succeed(closed, busy), peer.closed, idle])
       expect(yield* Effect.flip(peer.request("b"))).toBe(busy)
       expect(log).toEqual([call(1, "a")])
       yield* TestClock.adjust("5 seconds")
-      expect(yield* Effect.zipLeft(pending, settle)).toBe("done")
+      expect(yield* Effect.tap(Fiber.join(pending), idle)).toBe("done")
       expect(log).toEqual([call(1, "a"), "released"])
     })
   )

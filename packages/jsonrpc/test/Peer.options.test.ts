@@ -1,39 +1,42 @@
-import { assert, describe, expect, it } from "@effect/vitest"
-import { Effect, Exit, Fiber, Layer, Schema, Scope, Stream, TestClock, Tracer } from "effect"
+import { Cause, Effect, Exit, Fiber, Latch, Layer, Schema, Scope, Stream, TestClock } from "#test/effect"
+import { exitOf } from "#test/fibers"
+import { idle } from "#test/idle"
+import { recordSpans } from "#test/telemetry"
+import { describe, expect, it } from "#test/vitest"
 import { Method, Peer, Router, Transport } from "effect-mcp-client/jsonrpc"
-import { call, makeWire, note, peerOn, refusal, reply, scripted, settle } from "./wire.js"
+import { call, makeOtherSide, note, peerOn, refusal, reply, scripted } from "./otherSide.js"
 
 const waiting = Router.handle(Router.empty, Method.request("wait"), () => Effect.never)
 
 describe("timeouts", () => {
-  it.scoped("labels the error, and keeps to the millisecond at any date", () =>
+  it.effect("labels the error, and keeps to the millisecond at any date", () =>
     Effect.gen(function* () {
       const { rest, start } = yield* scripted({ name: "calc", timeout: "3 seconds" })
       for (let offset = 0; offset < 20; offset++) {
         yield* TestClock.setTime(1_800_000_000_000 + offset * 10_007)
         const pending = yield* start("a")
-        yield* Effect.zipRight(TestClock.adjust(2999), settle)
-        assert.isNull(pending.unsafePoll())
-        yield* Effect.zipRight(TestClock.adjust(1), settle)
-        expect(pending.unsafePoll()?.cause.error).toMatchObject({ _tag: "RequestTimeout", server: "calc" })
+        yield* Effect.andThen(TestClock.adjust(2999), idle)
+        expect(exitOf(pending)).toBeUndefined()
+        yield* Effect.andThen(TestClock.adjust(1), idle)
+        expect(Cause.squash(exitOf(pending).cause)).toMatchObject({ _tag: "RequestTimeout", server: "calc" })
         yield* rest
       }
     })
   )
 
-  it.scoped.each([Infinity, "100 days"])("waits on with a timeout of %s", (timeout) =>
+  it.effect.each([Infinity, "100 days"])("waits on with a timeout of %s", (timeout) =>
     Effect.gen(function* () {
       const { send, start } = yield* scripted({ timeout })
       const pending = yield* start("a")
       yield* TestClock.adjust("99 days")
       yield* send(reply(1, "late"))
-      expect(yield* pending).toBe("late")
+      expect(yield* Fiber.join(pending)).toBe("late")
     })
   )
 })
 
 describe("cancellation", () => {
-  it.scoped('answers a cancelled request with -32800, and tells 1 from "1"', () =>
+  it.effect('answers a cancelled request with -32800, and tells 1 from "1"', () =>
     Effect.gen(function* () {
       const { rest, send } = yield* scripted({ router: waiting })
       yield* send(call(1, "wait"), call("1", "wait"), note("$/cancelRequest", { id: "1" }), note("$/cancelRequest"))
@@ -41,7 +44,7 @@ describe("cancellation", () => {
     })
   )
 
-  it.scoped("takes another protocol's message, in both directions", () =>
+  it.effect("takes another protocol's message, in both directions", () =>
     Effect.gen(function* () {
       const cancellation = { method: "stop", params: (id) => [id], idOf: (params) => params[0] }
       const { rest, send, start } = yield* scripted({
@@ -57,7 +60,7 @@ describe("cancellation", () => {
     })
   )
 
-  it.scoped("sends and heeds none when it is off", () =>
+  it.effect("sends and heeds none when it is off", () =>
     Effect.gen(function* () {
       const { rest, send, start } = yield* scripted({ router: waiting, cancellation: false })
       yield* Fiber.interrupt(yield* start("a"))
@@ -66,11 +69,11 @@ describe("cancellation", () => {
     })
   )
 
-  it.scoped("cancels only the members of a batch that are unanswered", () =>
+  it.effect("cancels only the members of a batch that are unanswered", () =>
     Effect.gen(function* () {
       const { next, peer, rest, send } = yield* scripted()
       const member = Method.call(Method.request("a"))
-      const batch = yield* Effect.fork(peer.batch([member, member]))
+      const batch = yield* Effect.forkChild(peer.batch([member, member]))
       expect(yield* next).toEqual([call(1, "a"), call(2, "a")])
       yield* send(reply(1, null))
       yield* Fiber.interrupt(batch)
@@ -80,21 +83,21 @@ describe("cancellation", () => {
 })
 
 describe("JSON hooks", () => {
-  it.scoped("passes calls and replies through the replacer and the reviver", () =>
+  it.effect("passes calls and replies through the replacer and the reviver", () =>
     Effect.gen(function* () {
       const Double = Method.request("double", {
-        params: Schema.Tuple(Schema.BigIntFromSelf),
-        result: Schema.BigIntFromSelf
+        params: Schema.Tuple([Schema.BigInt]),
+        result: Schema.BigInt
       })
       const { next, peer, send } = yield* scripted({
         router: Router.handle(Router.empty, Double, ([n]) => Effect.succeed(2n * n)),
         replacer: (_, value) => (typeof value === "bigint" ? `${value}n` : value),
         reviver: (_, value) => (typeof value === "string" && /^\d+n$/.test(value) ? BigInt(value.slice(0, -1)) : value)
       })
-      const pending = yield* Effect.fork(peer.request(Double, [4n]))
+      const pending = yield* Effect.forkChild(peer.request(Double, [4n]))
       expect((yield* next).params).toEqual(["4n"])
       yield* send(reply(1, "8n"), call(1, "double", ["5n"]))
-      expect([yield* pending, yield* next]).toEqual([8n, reply(1, "10n")])
+      expect([yield* Fiber.join(pending), yield* next]).toEqual([8n, reply(1, "10n")])
     })
   )
 })
@@ -102,21 +105,16 @@ describe("JSON hooks", () => {
 describe("tracing", () => {
   const spansOf = (tracing, inside = (effect) => effect) =>
     Effect.gen(function* () {
-      const spans = []
-      const native = yield* Effect.tracer
-      const tracer = Tracer.make({
-        context: (run) => run(),
-        span: (...args) => spans[spans.push(native.span(...args)) - 1]
-      })
+      const spans = yield* recordSpans
       yield* Effect.gen(function* () {
         const { next, peer, send } = yield* scripted({ tracing, router: waiting })
-        const pending = yield* Effect.fork(inside(peer.request("add", ["secret"])))
-        yield* Effect.zipRight(next, send(call(1, "wait"), reply(1, "secret")))
-        yield* pending
-      }).pipe(Effect.scoped, Effect.withTracer(tracer))
+        const pending = yield* Effect.forkChild(inside(peer.request("add", ["secret"])))
+        yield* Effect.andThen(next, send(call(1, "wait"), reply(1, "secret")))
+        yield* Fiber.join(pending)
+      }).pipe(Effect.scoped)
       expect(JSON.stringify(spans.map((span) => [...span.attributes]))).not.toContain("secret")
       return spans.map(({ kind, name }) => `${kind} ${name}`)
-    })
+    }).pipe(Effect.scoped)
 
   it.effect("makes spans inside a span, always or never", () =>
     Effect.gen(function* () {
@@ -129,7 +127,7 @@ describe("tracing", () => {
 })
 
 describe("the end of a connection", () => {
-  it.scoped("comes with the first malformed frame under `closeOnMalformed`, and not with noise", () =>
+  it.effect("comes with the first malformed frame under `closeOnMalformed`, and not with noise", () =>
     Effect.gen(function* () {
       let handled = 0
       const router = Router.handle(Router.empty, Method.request("count"), () => Effect.sync(() => handled++))
@@ -138,52 +136,52 @@ describe("the end of a connection", () => {
       yield* send("banner")
       expect(yield* peer.isConnected).toBe(true)
       yield* send([{ jsonrpc: "3.0" }, call(1, "count")], call(2, "count"))
-      expect(yield* Effect.flip(pending)).toMatchObject({ _tag: "MalformedFrame", mayHaveArrived: true })
+      expect(yield* Effect.flip(Fiber.join(pending))).toMatchObject({ _tag: "MalformedFrame", mayHaveArrived: true })
       yield* closed
       expect([yield* peer.isConnected, handled]).toEqual([false, 0])
     })
   )
 
-  it.scoped("ends streams after what they hold, those begun later too", () =>
+  it.effect("ends streams after what they hold, those begun later too", () =>
     Effect.gen(function* () {
       const { hangUp, peer, send } = yield* scripted()
-      const all = yield* Effect.zipLeft(Effect.fork(Stream.runCollect(peer.notifications)), settle)
+      const all = yield* Effect.tap(Effect.forkChild(Stream.runCollect(peer.notifications)), idle)
       yield* send(note("a", [1]), note("b"))
       yield* hangUp
-      expect([...(yield* all)]).toEqual([note("a", [1]), note("b")])
+      expect([...(yield* Fiber.join(all))]).toEqual([note("a", [1]), note("b")])
       expect(yield* Stream.runCount(yield* peer.subscribe(Method.notification("a")))).toBe(0)
       expect((yield* Effect.flip(peer.notify("a")))._tag).toBe("ConnectionClosed")
     })
   )
 
-  it.scoped("is not passed off to callers as a cancellation", () =>
+  it.effect("is not passed off to callers as a cancellation", () =>
     Effect.gen(function* () {
-      const { rest, send, transport } = yield* makeWire
-      yield* Effect.scoped(Effect.zipRight(peerOn(transport, { router: waiting }), send(call(1, "wait"))))
+      const { rest, send, transport } = yield* makeOtherSide
+      yield* Effect.scoped(Effect.andThen(peerOn(transport, { router: waiting }), send(call(1, "wait"))))
       expect(yield* rest).toEqual([])
     })
   )
 
-  it.scoped("does not wait for ever on a handler that cannot be interrupted", () =>
+  it.effect("does not wait for ever on a handler that cannot be interrupted", () =>
     Effect.gen(function* () {
-      const { closed, send, transport } = yield* makeWire
-      const stuck = yield* Effect.makeLatch()
+      const { closed, send, transport } = yield* makeOtherSide
+      const stuck = yield* Latch.make()
       const router = Router.handle(Router.empty, Method.request("a"), () => Effect.uninterruptible(stuck.await)).pipe(
         Router.handle(Method.notification("b"), () => Effect.uninterruptible(stuck.await))
       )
       const scope = yield* Scope.make()
-      yield* Scope.extend(peerOn(transport, { router }), scope)
+      yield* Scope.provide(peerOn(transport, { router }), scope)
       yield* send(call(1, "a"), note("b"))
-      const closing = yield* Effect.forkDaemon(Scope.close(scope, Exit.void))
-      yield* Effect.zipRight(settle, TestClock.adjust("10 seconds"))
+      const closing = yield* Effect.forkDetach(Scope.close(scope, Exit.void))
+      yield* Effect.andThen(idle, TestClock.adjust("10 seconds"))
       expect(yield* Fiber.await(closing)).toEqual(Exit.void)
       yield* closed
     })
   )
 
-  it.scoped("comes with the release of `Peer.layer`", () =>
+  it.effect("comes with the release of `Peer.layer`", () =>
     Effect.gen(function* () {
-      const { transport } = yield* makeWire
+      const { transport } = yield* makeOtherSide
       const layer = Layer.provide(Peer.layer(), Layer.succeed(Transport.Transport, transport))
       const peer = yield* Effect.provide(Peer.Peer, layer)
       expect((yield* peer.closed).message).toBe("memory: the connection closed: its scope was closed.")

@@ -1,10 +1,11 @@
-import { assert, describe, expect, it } from "@effect/vitest"
-import { Chunk, Deferred, Effect, Either, Fiber, Schema, Stream, TestClock } from "effect"
+import { Deferred, Effect, Fiber, Result, Schema, Stream, TestClock } from "#test/effect"
+import { exitOf } from "#test/fibers"
+import { describe, expect, it } from "#test/vitest"
 import { MemoryTransport, Method, Peer, Router, Transport } from "effect-mcp-client/jsonrpc"
 
 class Expired extends Schema.TaggedError<Expired>()("Expired", { at: Schema.Number }) {}
 
-const Add = Method.request("add", { params: Schema.Tuple(Schema.Number, Schema.Number), result: Schema.Number })
+const Add = Method.request("add", { params: Schema.Tuple([Schema.Number, Schema.Number]), result: Schema.Number })
 const Wait = Method.request("wait")
 const Login = Method.request("login", { errors: { 4001: Expired } })
 const Tick = Method.notification("tick", { params: Schema.Struct({ n: Schema.Number }) })
@@ -20,7 +21,7 @@ const connect = (router, options = {}) =>
   })
 
 describe("Peer", () => {
-  it.scoped("gives each of 1,000 concurrent calls its own answer", () =>
+  it.effect("gives each of 1,000 concurrent calls its own answer", () =>
     Effect.gen(function* () {
       const { client } = yield* connect(adding)
       const numbers = Array.from({ length: 1000 }, (_, n) => n)
@@ -29,7 +30,7 @@ describe("Peer", () => {
     })
   )
 
-  it.scoped("times out on the Clock, and interrupts the handler", () =>
+  it.effect("times out on the Clock, and interrupts the handler", () =>
     Effect.gen(function* () {
       const interrupted = yield* Deferred.make<void>()
       const { client } = yield* connect(
@@ -37,33 +38,33 @@ describe("Peer", () => {
           Effect.onInterrupt(Effect.never, () => Deferred.succeed(interrupted, undefined))
         )
       )
-      const slow = yield* Effect.fork(Effect.flip(client.request(Wait)))
-      const quick = yield* Effect.fork(Effect.flip(client.request(Wait, undefined, { timeout: "1 second" })))
+      const slow = yield* Effect.forkChild(Effect.flip(client.request(Wait)))
+      const quick = yield* Effect.forkChild(Effect.flip(client.request(Wait, undefined, { timeout: "1 second" })))
       yield* TestClock.adjust("1 second")
-      expect(yield* quick).toMatchObject({ _tag: "RequestTimeout", method: "wait", mayHaveArrived: true })
-      yield* interrupted
+      expect(yield* Fiber.join(quick)).toMatchObject({ _tag: "RequestTimeout", method: "wait", mayHaveArrived: true })
+      yield* Deferred.await(interrupted)
       yield* TestClock.adjust("58 seconds")
-      assert.isNull(slow.unsafePoll())
+      expect(exitOf(slow)).toBeUndefined()
       yield* TestClock.adjust("1 second")
-      expect((yield* slow).message).toContain("no answer to wait within 1m")
+      expect((yield* Fiber.join(slow)).message).toContain("no answer to wait within 1m")
     })
   )
 
-  it.scoped("cancels on the wire when the caller is interrupted", () =>
+  it.effect("cancels on the wire when the caller is interrupted", () =>
     Effect.gen(function* () {
       const started = yield* Deferred.make<void>()
       const { client, server } = yield* connect(
-        Router.handle(Router.empty, Wait, () => Effect.zipRight(Deferred.succeed(started, undefined), Effect.never))
+        Router.handle(Router.empty, Wait, () => Effect.andThen(Deferred.succeed(started, undefined), Effect.never))
       )
       const cancels = yield* server.subscribe(Method.notification("$/cancelRequest", { params: Schema.Unknown }))
-      const call = yield* Effect.fork(client.request(Wait))
-      yield* started
+      const call = yield* Effect.forkChild(client.request(Wait))
+      yield* Deferred.await(started)
       yield* Fiber.interrupt(call)
-      expect(yield* Effect.flatten(Stream.runHead(cancels))).toEqual({ id: 1 })
+      expect(yield* Effect.flatMap(Stream.runHead(cancels), Effect.fromOption)).toEqual({ id: 1 })
     })
   )
 
-  it.scoped("delivers a declared error as itself", () =>
+  it.effect("delivers a declared error as itself", () =>
     Effect.gen(function* () {
       const { client } = yield* connect(Router.handle(Router.empty, Login, () => new Expired({ at: 5 })))
       expect(yield* Effect.flip(client.request(Login))).toEqual(new Expired({ at: 5 }))
@@ -71,7 +72,7 @@ describe("Peer", () => {
     })
   )
 
-  it.scoped("gives each member of a batch its own outcome", () =>
+  it.effect("gives each member of a batch its own outcome", () =>
     Effect.gen(function* () {
       const { client } = yield* connect(adding)
       const [sum, invalid, tick, unknown] = yield* client.batch([
@@ -80,13 +81,13 @@ describe("Peer", () => {
         Method.call(Tick, { n: 1 }),
         Method.call(Wait, undefined)
       ])
-      expect([sum, tick]).toEqual([Either.right(3), Either.right(undefined)])
+      expect([sum, tick]).toEqual([Result.succeed(3), Result.succeed(undefined)])
       expect(invalid.left).toMatchObject({ _tag: "InvalidPayload", direction: "outgoing", path: [1] })
       expect(unknown.left).toMatchObject({ _tag: "RemoteError", code: -32601 })
     })
   )
 
-  it.scoped("delivers notifications in wire order, skipping those that do not fit", () =>
+  it.effect("delivers notifications in wire order, skipping those that do not fit", () =>
     Effect.gen(function* () {
       const { client, server } = yield* connect(adding)
       const ticks = yield* client.subscribe(Tick)
@@ -95,13 +96,13 @@ describe("Peer", () => {
         server.notify("tick", { n: "x" }),
         server.notify(Tick, { n: 2 })
       ])
-      expect(Chunk.toArray(yield* Stream.runCollect(Stream.take(ticks, 2)))).toEqual([{ n: 1 }, { n: 2 }])
-      const skipped = yield* Effect.flatten(Stream.runHead(client.diagnostics))
+      expect(yield* Stream.runCollect(Stream.take(ticks, 2))).toEqual([{ n: 1 }, { n: 2 }])
+      const skipped = yield* Effect.flatMap(Stream.runHead(client.diagnostics), Effect.fromOption)
       expect(skipped.message).toBe("skipped tick: params.n: expected number, got string")
     })
   )
 
-  it.scoped("fails only the call whose params cannot be written", () =>
+  it.effect("fails only the call whose params cannot be written", () =>
     Effect.gen(function* () {
       const { client } = yield* connect(adding)
       const [bad, good] = yield* Effect.all([Effect.flip(client.request("add", [1n])), client.request(Add, [1, 1])], {
@@ -112,21 +113,21 @@ describe("Peer", () => {
     })
   )
 
-  it.scoped("says which calls may have arrived when the connection ends", () =>
+  it.effect("says which calls may have arrived when the connection ends", () =>
     Effect.gen(function* () {
       const [left, right] = yield* MemoryTransport.makePair
       const started = yield* Deferred.make<void>()
       const router = Router.handle(Router.empty, Wait, () =>
-        Effect.zipRight(Deferred.succeed(started, undefined), Effect.never)
+        Effect.andThen(Deferred.succeed(started, undefined), Effect.never)
       )
       const client = yield* Peer.make().pipe(Effect.provideService(Transport.Transport, left))
-      const call = yield* Effect.fork(Effect.flip(client.request(Wait)))
+      const call = yield* Effect.forkChild(Effect.flip(client.request(Wait)))
       yield* Peer.make({ router, cancellation: false }).pipe(
-        Effect.zipRight(started),
+        Effect.andThen(Deferred.await(started)),
         Effect.scoped,
         Effect.provideService(Transport.Transport, right)
       )
-      expect(yield* call).toMatchObject({ _tag: "ConnectionClosed", mayHaveArrived: true })
+      expect(yield* Fiber.join(call)).toMatchObject({ _tag: "ConnectionClosed", mayHaveArrived: true })
       expect(yield* Effect.flip(client.request(Wait))).toMatchObject({
         _tag: "ConnectionClosed",
         mayHaveArrived: false

@@ -1,9 +1,9 @@
-import { describe, expect, it } from "@effect/vitest"
-import { Context, Effect, Schema, TestClock } from "effect"
+import { Context, Effect, Fiber, Schema, TestClock } from "#test/effect"
+import { describe, expect, it } from "#test/vitest"
 import { MemoryTransport, Method, Router } from "effect-mcp-client/jsonrpc"
-import { call, note, peerOn, refusal, reply, scripted, take, withLogs } from "./wire.js"
+import { call, note, peerOn, refusal, reply, scripted, take, withLogs } from "./otherSide.js"
 
-class Expired extends Schema.TaggedError<Expired>()("Expired", { at: Schema.optional(Schema.Date) }) {}
+class Expired extends Schema.TaggedError<Expired>()("Expired", { at: Schema.optional(Schema.DateFromString) }) {}
 const Denied = Schema.TaggedStruct("Denied", { message: Schema.String })
 
 const Text = Method.request("text", { result: Schema.String })
@@ -14,11 +14,11 @@ const only = (method, handler) => Router.handle(Router.empty, method, handler)
 
 const clientOf = (router, options?) =>
   Effect.flatMap(MemoryTransport.makePair, ([left, right]) =>
-    Effect.zipRight(peerOn(right, { router }), peerOn(left, options))
+    Effect.andThen(peerOn(right, { router }), peerOn(left, options))
   )
 
 describe("Router", () => {
-  it.scoped("lets the later handler win, and leaves the earlier router as it was", () =>
+  it.effect("lets the later handler win, and leaves the earlier router as it was", () =>
     Effect.gen(function* () {
       const [a, b] = ["a", "b"].map((text) => only(Text, () => Effect.succeed(text)))
       const routers = [
@@ -34,9 +34,9 @@ describe("Router", () => {
     })
   )
 
-  it.scoped("gives handlers their services, and the peer to call back", () =>
+  it.effect("gives handlers their services, and the peer to call back", () =>
     Effect.gen(function* () {
-      const Greeting = Context.GenericTag<string>("Greeting")
+      const Greeting = Context.Service<string>("Greeting")
       const router = only(Text, (_, peer) => Effect.zipWith(Greeting, peer.request(Text), (a, b) => `${a} ${b}`))
       const client = yield* clientOf(router, { router: only(Text, () => Effect.succeed("Ada")) }).pipe(
         Effect.provideService(Greeting, "hello")
@@ -45,7 +45,7 @@ describe("Router", () => {
     })
   )
 
-  it.scoped("handles notifications one at a time and in order, past those that fail", () =>
+  it.effect("handles notifications one at a time and in order, past those that fail", () =>
     withLogs((logs) =>
       Effect.gen(function* () {
         const seen = []
@@ -67,7 +67,7 @@ describe("Router", () => {
     )
   )
 
-  it.scoped("keeps requests and notifications of one name apart", () =>
+  it.effect("keeps requests and notifications of one name apart", () =>
     Effect.gen(function* () {
       const router = Router.merge(
         only(Text, () => Effect.die("ran")),
@@ -81,15 +81,18 @@ describe("Router", () => {
 })
 
 describe("params and results", () => {
-  it.scoped("runs each Schema's transformations, both ways", () =>
+  it.effect("runs each Schema's transformations, both ways", () =>
     Effect.gen(function* () {
-      const Next = Method.request("next", { params: Schema.Struct({ day: Schema.Date }), result: Schema.Date })
+      const Next = Method.request("next", {
+        params: Schema.Struct({ day: Schema.DateFromString }),
+        result: Schema.DateFromString
+      })
       const client = yield* clientOf(only(Next, ({ day }) => Effect.succeed(new Date(day.getTime() + 1))))
       expect(yield* client.request(Next, { day: new Date(1) })).toEqual(new Date(2))
     })
   )
 
-  it.scoped("takes absent params for empty ones, or says what is missing", () =>
+  it.effect("takes absent params for empty ones, or says what is missing", () =>
     Effect.gen(function* () {
       const outcome = (params) =>
         clientOf(only(Method.request("a", { params, result: Schema.Unknown }), Effect.succeed)).pipe(
@@ -99,7 +102,7 @@ describe("params and results", () => {
       expect(yield* outcome(Schema.Struct({ a: Schema.optional(Schema.Number) }))).toEqual({})
       expect(yield* outcome(Schema.Array(Schema.Number))).toEqual([])
       expect(yield* outcome(Schema.Struct({ a: Schema.Number }))).toEqual(["a"])
-      expect(yield* outcome(Schema.Tuple(Schema.Number))).toEqual([0])
+      expect(yield* outcome(Schema.Tuple([Schema.Number]))).toEqual([0])
 
       const { peer, send } = yield* scripted()
       const params = Schema.Struct({ a: Schema.optional(Schema.Number) })
@@ -109,7 +112,7 @@ describe("params and results", () => {
     })
   )
 
-  it.scoped("carries a result of undefined, and keeps null where the Schema has it", () =>
+  it.effect("carries a result of undefined, and keeps null where the Schema has it", () =>
     Effect.gen(function* () {
       for (const [result, value] of [
         [Schema.UndefinedOr(Schema.String), undefined],
@@ -121,21 +124,21 @@ describe("params and results", () => {
     })
   )
 
-  it.scoped("names the path of a result that does not fit, and not its value", () =>
+  it.effect("names the path of a result that does not fit, and not its value", () =>
     Effect.gen(function* () {
       const { send, start } = yield* scripted()
       const result = Schema.Struct({ rows: Schema.Array(Schema.Struct({ n: Schema.Number })) })
       const pending = yield* start(Method.request("list", { result }))
       yield* send(reply(1, { rows: [{ n: 1 }, { n: "hunter2" }] }))
-      const error = yield* Effect.flip(pending)
+      const error = yield* Effect.flip(Fiber.join(pending))
       expect(error).toMatchObject({ _tag: "InvalidPayload", direction: "incoming", path: ["rows", 1, "n"] })
       expect(error.message + JSON.stringify(error)).not.toContain("hunter2")
     })
   )
 
-  it.scoped("keeps only the start of a long key in a path", () =>
+  it.effect("keeps only the start of a long key in a path", () =>
     Effect.gen(function* () {
-      const params = Schema.Record({ key: Schema.String, value: Schema.Number })
+      const params = Schema.Record(Schema.String, Schema.Number)
       const { peer, send } = yield* scripted({ router: only(Method.notification("a", { params }), () => Effect.void) })
       yield* send(note("a", { ["k".repeat(100_000)]: "x" }))
       const [{ message }] = yield* take(peer.diagnostics, 1)
@@ -143,7 +146,7 @@ describe("params and results", () => {
     })
   )
 
-  it.scoped("does not send params that are neither an object nor an array", () =>
+  it.effect("does not send params that are neither an object nor an array", () =>
     Effect.gen(function* () {
       const { peer, rest } = yield* scripted()
       const error = yield* Effect.flip(peer.request(Method.request("a", { params: Schema.Number }), 1))
@@ -153,7 +156,7 @@ describe("params and results", () => {
 })
 
 describe("the application's errors", () => {
-  it.scoped("travel under their codes, also from among concurrent work", () =>
+  it.effect("travel under their codes, also from among concurrent work", () =>
     Effect.gen(function* () {
       for (const [error, code] of [
         [new Expired({ at: new Date(5) }), -32001],
@@ -168,7 +171,7 @@ describe("the application's errors", () => {
     })
   )
 
-  it.scoped("are known by their code alone, or else stay a RemoteError", () =>
+  it.effect("are known by their code alone, or else stay a RemoteError", () =>
     Effect.gen(function* () {
       const { send, start } = yield* scripted()
       const calls = yield* Effect.replicateEffect(start(Login), 4)
@@ -182,7 +185,7 @@ describe("the application's errors", () => {
     })
   )
 
-  it.scoped.each([
+  it.effect.each([
     ["dies", () => Effect.die(new Error("detail")), "detail"],
     ["throws", () => JSON.parse("detail"), "detail"],
     ["fails with what is not declared", () => Effect.fail(new Error("detail")), "detail"],
@@ -193,7 +196,7 @@ describe("the application's errors", () => {
     withLogs((logs) =>
       Effect.gen(function* () {
         const { rest, send } = yield* scripted({
-          router: only(Method.request("a", { result: Schema.Object }), handler)
+          router: only(Method.request("a", { result: Schema.ObjectKeyword }), handler)
         })
         yield* send(call(1, "a"))
         expect(yield* rest).toEqual([refusal(1, -32603, "Internal error")])

@@ -1,5 +1,5 @@
-import { describe, expect, it } from "@effect/vitest"
-import { FastCheck as fc } from "effect"
+import { describe, expect, it } from "#test/vitest"
+import * as FastCheck from "fast-check"
 import { Rpc } from "effect-mcp-client/jsonrpc"
 import { fuzz } from "../../../test/fuzz.js"
 import { deepArray } from "../../../test/hostile.js"
@@ -150,11 +150,11 @@ describe("where the profiles differ", () => {
 })
 
 describe("properties", () => {
-  const anyProfile = fc.constantFrom(...profiles)
-  const field = fc.oneof(fc.jsonValue({ maxDepth: 1 }), fc.constantFrom("2.0", "7", 7, error))
-  const nearMiss = fc.record(
+  const anyProfile = FastCheck.constantFrom(...profiles)
+  const field = FastCheck.oneof(FastCheck.jsonValue({ maxDepth: 1 }), FastCheck.constantFrom("2.0", "7", 7, error))
+  const nearMiss = FastCheck.record(
     {
-      jsonrpc: fc.oneof(fc.constant("2.0"), field),
+      jsonrpc: FastCheck.oneof(FastCheck.constant("2.0"), field),
       id: field,
       method: field,
       params: field,
@@ -173,19 +173,26 @@ describe("properties", () => {
   }
 
   it("no text makes it throw", () => {
-    const json = fc.oneof(nearMiss, fc.array(nearMiss), fc.jsonValue()).map((value) => JSON.stringify(value))
-    const cut = fc.tuple(json, fc.nat(80)).map(([text, at]) => text.slice(0, at) + text.slice(at + 1))
-    const text = fc.oneof(json, cut, fc.fullUnicodeString())
-    fc.assert(
-      fc.property(text, anyProfile, (text, profile) => expectExplained(Rpc.parse(text, profile))),
+    const json = FastCheck.oneof(nearMiss, FastCheck.array(nearMiss), FastCheck.jsonValue()).map((value) =>
+      JSON.stringify(value)
+    )
+    const cut = FastCheck.tuple(json, FastCheck.nat(80)).map(([text, at]) => text.slice(0, at) + text.slice(at + 1))
+    const text = FastCheck.oneof(json, cut, FastCheck.fullUnicodeString())
+    FastCheck.assert(
+      FastCheck.property(text, anyProfile, (text, profile) => expectExplained(Rpc.parse(text, profile))),
       fuzz(1500)
     )
   })
 
   it("no value makes it throw", () => {
-    const anything = fc.anything({ withBigInt: true, withNullPrototype: true, withMap: true, withBoxedValues: true })
-    fc.assert(
-      fc.property(fc.oneof(anything, nearMiss), anyProfile, (value, profile) =>
+    const anything = FastCheck.anything({
+      withBigInt: true,
+      withNullPrototype: true,
+      withMap: true,
+      withBoxedValues: true
+    })
+    FastCheck.assert(
+      FastCheck.property(FastCheck.oneof(anything, nearMiss), anyProfile, (value, profile) =>
         expectExplained(Rpc.classify(value, profile))
       ),
       fuzz(1000)
@@ -193,10 +200,10 @@ describe("properties", () => {
   })
 
   it("reads back the request that it wrote", () => {
-    const id = fc.oneof(fc.fullUnicodeString(), fc.maxSafeInteger())
-    const params = fc.dictionary(fc.string(), fc.fullUnicodeString())
-    fc.assert(
-      fc.property(id, fc.string(), params, anyProfile, (id, method, params, profile) => {
+    const id = FastCheck.oneof(FastCheck.fullUnicodeString(), FastCheck.maxSafeInteger())
+    const params = FastCheck.dictionary(FastCheck.string(), FastCheck.fullUnicodeString())
+    FastCheck.assert(
+      FastCheck.property(id, FastCheck.string(), params, anyProfile, (id, method, params, profile) => {
         const text = Rpc.encode(Rpc.request(id, method, params))
         expect(text).not.toMatch(/[\n\r\u2028\u2029]/)
         expect(Rpc.parse(text, profile)).toEqual({ _tag: "Request", id, method, params })

@@ -1,7 +1,7 @@
-import { describe, expect, it } from "@effect/vitest"
-import { Duration, Effect, Schema } from "effect"
+import { Duration, Effect, Schema } from "#test/effect"
+import { describe, expect, it } from "#test/vitest"
 import { RpcError } from "effect-mcp-client/jsonrpc"
-import { refusal, scripted, take } from "./wire.js"
+import { refusal, scripted, take } from "./otherSide.js"
 
 /** One of each error, with `text` in every field that the other side controls. */
 const samples = (text) => {
@@ -44,7 +44,7 @@ describe("RpcError", () => {
   })
 
   it("survives JSON as the same class with the same facts", () => {
-    const json = Schema.parseJson(RpcError.RpcError)
+    const json = Schema.fromJsonString(RpcError.RpcError)
     expect(samples("boom").map((error) => error.constructor)).toEqual([...RpcError.RpcError.members])
     for (const error of samples("boom")) {
       const text = Schema.encodeSync(json)(error)
@@ -67,7 +67,7 @@ describe("RpcError", () => {
     expect(error.message.length).toBeLessThan(2100)
   })
 
-  it.scoped("masks a transport's secrets wherever they are echoed", () =>
+  it.effect("masks a transport's secrets wherever they are echoed", () =>
     Effect.gen(function* () {
       const secret = 's3" cr/et!'
       const { peer, send, start } = yield* scripted({}, { secrets: () => [secret] })

@@ -1,19 +1,19 @@
-import { describe, expect, it } from "@effect/vitest"
-import { Deferred, Effect, Exit, Queue, Schema, Scope } from "effect"
+import { Deferred, Effect, Exit, Fiber, Latch, Queue, Schema, Scope } from "#test/effect"
+import { describe, expect, it } from "#test/vitest"
 import { Framing, Method, Router } from "effect-mcp-client/jsonrpc"
 import { spawn } from "node:child_process"
 import { createConnection } from "node:net"
 import { WebSocket } from "ws"
 import { event, host, serve, wires } from "./sockets.js"
-import { call, peerOn, take, withLogs } from "./wire.js"
+import { call, peerOn, take, withLogs } from "./otherSide.js"
 
 class Expired extends Schema.TaggedError<Expired>()("Expired", { user: Schema.String }) {}
 
-const Add = Method.request("add", { params: Schema.Tuple(Schema.Number, Schema.Number), result: Schema.Number })
-const Fill = Method.request("fill", { params: Schema.Tuple(Schema.Number), result: Schema.String })
+const Add = Method.request("add", { params: Schema.Tuple([Schema.Number, Schema.Number]), result: Schema.Number })
+const Fill = Method.request("fill", { params: Schema.Tuple([Schema.Number]), result: Schema.String })
 const Who = Method.request("who", { result: Schema.String })
 const Login = Method.request("login", { errors: { 4001: Expired } })
-const Tick = Method.notification("tick", { params: Schema.Tuple(Schema.Number) })
+const Tick = Method.notification("tick", { params: Schema.Tuple([Schema.Number]) })
 
 /** Clients with none of our code in them. */
 const plainClients = {
@@ -56,13 +56,13 @@ const start = (wire, options?, listenOptions?) =>
       Router.handle(Tick, ([n], client) => client.notify(Tick, [n + 1])),
       Router.handle(Method.request("crash"), () => Effect.die(new Error("the password is hunter2"))),
       Router.handle(Method.request("wait"), () =>
-        Effect.zipRight(events.offer("started"), Effect.never).pipe(
-          Effect.onInterrupt(() => events.offer("interrupted"))
+        Effect.andThen(Queue.offer(events, "started"), Effect.never).pipe(
+          Effect.onInterrupt(() => Queue.offer(events, "interrupted"))
         )
       )
     )
     const scope = yield* Effect.acquireRelease(Scope.make(), (scope) => Scope.close(scope, Exit.void))
-    const port = yield* Scope.extend(serve(wires[wire].listen(listenOptions), router, options), scope)
+    const port = yield* Scope.provide(serve(wires[wire].listen(listenOptions), router, options), scope)
     const transport = yield* wires[wire].transport(port, options)
     const plain = Effect.acquireRelease(
       Effect.sync(() => plainClients[wire](port)),
@@ -87,11 +87,11 @@ const start = (wire, options?, listenOptions?) =>
 /** Gives `onConnect`, and a wait for the first connection to end. */
 const firstToLeave = Effect.map(Deferred.make(), (left) => ({
   left,
-  onConnect: (peer) => Effect.addFinalizer(() => Effect.intoDeferred(peer.closed, left))
+  onConnect: (peer) => Effect.addFinalizer(() => Deferred.into(peer.closed, left))
 }))
 
 describe.each(["WebSocket", "TCP"])("RpcServer over %s", (wire) => {
-  it.scopedLive("carries results, batches, and notifications each way", () =>
+  it.live("carries results, batches, and notifications each way", () =>
     Effect.gen(function* () {
       const client = yield* (yield* start(wire)).connect()
       const ticks = yield* client.subscribe(Tick)
@@ -105,13 +105,13 @@ describe.each(["WebSocket", "TCP"])("RpcServer over %s", (wire) => {
     })
   )
 
-  it.scopedLive("gives every error code, and keeps a defect's details in its log", () =>
+  it.live("gives every error code, and keeps a defect's details in its log", () =>
     withLogs((logs) =>
       Effect.gen(function* () {
         const { data, send, socket } = yield* (yield* start(wire)).plain
         const frames = [[], call(1, "none"), call(1, "add", [1, "2"]), call(1, "crash"), call(1, "login")]
         const errors = yield* Effect.forEach(["{", ...frames.map((frame) => JSON.stringify(frame))], (text) =>
-          Effect.async((resume) => {
+          Effect.callback((resume) => {
             socket.once(data, (answer) => resume(Effect.succeed(JSON.parse(answer).error)))
             send(text)
           })
@@ -124,11 +124,11 @@ describe.each(["WebSocket", "TCP"])("RpcServer over %s", (wire) => {
     )
   )
 
-  it.scopedLive("serves 100 clients at once, each handler calling its own", () =>
+  it.live("serves 100 clients at once, each handler calling its own", () =>
     Effect.gen(function* () {
       const { connect } = yield* start(wire)
       const names = Array.from({ length: 100 }, (_, n) => `client ${n}`)
-      const everyone = yield* Effect.makeLatch()
+      const everyone = yield* Latch.make()
       let asked = 0
       // No client answers until the server has a call open to all of them.
       const answer = (name) => Effect.as(++asked === names.length ? everyone.open : everyone.await, name)
@@ -141,7 +141,7 @@ describe.each(["WebSocket", "TCP"])("RpcServer over %s", (wire) => {
     })
   )
 
-  it.scopedLive("interrupts the handler of a client that is killed in mid-call, and serves the others", () =>
+  it.live("interrupts the handler of a client that is killed in mid-call, and serves the others", () =>
     Effect.gen(function* () {
       const { connect, events, port } = yield* start(wire)
       const other = yield* connect()
@@ -149,14 +149,14 @@ describe.each(["WebSocket", "TCP"])("RpcServer over %s", (wire) => {
         Effect.sync(() => spawn(process.execPath, ["-e", callers[wire](port, JSON.stringify(call(1, "wait")))])),
         (child) => Effect.sync(() => child.kill("SIGKILL"))
       )
-      expect(yield* events.take).toBe("started")
+      expect(yield* Queue.take(events)).toBe("started")
       child.kill("SIGKILL")
-      expect(yield* events.take).toBe("interrupted")
+      expect(yield* Queue.take(events)).toBe("interrupted")
       expect(yield* other.request(Add, [1, 2])).toBe(3)
     })
   )
 
-  it.scopedLive("hangs up on a client that floods and does not read, and serves the others", () =>
+  it.live("hangs up on a client that floods and does not read, and serves the others", () =>
     Effect.gen(function* () {
       const { left, onConnect } = yield* firstToLeave
       const { connect, plain } = yield* start(wire, {
@@ -174,22 +174,22 @@ describe.each(["WebSocket", "TCP"])("RpcServer over %s", (wire) => {
     })
   )
 
-  it.scopedLive("stops with a call running and a client that does not read", () =>
+  it.live("stops with a call running and a client that does not read", () =>
     Effect.gen(function* () {
       const { connect, events, plain, stop } = yield* start(wire)
       const { send, socket } = yield* plain
       socket.pause()
       for (const frame of [call(1, "fill", [30_000_000]), call(2, "wait")]) send(JSON.stringify(frame))
-      const pending = yield* Effect.fork(Effect.flip((yield* connect()).request("wait")))
-      yield* Effect.all([events.take, events.take, stop])
-      expect(yield* pending).toMatchObject({ _tag: "ConnectionClosed", mayHaveArrived: true })
-      expect([...(yield* events.takeAll)]).toEqual(["interrupted", "interrupted"])
+      const pending = yield* Effect.forkChild(Effect.flip((yield* connect()).request("wait")))
+      yield* Effect.all([Queue.take(events), Queue.take(events), stop])
+      expect(yield* Fiber.join(pending)).toMatchObject({ _tag: "ConnectionClosed", mayHaveArrived: true })
+      expect([...(yield* Queue.clear(events))]).toEqual(["interrupted", "interrupted"])
     })
   )
 })
 
 describe("RpcServer over one kind of socket", () => {
-  it.scopedLive("takes another framing on TCP", () =>
+  it.live("takes another framing on TCP", () =>
     Effect.gen(function* () {
       const { connect, plain } = yield* start("TCP", { framing: Framing.contentLength })
       const [client, broken] = [yield* connect(), yield* plain]
@@ -199,7 +199,7 @@ describe("RpcServer over one kind of socket", () => {
     })
   )
 
-  it.scopedLive.each(["push", "end"])("loses only the client on whose bytes a framing throws in `%s`", (step) =>
+  it.live.each(["push", "end"])("loses only the client on whose bytes a framing throws in `%s`", (step) =>
     Effect.gen(function* () {
       const decoder = (limits) => {
         const lines = Framing.lines.decoder(limits)
@@ -216,7 +216,7 @@ describe("RpcServer over one kind of socket", () => {
     })
   )
 
-  it.scopedLive("lets go of a TCP client that ends its half and reads nothing", () =>
+  it.live("lets go of a TCP client that ends its half and reads nothing", () =>
     Effect.gen(function* () {
       const { left, onConnect } = yield* firstToLeave
       const { plain, stop } = yield* start("TCP", { onConnect })
@@ -229,7 +229,7 @@ describe("RpcServer over one kind of socket", () => {
     })
   )
 
-  it.scopedLive("passes on the code for a WebSocket message over `maxPayload`", () =>
+  it.live("passes on the code for a WebSocket message over `maxPayload`", () =>
     Effect.gen(function* () {
       const { connect } = yield* start("WebSocket", {}, { maxPayload: 1000 })
       const error = yield* Effect.flip((yield* connect()).request("add", ["x".repeat(1000)]))

@@ -1,23 +1,24 @@
-import { describe, expect, it } from "@effect/vitest"
-import { Deferred, Effect, Fiber, Schema, TestClock } from "effect"
+import { Deferred, Effect, Fiber, Schema, TestClock } from "#test/effect"
+import { idle } from "#test/idle"
+import { describe, expect, it } from "#test/vitest"
 import { Method, Router, RpcServer, Transport } from "effect-mcp-client/jsonrpc"
-import { call, makeWire, note, refusal, reply, settle, withLogs } from "./wire.js"
+import { call, makeOtherSide, note, refusal, reply, withLogs } from "./otherSide.js"
 
-const Pair = Schema.Union(
-  Schema.Tuple(Schema.Number, Schema.Number),
+const Pair = Schema.Union([
+  Schema.Tuple([Schema.Number, Schema.Number]),
   Schema.Struct({ a: Schema.Number, b: Schema.Number })
-)
+])
 const router = Router.empty.pipe(
   Router.handle(Method.request("minus", { params: Pair, result: Schema.Number }), (pair) =>
     Effect.succeed("a" in pair ? pair.a - pair.b : pair[0] - pair[1])
   ),
   Router.handle(Method.request("nap"), () => Effect.sleep("1 second")),
-  Router.handle(Method.notification("tick", { params: Schema.Tuple(Schema.Number) }), () => Effect.void)
+  Router.handle(Method.notification("tick", { params: Schema.Tuple([Schema.Number]) }), () => Effect.void)
 )
 
 const serving = (options?, served = router) =>
   Effect.gen(function* () {
-    const wire = yield* makeWire
+    const wire = yield* makeOtherSide
     const server = yield* RpcServer.serve(served, options).pipe(
       Effect.provideService(Transport.Transport, wire.transport),
       Effect.forkScoped
@@ -28,7 +29,7 @@ const serving = (options?, served = router) =>
 const failed = (id, code) => ({ jsonrpc: "2.0", id, error: { code } })
 
 describe("JSON-RPC 2.0 to the letter", () => {
-  it.scoped.each([
+  it.effect.each([
     ["params by position", call(1, "minus", [5, 3]), [reply(1, 2)]],
     ["params by name", call("a", "minus", { b: 5, a: 3 }), [reply("a", -2)]],
     ["a null id", call(null, "minus", [1, 1]), [reply(null, 0)]],
@@ -72,7 +73,7 @@ describe("JSON-RPC 2.0 to the letter", () => {
     })
   )
 
-  it.scoped("answers a batch once its slowest member has ended or been cancelled", () =>
+  it.effect("answers a batch once its slowest member has ended or been cancelled", () =>
     Effect.gen(function* () {
       const { rest, send } = yield* serving()
       yield* send([call(1, "nap"), call(2, "nap"), call(3, "minus", [1, 1])], note("$/cancelRequest", { id: 2 }))
@@ -82,7 +83,7 @@ describe("JSON-RPC 2.0 to the letter", () => {
     })
   )
 
-  it.scoped("says why before it hangs up under `closeOnMalformed`", () =>
+  it.effect("says why before it hangs up under `closeOnMalformed`", () =>
     Effect.gen(function* () {
       const { rest, send, server } = yield* serving({ closeOnMalformed: true })
       yield* Effect.all([send("{"), server])
@@ -92,7 +93,7 @@ describe("JSON-RPC 2.0 to the letter", () => {
 })
 
 describe("a connection's life", () => {
-  it.scoped("interrupts handlers and releases what they acquired when the client leaves", () =>
+  it.effect("interrupts handlers and releases what they acquired when the client leaves", () =>
     Effect.gen(function* () {
       const events = []
       const record = (event) => () => Effect.sync(() => events.push(event))
@@ -108,10 +109,10 @@ describe("a connection's life", () => {
     })
   )
 
-  it.scoped("lets the notifications of a client that has left be handled, for a second", () =>
+  it.effect("lets the notifications of a client that has left be handled, for a second", () =>
     Effect.gen(function* () {
       const handled = []
-      const Save = Method.notification("save", { params: Schema.Tuple(Schema.Number) })
+      const Save = Method.notification("save", { params: Schema.Tuple([Schema.Number]) })
       const saving = Router.handle(Router.empty, Save, ([n]) =>
         Effect.delay(
           Effect.sync(() => handled.push(n)),
@@ -119,31 +120,31 @@ describe("a connection's life", () => {
         )
       )
       const { hangUp, send, server } = yield* serving({}, saving)
-      yield* Effect.all([send(note("save", [1]), note("save", [2]), note("save", [3])), hangUp, settle])
+      yield* Effect.all([send(note("save", [1]), note("save", [2]), note("save", [3])), hangUp, idle])
       yield* Effect.all([TestClock.adjust("1 second"), server, TestClock.adjust("1 second")])
       expect(handled).toEqual([1, 2])
     })
   )
 
-  it.scoped("runs `onConnect` beside the handlers, and keeps its scope until the client leaves", () =>
+  it.effect("runs `onConnect` beside the handlers, and keeps its scope until the client leaves", () =>
     Effect.gen(function* () {
       const left = yield* Deferred.make<void>()
       const onConnect = (peer) => Effect.acquireRelease(peer.notify("hello"), () => Deferred.succeed(left, undefined))
       const { hangUp, next, send } = yield* serving({ onConnect })
       expect(yield* next).toEqual(note("hello"))
-      yield* Effect.zipRight(settle, send(call(1, "minus", [1, 1])))
+      yield* Effect.andThen(idle, send(call(1, "minus", [1, 1])))
       expect([yield* next, yield* Deferred.isDone(left)]).toEqual([reply(1, 0), false])
-      yield* Effect.all([hangUp, left])
+      yield* Effect.all([hangUp, Deferred.await(left)])
     })
   )
 
-  it.scoped("logs a failure of `onConnect` and hangs up, unless the client left first", () =>
+  it.effect("logs a failure of `onConnect` and hangs up, unless the client left first", () =>
     withLogs((logs) =>
       Effect.gen(function* () {
         const asking = yield* serving({ onConnect: (peer) => peer.request("who") })
         yield* Effect.all([asking.next, asking.hangUp, asking.server])
         const stopped = yield* serving({ onConnect: () => Effect.never })
-        yield* Effect.all([settle, Fiber.interrupt(stopped.server)])
+        yield* Effect.all([idle, Fiber.interrupt(stopped.server)])
         expect(logs).toEqual([])
         yield* (yield* serving({ onConnect: () => Effect.fail("banned") })).closed
         expect(logs).toEqual([expect.stringContaining("banned")])

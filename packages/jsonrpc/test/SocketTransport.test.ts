@@ -1,13 +1,12 @@
-import { Socket } from "@effect/platform"
-import { NodeSocket } from "@effect/platform-node"
-import { describe, expect, it } from "@effect/vitest"
-import { Effect, Redacted, Schedule, TestClock } from "effect"
+import { Effect, Fiber, Latch, Redacted, Schedule, TestClock } from "#test/effect"
+import { NodeSocket, Socket } from "#test/platform"
+import { describe, expect, it } from "#test/vitest"
 import { SocketTransport } from "effect-mcp-client/jsonrpc"
 import { createConnection, createServer } from "node:net"
 import { inspect } from "node:util"
 import { WebSocket } from "ws"
 import { event, host, plainServer, webSocket, wires } from "./sockets.js"
-import { note, peerOn, refusal, reply, take } from "./wire.js"
+import { note, peerOn, refusal, reply, take } from "./otherSide.js"
 
 const connect = (url, options?, peerOptions?) =>
   Effect.flatMap(webSocket(url, options), (it) => peerOn(it, peerOptions))
@@ -25,7 +24,7 @@ const tcpServer = (onConnection) =>
   })
 
 describe("WebSocket", () => {
-  it.scopedLive.each([
+  it.live.each([
     [undefined, undefined, "none"],
     [undefined, "mcp", "mcp"],
     [["a", "b"], "mcp", "a,b"],
@@ -39,7 +38,7 @@ describe("WebSocket", () => {
     })
   )
 
-  it.scopedLive("writes text, and reads text and binary in order from the first moment", () =>
+  it.live("writes text, and reads text and binary in order from the first moment", () =>
     Effect.gen(function* () {
       const url = yield* plainServer((socket) => {
         for (const data of [Buffer.from("héllo"), "世界", Buffer.from("🌍")]) socket.send(data)
@@ -51,7 +50,7 @@ describe("WebSocket", () => {
     })
   )
 
-  it.scopedLive.each([
+  it.live.each([
     [1000, (socket) => socket.close(1000), "the other side closed it"],
     [4401, (socket) => socket.close(4401, "log in again"), "log in again"],
     [1006, (socket) => socket.terminate(), "it was dropped with no closing handshake"]
@@ -67,7 +66,7 @@ describe("WebSocket", () => {
     })
   )
 
-  it.scopedLive("discards a message over the limit, and goes on", () =>
+  it.live("discards a message over the limit, and goes on", () =>
     Effect.gen(function* () {
       const url = yield* plainServer(
         answering(({ id, socket }) => socket.send(JSON.stringify(reply(id, id === 1 ? "x".repeat(100) : "x"))))
@@ -78,7 +77,7 @@ describe("WebSocket", () => {
     })
   )
 
-  it.scopedLive("keeps the secrets of a URL out of names and errors", () =>
+  it.live("keeps the secrets of a URL out of names and errors", () =>
     Effect.gen(function* () {
       const withSecrets = (url) => `${url.replace("//", "//me:SECRET-a@")}/v3/SECRET-0123456789?token=SECRET%2Fb`
       const echo = yield* plainServer(
@@ -105,20 +104,20 @@ describe("WebSocket", () => {
     })
   )
 
-  it.scoped("gives up on a server that never completes the handshake", () =>
+  it.effect("gives up on a server that never completes the handshake", () =>
     Effect.gen(function* () {
-      const [reached, left] = [yield* Effect.makeLatch(), yield* Effect.makeLatch()]
+      const [reached, left] = [yield* Latch.make(), yield* Latch.make()]
       const port = yield* tcpServer((socket) =>
-        socket.on("data", () => reached.unsafeOpen()).on("close", () => left.unsafeOpen())
+        socket.on("data", () => Latch.openUnsafe(reached)).on("close", () => Latch.openUnsafe(left))
       )
-      const opening = yield* Effect.fork(Effect.flip(connect(`ws://${host}:${port}`)))
-      yield* Effect.zipRight(reached.await, TestClock.adjust("10 seconds"))
-      expect((yield* opening).message).toContain("could not connect: no answer within 10s")
+      const opening = yield* Effect.forkChild(Effect.flip(connect(`ws://${host}:${port}`)))
+      yield* Effect.andThen(reached.await, TestClock.adjust("10 seconds"))
+      expect((yield* Fiber.join(opening)).message).toContain("could not connect: no answer within 10s")
       yield* left.await
     })
   )
 
-  it.scopedLive("waits while the other side does not read, and closes all the same", () =>
+  it.live("waits while the other side does not read, and closes all the same", () =>
     Effect.gen(function* () {
       const url = yield* plainServer((socket) => socket.pause())
       let socket
@@ -128,7 +127,9 @@ describe("WebSocket", () => {
       yield* Effect.scoped(
         Effect.gen(function* () {
           const peer = yield* peerOn(transport)
-          const flood = peer.notify("a", ["x".repeat(500_000)], { timeout: "300 millis" }).pipe(Effect.repeatN(400))
+          const flood = peer
+            .notify("a", ["x".repeat(500_000)], { timeout: "300 millis" })
+            .pipe(Effect.repeat({ times: 400 }))
           expect((yield* Effect.flip(flood))._tag).toBe("RequestTimeout")
           expect(socket.bufferedAmount).toBeLessThan(2_000_000)
         })
@@ -142,7 +143,7 @@ describe("WebSocket", () => {
 })
 
 describe("a platform Socket", () => {
-  it.scopedLive("reads frames however they are split, up to a last one with no newline", () =>
+  it.live("reads frames however they are split, up to a last one with no newline", () =>
     Effect.gen(function* () {
       const port = yield* tcpServer((socket) =>
         socket.setNoDelay().once("data", async () => {
@@ -160,7 +161,7 @@ describe("a platform Socket", () => {
     })
   )
 
-  it.scopedLive("fails a pending call when the connection is reset, and a write after that", () =>
+  it.live("fails a pending call when the connection is reset, and a write after that", () =>
     Effect.gen(function* () {
       const port = yield* tcpServer((socket) => socket.once("data", () => socket.resetAndDestroy()))
       const transport = yield* wires.TCP.transport(port)
@@ -173,7 +174,7 @@ describe("a platform Socket", () => {
     })
   )
 
-  it.scopedLive("says why it could not connect", () =>
+  it.live("says why it could not connect", () =>
     Effect.gen(function* () {
       const missing = NodeSocket.makeNet({ path: `${import.meta.dirname}/no-such.sock` })
       const error = yield* Effect.flip(peerOn(yield* SocketTransport.make(missing)))
@@ -181,18 +182,19 @@ describe("a platform Socket", () => {
     })
   )
 
-  it.scopedLive("destroys a socket whose other side does not read", () =>
+  it.live("destroys a socket whose other side does not read", () =>
     Effect.gen(function* () {
       const port = yield* tcpServer((socket) => socket.pause())
       const socket = createConnection(port, host)
       const transport = yield* SocketTransport.make(NodeSocket.fromDuplex(Effect.succeed(socket)))
-      const flood = (peer) => Effect.repeatN(peer.notify("a", ["x".repeat(500_000)], { timeout: "300 millis" }), 400)
+      const flood = (peer) =>
+        Effect.repeat(peer.notify("a", ["x".repeat(500_000)], { timeout: "300 millis" }), { times: 400 })
       expect((yield* Effect.flip(Effect.scoped(Effect.flatMap(peerOn(transport), flood))))._tag).toBe("RequestTimeout")
       expect(socket.destroyed).toBe(true)
     })
   )
 
-  it.scopedLive("takes each message for a frame when asked to", () =>
+  it.live("takes each message for a frame when asked to", () =>
     Effect.gen(function* () {
       const url = yield* plainServer(
         answering(({ socket }) =>

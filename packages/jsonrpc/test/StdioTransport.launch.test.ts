@@ -1,8 +1,7 @@
-import * as Command from "@effect/platform/Command"
-import { CommandExecutor } from "@effect/platform/CommandExecutor"
-import * as FileSystem from "@effect/platform/FileSystem"
-import { describe, expect, it } from "@effect/vitest"
-import { Effect, FastCheck, Option, Redacted } from "effect"
+import { Effect, FileSystem, Option, Redacted } from "#test/effect"
+import { ChildProcess, ChildProcessSpawner } from "#test/platform"
+import { describe, expect, it } from "#test/vitest"
+import * as FastCheck from "fast-check"
 import * as FakeProcess from "effect-mcp-client/testing/FakeProcess"
 import { fuzz } from "../../../test/fuzz.js"
 import * as Environment from "../src/internal/process/environment.js"
@@ -123,7 +122,7 @@ describe("on Windows", () => {
     )
   })
 
-  const launch = (command: Command.Command) =>
+  const launch = (command: ChildProcess.Command) =>
     Effect.gen(function* () {
       const fake = yield* FakeProcess.make()
       const files = ["C:\\Program Files\\node\\npx.CMD", "C:\\bin\\uvx.EXE"]
@@ -132,7 +131,7 @@ describe("on Windows", () => {
         stat: (path) =>
           files.includes(path) ? Effect.succeed({ type: "File" } as FileSystem.File.Info) : missing.stat(path)
       })
-      const executor = yield* Effect.provide(CommandExecutor, fake.layer)
+      const executor = yield* Effect.provide(ChildProcessSpawner.ChildProcessSpawner, fake.layer)
       yield* spawn(
         { command, env, executor, fileSystem: Option.some(fileSystem), secrets: [], windows: true },
         "server"
@@ -140,19 +139,19 @@ describe("on Windows", () => {
       return (yield* fake.latest).command
     })
 
-  it.scoped("a batch file runs through cmd.exe, and a program directly", () =>
+  it.effect("a batch file runs through cmd.exe, and a program directly", () =>
     Effect.gen(function* () {
-      expect(yield* launch(Command.make("npx", "a&b"))).toMatchObject({
+      expect(yield* launch(ChildProcess.make("npx", ["a&b"]))).toMatchObject({
         command: '"C:\\Program Files\\node\\npx.CMD" "a&b"',
         args: [],
         shell: "cmd.exe"
       })
-      expect(yield* launch(Command.make("uvx", "a&b"))).toMatchObject({
+      expect(yield* launch(ChildProcess.make("uvx", ["a&b"]))).toMatchObject({
         command: "C:\\bin\\uvx.EXE",
         args: ["a&b"],
         shell: false
       })
-      expect(yield* Effect.flip(launch(Command.make("npx", "a\nb")))).toMatchObject({ reason: "InvalidCommand" })
+      expect(yield* Effect.flip(launch(ChildProcess.make("npx", ["a\nb"])))).toMatchObject({ reason: "InvalidCommand" })
     })
   )
 })

@@ -1,26 +1,25 @@
-import * as NodeContext from "@effect/platform-node/NodeContext"
-import * as Command from "@effect/platform/Command"
-import { afterEach, describe, expect, it, vi } from "@effect/vitest"
+import { Deferred, Effect, Fiber, Redacted, type Scope, Stream } from "#test/effect"
+import { ChildProcess, NodeServices } from "#test/platform"
+import { afterEach, describe, expect, it, vi } from "#test/vitest"
 import { Framing, Peer, StdioTransport, Transport } from "effect-mcp-client/jsonrpc"
-import { Deferred, Effect, Fiber, Redacted, type Scope, Stream } from "effect"
 import { spawnSync } from "node:child_process"
 import { dirname } from "node:path"
 import { fileURLToPath } from "node:url"
 
 const fixture = fileURLToPath(new URL("fixtures/stdioServer.mjs", import.meta.url))
-const server = (...flags: Array<string>) => Command.make(process.execPath, fixture, ...flags)
-const sh = (script: string) => Command.make("sh", "-c", script)
+const server = (...flags: Array<string>) => ChildProcess.make(process.execPath, [fixture, ...flags])
+const sh = (script: string) => ChildProcess.make("sh", ["-c", script])
 const shutdown = { stdinGrace: 50, termGrace: 50 }
 
-const connect = (command: Command.Command, options: StdioTransport.Options & Peer.Options = {}) =>
+const connect = (command: ChildProcess.Command, options: StdioTransport.Options & Peer.Options = {}) =>
   Effect.provideServiceEffect(
     Peer.make(options),
     Transport.Transport,
     StdioTransport.make(command, { shutdown, ...options })
   )
 
-const test = <E>(name: string, body: () => Effect.Effect<unknown, E, Scope.Scope | NodeContext.NodeContext>) =>
-  it.scopedLive(name, () => Effect.provide(body(), NodeContext.layer))
+const test = <E>(name: string, body: () => Effect.Effect<unknown, E, Scope.Scope | NodeServices.NodeServices>) =>
+  it.live(name, () => Effect.provide(body(), NodeServices.layer))
 
 /** A zombie has ended, whether or not anything here reaps it. */
 const isRunning = (pid: unknown) => {
@@ -31,23 +30,28 @@ const isRunning = (pid: unknown) => {
 afterEach(() => void vi.unstubAllEnvs())
 
 describe("a command that cannot start", () => {
-  const cases: ReadonlyArray<readonly [string, Command.Command, string, string]> = [
-    ["is not on PATH", Command.make("no-such-mcp-server", "hunter2"), "NotFound", "PATH"],
+  const cases: ReadonlyArray<readonly [string, ChildProcess.Command, string, string]> = [
+    ["is not on PATH", ChildProcess.make("no-such-mcp-server", ["hunter2"]), "NotFound", "PATH"],
     [
       "has its arguments in its name",
-      Command.make("npx -y server --token hunter2"),
+      ChildProcess.make("npx -y server --token hunter2"),
       "NotFound",
       "each argument separately"
     ],
-    ["is not executable", Command.make(fixture), "NotExecutable", "permissions"],
-    ["has no cwd", Command.workingDirectory(server(), `${fixture}.missing`), "BadWorkingDirectory", "does not exist"],
-    ["has a file for a cwd", Command.workingDirectory(server(), fixture), "BadWorkingDirectory", "not a directory"],
-    ["is empty", Command.make(""), "InvalidCommand", "empty"],
+    ["is not executable", ChildProcess.make(fixture), "NotExecutable", "permissions"],
+    ["has no cwd", ChildProcess.setCwd(server(), `${fixture}.missing`), "BadWorkingDirectory", "does not exist"],
+    ["has a file for a cwd", ChildProcess.setCwd(server(), fixture), "BadWorkingDirectory", "not a directory"],
+    ["is empty", ChildProcess.make(""), "InvalidCommand", "empty"],
     ["has a NUL in an argument", server("hunter2\0"), "InvalidCommand", "NUL"],
-    ["has a NUL in a variable", Command.env(server(), { A: "hunter2\0" }), "InvalidCommand", "variable A"],
+    ["has a NUL in a variable", ChildProcess.setEnv(server(), { A: "hunter2\0" }), "InvalidCommand", "variable A"],
     ["has too long an argument", server("x".repeat(4 << 20)), "InvalidCommand", "longer"],
-    ["is a pipeline", Command.pipeTo(server(), server()), "InvalidCommand", "shell"],
-    ["has its stdin redirected", Command.feed(server(), "x"), "InvalidCommand", "redirect"]
+    ["is a pipeline", ChildProcess.pipeTo(server(), server()), "InvalidCommand", "shell"],
+    [
+      "has its stdin redirected",
+      ChildProcess.make("cat", [], { stdin: Stream.make(Uint8Array.of(120)) }),
+      "InvalidCommand",
+      "redirect"
+    ]
   ]
   for (const [name, command, reason, words] of cases) {
     test(name, () =>
@@ -114,7 +118,7 @@ describe("a process that ends", () => {
 describe("closing ends a process that", () => {
   const leavesNothing = (
     name: string,
-    command: Command.Command,
+    command: ChildProcess.Command,
     use: (peer: Peer.Peer) => Effect.Effect<unknown, unknown>
   ) =>
     test(name, () =>
@@ -160,20 +164,20 @@ describe("closing ends a process that", () => {
       const fiber = yield* connect(server()).pipe(
         Effect.flatMap((peer) => peer.request("leaveChild")),
         Effect.flatMap((pid) => Deferred.succeed(child, pid)),
-        Effect.zipRight(Effect.never),
+        Effect.andThen(Effect.never),
         Effect.scoped,
-        Effect.fork
+        Effect.forkChild
       )
-      expect(isRunning(yield* child)).toBe(true)
+      expect(isRunning(yield* Deferred.await(child))).toBe(true)
       yield* Fiber.interrupt(fiber)
-      expect(isRunning(yield* child)).toBe(false)
+      expect(isRunning(yield* Deferred.await(child))).toBe(false)
     }))
 
   it.effect("is stubborn, under a TestClock that nobody moves", () =>
     Effect.gen(function* () {
       const pid = yield* Effect.scoped(Effect.flatMap(connect(server("--stubborn")), (peer) => peer.request("pid")))
       expect(isRunning(pid)).toBe(false)
-    }).pipe(Effect.provide(NodeContext.layer))
+    }).pipe(Effect.provide(NodeServices.layer))
   )
 
   test("is well-behaved with no wait, and leaves no timer or handle", () =>
@@ -189,11 +193,14 @@ describe("closing ends a process that", () => {
 describe("a running process", () => {
   test("that stops reading makes writes wait", () =>
     Effect.gen(function* () {
-      const transport = yield* StdioTransport.make(Command.make("sleep", "120"), { shutdown })
+      const transport = yield* StdioTransport.make(ChildProcess.make("sleep", ["120"]), { shutdown })
       const connection = yield* transport.open({ name: "sleep", maxFrameBytes: 1, receive: () => {} })
       if (connection._tag !== "Duplex") return expect.unreachable()
       let kibibytes = 0
-      const write = Effect.tap(connection.write(["x".repeat(1023)]), () => kibibytes++)
+      const write = Effect.tap(
+        connection.write(["x".repeat(1023)]),
+        Effect.sync(() => kibibytes++)
+      )
       yield* Effect.timeoutOption(Effect.forever(write), 400)
       expect(kibibytes).toBeGreaterThan(0)
       expect(kibibytes).toBeLessThan(1024)
@@ -211,7 +218,7 @@ describe("a running process", () => {
     Effect.gen(function* () {
       vi.stubEnv("HOST_SECRET", "hunter2")
       vi.stubEnv("WANTED", "yes")
-      const command = server().pipe(Command.env({ OWN: "1" }), Command.workingDirectory(dirname(fixture)))
+      const command = server().pipe(ChildProcess.setEnv({ OWN: "1" }), ChildProcess.setCwd(dirname(fixture)))
       const peer = yield* connect(command, { env: { HIDDEN: Redacted.make("swordfish") }, inheritEnv: ["WANTED"] })
       const env = yield* peer.request("env")
       expect(env).toMatchObject({ PATH: process.env.PATH, OWN: "1", WANTED: "yes", HIDDEN: "swordfish" })
@@ -266,7 +273,7 @@ describe("frames from a real process", () => {
   test("can have Content-Length headers", () =>
     Effect.gen(function* () {
       // `cat` sends the request back, and then this side's refusal of it.
-      const peer = yield* connect(Command.make("cat"), { framing: Framing.contentLength })
+      const peer = yield* connect(ChildProcess.make("cat"), { framing: Framing.contentLength })
       expect(yield* Effect.flip(peer.request("héllo"))).toMatchObject({ _tag: "RemoteError", code: -32601 })
     }))
 })

@@ -1,10 +1,11 @@
-import * as Command from "@effect/platform/Command"
-import { describe, expect, it } from "@effect/vitest"
-import { Console, Effect, Exit, Fiber, Layer, Redacted, Scope, Stream, TestClock } from "effect"
+import { Effect, Exit, Fiber, Layer, Redacted, Scope, Stream, TestClock } from "#test/effect"
+import { ChildProcess } from "#test/platform"
+import { recordStderr } from "#test/telemetry"
+import { describe, expect, it } from "#test/vitest"
 import { Framing, Peer, StdioTransport, Transport } from "effect-mcp-client/jsonrpc"
 import * as FakeProcess from "effect-mcp-client/testing/FakeProcess"
 
-const command = Command.make("server")
+const command = ChildProcess.make("server")
 const reply = (id: number, result: unknown = "ok") => JSON.stringify({ jsonrpc: "2.0", id, result })
 
 const start = (script: FakeProcess.Options = {}, options: StdioTransport.Options & Peer.Options = {}) =>
@@ -14,7 +15,7 @@ const start = (script: FakeProcess.Options = {}, options: StdioTransport.Options
     const scope = yield* Effect.acquireRelease(Scope.make(), (scope) => Scope.close(scope, Exit.void))
     const peer = yield* Peer.make(options).pipe(
       Effect.provideService(Transport.Transport, transport),
-      Scope.extend(scope)
+      Scope.provide(scope)
     )
     return { fake, peer, transport, process: yield* fake.latest, close: Scope.close(scope, Exit.void) }
   })
@@ -22,13 +23,13 @@ const start = (script: FakeProcess.Options = {}, options: StdioTransport.Options
 /** Runs an Effect while the clock moves on. */
 const after = <A, E>(seconds: number, effect: Effect.Effect<A, E>) =>
   Effect.gen(function* () {
-    const fiber = yield* Effect.fork(effect)
+    const fiber = yield* Effect.forkChild(effect)
     yield* TestClock.adjust(seconds * 1000)
     return yield* Fiber.join(fiber)
   })
 
 describe("processes", () => {
-  it.scoped.each([
+  it.effect.each([
     ["NotFound", "NotFound"],
     ["PermissionDenied", "NotExecutable"]
   ] as const)("a start that fails says why (%#)", ([failToSpawn, reason]) =>
@@ -41,10 +42,10 @@ describe("processes", () => {
     })
   )
 
-  it.scoped.each(["onStart", "onFrame"] as const)("an exit in %s fails every call with no time passing", (hook) =>
+  it.effect.each(["onStart", "onFrame"] as const)("an exit in %s fails every call with no time passing", (hook) =>
     Effect.gen(function* () {
       const { peer } = yield* start({
-        [hook]: (process: FakeProcess.Process) => Effect.zipRight(process.stderr("missing API_KEY\n"), process.exit(3))
+        [hook]: (process: FakeProcess.Process) => Effect.andThen(process.stderr("missing API_KEY\n"), process.exit(3))
       })
       const errors = yield* Effect.forEach(["a", "b"], (method) => Effect.flip(peer.request(method)), {
         concurrency: 2
@@ -54,33 +55,33 @@ describe("processes", () => {
     })
   )
 
-  it.scoped("death by signal names the signal", () =>
+  it.effect("death by signal names the signal", () =>
     Effect.gen(function* () {
       const { peer } = yield* start({ onFrame: (process) => process.exit("SIGSEGV") })
       expect(yield* Effect.flip(peer.request("a"))).toMatchObject({ _tag: "ProcessExited", signal: "SIGSEGV" })
     })
   )
 
-  it.scoped("a last answer with no newline arrives before the exit", () =>
+  it.effect("a last answer with no newline arrives before the exit", () =>
     Effect.gen(function* () {
       const { peer } = yield* start({
-        onFrame: (process) => Effect.zipRight(process.stdout(reply(1)), process.exit(0))
+        onFrame: (process) => Effect.andThen(process.stdout(reply(1)), process.exit(0))
       })
       expect(yield* peer.request("a")).toBe("ok")
       expect(yield* Effect.flip(peer.request("b"))).toMatchObject({ _tag: "ProcessExited", exitCode: 0 })
     })
   )
 
-  it.scoped.each(["closeStdin", "closeStdout"] as const)("%s and then an exit is an exit", (close) =>
+  it.effect.each(["closeStdin", "closeStdout"] as const)("%s and then an exit is an exit", (close) =>
     Effect.gen(function* () {
       const { peer, process } = yield* start()
       yield* process[close]
-      yield* Effect.fork(Effect.delay(process.exit(2), 500))
+      yield* Effect.forkChild(Effect.delay(process.exit(2), 500))
       expect(yield* after(0.5, Effect.flip(peer.request("a")))).toMatchObject({ _tag: "ProcessExited", exitCode: 2 })
     })
   )
 
-  it.scoped.each([
+  it.effect.each([
     ["closeStdin", "its stdin"],
     ["closeStdout", "its stdout"]
   ] as const)("a closed pipe with no exit closes the connection, and ends the process (%#)", ([close, words]) =>
@@ -93,7 +94,7 @@ describe("processes", () => {
     })
   )
 
-  it.scoped("one that stops reading times calls out, and closes with 4 MiB unread", () =>
+  it.effect("one that stops reading times calls out, and closes with 4 MiB unread", () =>
     Effect.gen(function* () {
       const { close, fake, peer } = yield* start({ onStart: (process) => process.stopReading })
       const call = Effect.flip(peer.request("a", ["x".repeat(4 << 20)]))
@@ -105,7 +106,7 @@ describe("processes", () => {
 })
 
 describe("shutdown", () => {
-  it.scoped("sends no signal and takes no time when the end of input is enough", () =>
+  it.effect("sends no signal and takes no time when the end of input is enough", () =>
     Effect.gen(function* () {
       const { close, fake, process } = yield* start({}, { shutdown: { stdinGrace: "1 hour" } })
       yield* close
@@ -113,14 +114,14 @@ describe("shutdown", () => {
     })
   )
 
-  it.scoped.each([
+  it.effect.each([
     [undefined, 2000, 2000],
     [{ stdinGrace: "1 minute", termGrace: "1 hour" }, 60_000, 3_600_000]
   ] as const)("sends SIGTERM and then SIGKILL, each after its grace (%#)", ([shutdown, first, second]) =>
     Effect.gen(function* () {
       const { close, fake, process } = yield* start({ ignore: ["EndOfInput", "SIGTERM"] }, { shutdown })
-      const closing = yield* Effect.fork(close)
-      const signalsAfter = (millis: number) => Effect.zipRight(TestClock.adjust(millis), process.signals)
+      const closing = yield* Effect.forkChild(close)
+      const signalsAfter = (millis: number) => Effect.andThen(TestClock.adjust(millis), process.signals)
       expect(yield* signalsAfter(first - 1)).toEqual([])
       expect(yield* signalsAfter(1)).toEqual(["SIGTERM"])
       expect(yield* signalsAfter(second - 1)).toEqual(["SIGTERM"])
@@ -130,7 +131,7 @@ describe("shutdown", () => {
     })
   )
 
-  it.scoped("still sends both signals with graces of zero", () =>
+  it.effect("still sends both signals with graces of zero", () =>
     Effect.gen(function* () {
       const shutdown = { stdinGrace: 0, termGrace: 0 }
       const { close, process } = yield* start({ ignore: ["EndOfInput", "SIGTERM"] }, { shutdown })
@@ -139,7 +140,7 @@ describe("shutdown", () => {
     })
   )
 
-  it.scoped("ends the child of a process that exits 0", () =>
+  it.effect("ends the child of a process that exits 0", () =>
     Effect.gen(function* () {
       const { close, fake, process } = yield* start({ leavesChild: true }, { shutdown: { stdinGrace: 30 } })
       expect(yield* fake.alive).toBe(2)
@@ -153,10 +154,10 @@ describe("shutdown", () => {
       const fake = yield* FakeProcess.make({ leavesChild: true, ignore: ["EndOfInput"] })
       const transport = StdioTransport.layer(command, { shutdown: { stdinGrace: 0 } })
       for (let turns = 0; turns < 30; turns++) {
-        const fiber = yield* Effect.fork(
+        const fiber = yield* Effect.forkChild(
           Layer.launch(Peer.layer().pipe(Layer.provide(transport), Layer.provide(fake.layer)))
         )
-        yield* Effect.repeatN(Effect.yieldNow(), turns)
+        yield* Effect.repeat(Effect.yieldNow, { times: turns })
         yield* Fiber.interrupt(fiber)
         expect(yield* fake.alive).toBe(0)
       }
@@ -170,7 +171,7 @@ describe("stderr", () => {
     Effect.gen(function* () {
       const fake = yield* FakeProcess.make({
         onStart: (process) =>
-          Effect.zipRight(process.stderr(`${process.index}: ${process.env.A} ${process.env.API_KEY}`), process.exit(1))
+          Effect.andThen(process.stderr(`${process.index}: ${process.env.A} ${process.env.API_KEY}`), process.exit(1))
       })
       const layer = StdioTransport.layer(command, { env: { A: Redacted.make("swordfish"), API_KEY: "hunter2" } })
       const stderr = yield* Effect.gen(function* () {
@@ -185,17 +186,18 @@ describe("stderr", () => {
     })
   )
 
-  it.scoped("is copied to the console, harmless, when the Command inherits it", () =>
+  it.effect("is copied to the console, harmless, when the Command inherits it", () =>
     Effect.gen(function* () {
-      const printed: Array<unknown> = []
-      const console = yield* Console.consoleWith(Effect.succeed)
+      const printed = yield* recordStderr
       const fake = yield* FakeProcess.make({
-        onStart: (process) => Effect.zipRight(process.stderr("\x1b[2Jhi\n"), process.exit(1))
+        onStart: (process) => Effect.andThen(process.stderr("\x1b[2Jhi\n"), process.exit(1))
       })
       const peer = yield* Peer.make().pipe(
-        Effect.provideServiceEffect(Transport.Transport, StdioTransport.make(Command.stderr(command, "inherit"))),
-        Effect.provide(fake.layer),
-        Console.withConsole({ ...console, unsafe: { ...console.unsafe, error: (line) => void printed.push(line) } })
+        Effect.provideServiceEffect(
+          Transport.Transport,
+          StdioTransport.make(ChildProcess.make("server", [], { stderr: "inherit" }))
+        ),
+        Effect.provide(fake.layer)
       )
       expect(yield* peer.closed).toMatchObject({ stderr: "\x1b[2Jhi\n" })
       expect(printed).toEqual(["\\u001b[2Jhi"])
@@ -208,7 +210,7 @@ describe("frames", () => {
     start({ framing: options?.framing, onFrame: (process) => process.stdout(output) }, options)
   const framed = (text: string) => `Content-Length: ${text.length}\r\n\r\n${text}`
 
-  it.scoped.each([`Banner\n\n{"level":30}\n[1,2]\n${reply(1)}\n`, `Loading... ${reply(1)}\n`, `\ufeff${reply(1)}\r\n`])(
+  it.effect.each([`Banner\n\n{"level":30}\n[1,2]\n${reply(1)}\n`, `Loading... ${reply(1)}\n`, `\ufeff${reply(1)}\r\n`])(
     "are found among noise (%#)",
     (output) =>
       Effect.gen(function* () {
@@ -217,18 +219,18 @@ describe("frames", () => {
       })
   )
 
-  it.scoped("go on after one that is too large", () =>
+  it.effect("go on after one that is too large", () =>
     Effect.gen(function* () {
       const { peer, process } = yield* answering("", { limits: { maxFrameBytes: 100 } })
-      const first = yield* Effect.fork(Effect.flip(peer.request("a")))
+      const first = yield* Effect.forkChild(Effect.flip(peer.request("a")))
       yield* after(1, Effect.delay(process.stdout("x".repeat(101)), 1))
-      expect(yield* first).toMatchObject({ _tag: "FrameTooLarge", limit: 100 })
-      yield* Effect.fork(Effect.delay(process.stdout(`xxx\n${reply(2)}\n`), 1))
+      expect(yield* Fiber.join(first)).toMatchObject({ _tag: "FrameTooLarge", limit: 100 })
+      yield* Effect.forkChild(Effect.delay(process.stdout(`xxx\n${reply(2)}\n`), 1))
       expect(yield* after(1, peer.request("b"))).toBe("ok")
     })
   )
 
-  it.scoped("are read with Content-Length after a banner and a stray newline", () =>
+  it.effect("are read with Content-Length after a banner and a stray newline", () =>
     Effect.gen(function* () {
       const output = `Banner\n${framed('{"jsonrpc":"2.0","method":"hi"}')}\nContent-Type: a/b\r\n${framed(reply(1)).toLowerCase()}`
       const { peer } = yield* answering(output, { framing: Framing.contentLength })
@@ -236,7 +238,7 @@ describe("frames", () => {
     })
   )
 
-  it.scoped.each(["Content-Type: a/b", "Content-Length: -1", "Content-Length: many"])(
+  it.effect.each(["Content-Type: a/b", "Content-Length: -1", "Content-Length: many"])(
     "end the connection at %s",
     (header) =>
       Effect.gen(function* () {
@@ -248,7 +250,7 @@ describe("frames", () => {
       })
   )
 
-  it.scoped("in the other framing lead to a hint", () =>
+  it.effect("in the other framing lead to a hint", () =>
     Effect.gen(function* () {
       const { peer } = yield* answering(framed(reply(1)))
       expect((yield* after(60, Effect.flip(peer.request("a")))).message).toContain("`framing` option")
@@ -257,12 +259,12 @@ describe("frames", () => {
 })
 
 it.effect.each([
-  [Command.make("/usr/bin/server", "hunter2"), "server"],
-  [Command.make("npx", "-y", "@scope/server-git", "hunter2"), "npx server-git"],
-  [Command.make("npx", "--token", "hunter2", "server"), "npx"],
-  [Command.make("npx", "https://user:hunter2@example.com/a.tgz"), "npx"],
-  [Command.make("C:\\Program Files\\node.exe", "C:\\app\\main.js"), "node.exe main.js"],
-  [Command.runInShell(Command.make("A=hunter2 server hunter2"), true), "server"]
+  [ChildProcess.make("/usr/bin/server", ["hunter2"]), "server"],
+  [ChildProcess.make("npx", ["-y", "@scope/server-git", "hunter2"]), "npx server-git"],
+  [ChildProcess.make("npx", ["--token", "hunter2", "server"]), "npx"],
+  [ChildProcess.make("npx", ["https://user:hunter2@example.com/a.tgz"]), "npx"],
+  [ChildProcess.make("C:\\Program Files\\node.exe", ["C:\\app\\main.js"]), "node.exe main.js"],
+  [ChildProcess.make("A=hunter2 server hunter2", [], { shell: true }), "server"]
 ] as const)("the name shows no argument that could be a secret (%#)", ([command, name]) =>
   Effect.gen(function* () {
     const fake = yield* FakeProcess.make()

@@ -1,5 +1,5 @@
-import { expect, it } from "@effect/vitest"
-import { Context, Effect, Fiber, Layer, Mailbox, Sink, Stream, TestClock } from "effect"
+import { Context, Effect, Fiber, Layer, Queue, Sink, Stream, TestClock } from "#test/effect"
+import { expect, it } from "#test/vitest"
 import { Framing, Peer, StreamTransport, Transport } from "effect-mcp-client/jsonrpc"
 
 const bytes = (text: string) => new TextEncoder().encode(text)
@@ -16,16 +16,16 @@ const open = (options: StreamTransport.Options) =>
     return connection._tag === "Duplex" ? { ...connection, frames } : expect.unreachable()
   })
 
-it.scoped.each([Framing.lines, Framing.contentLength])("joins two peers with either framing (%#)", (framing) =>
+it.effect.each([Framing.lines, Framing.contentLength])("joins two peers with either framing (%#)", (framing) =>
   Effect.gen(function* () {
-    const [up, down] = yield* Effect.all([Mailbox.make<Uint8Array>(), Mailbox.make<Uint8Array>()])
+    const [up, down] = yield* Effect.all([Queue.unbounded<Uint8Array>(), Queue.unbounded<Uint8Array>()])
     const peer = (from: typeof up, to: typeof up) =>
       Effect.provideServiceEffect(
         Peer.make(),
         Transport.Transport,
         StreamTransport.make({
-          input: Mailbox.toStream(from),
-          output: Sink.forEach((chunk: Uint8Array) => to.offer(chunk)),
+          input: Stream.fromQueue(from),
+          output: Sink.forEach((chunk: Uint8Array) => Queue.offer(to, chunk)),
           framing
         })
       )
@@ -53,7 +53,7 @@ it.effect("closes after the last frame, and still writes until its scope ends", 
   })
 )
 
-it.scoped("gives the failure of either side as the cause", () =>
+it.effect("gives the failure of either side as the cause", () =>
   Effect.gen(function* () {
     const cause = new Error("unplugged")
     const reading = yield* open({ input: Stream.fail(cause), output: Sink.drain })
@@ -65,7 +65,7 @@ it.scoped("gives the failure of either side as the cause", () =>
   })
 )
 
-it.scoped("turns a framing that throws into a closed connection", () =>
+it.effect("turns a framing that throws into a closed connection", () =>
   Effect.gen(function* () {
     const fail = () => {
       throw new Error("bad framing")
@@ -83,10 +83,15 @@ it.effect("makes writes wait for a stuck Sink, and closes all the same", () =>
     let writes = 0
     const fiber = yield* open({ input: Stream.never, output: Sink.forEach(() => Effect.never) }).pipe(
       Effect.flatMap((connection) =>
-        Effect.forever(Effect.tap(connection.write(["a"]), () => writes++)).pipe(Effect.timeoutOption("1 minute"))
+        Effect.forever(
+          Effect.tap(
+            connection.write(["a"]),
+            Effect.sync(() => writes++)
+          )
+        ).pipe(Effect.timeoutOption("1 minute"))
       ),
       Effect.scoped,
-      Effect.fork
+      Effect.forkChild
     )
     yield* TestClock.adjust("61 seconds")
     yield* Fiber.join(fiber)
@@ -96,7 +101,7 @@ it.effect("makes writes wait for a stuck Sink, and closes all the same", () =>
 
 it.effect("takes the services of its streams from the Layer", () =>
   Effect.gen(function* () {
-    const Reason = Context.GenericTag<Error>("Reason")
+    const Reason = Context.Service<Error>("Reason")
     const transport = StreamTransport.layer({
       input: Stream.fromEffect(Effect.flatMap(Reason, Effect.fail)),
       output: Sink.drain

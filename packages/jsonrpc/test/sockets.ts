@@ -1,7 +1,6 @@
 /** Real servers and clients on the loopback interface. */
-import { SocketServer } from "@effect/platform"
-import { NodeSocket, NodeSocketServer } from "@effect/platform-node"
-import { Context, Effect, Layer } from "effect"
+import { Context, Effect, Layer } from "#test/effect"
+import { NodeSocket, NodeSocketServer, SocketServer } from "#test/platform"
 import { RpcServer, SocketTransport } from "effect-mcp-client/jsonrpc"
 import { once } from "node:events"
 import { WebSocketServer } from "ws"

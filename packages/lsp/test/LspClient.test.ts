@@ -1,9 +1,10 @@
-import { describe, expect, it } from "@effect/vitest"
-import { Effect, Exit, Fiber, Queue, Schema, Scope, Stream, TestClock } from "effect"
+import { Effect, Exit, Fiber, Latch, Queue, Schema, Scope, Stream, TestClock } from "#test/effect"
+import { idle } from "#test/idle"
+import { describe, expect, it } from "#test/vitest"
 import { Method, Router, Transport } from "effect-mcp-client/jsonrpc"
 import { LspClient } from "effect-mcp-client/lsp"
 import { deepObject } from "../../../test/hostile.js"
-import { call, makeWire, note, refusal, reply, settle, take, withLogs } from "../../jsonrpc/test/wire.js"
+import { call, makeOtherSide, note, refusal, reply, take, withLogs } from "../../jsonrpc/test/otherSide.js"
 
 const [a, b] = ["file:///a.ts", "file:///b.ts"]
 const document = (uri, text = "") => ({ uri, languageId: "typescript", text })
@@ -15,30 +16,35 @@ const pulls = { diagnosticProvider: { interFileDependencies: false } }
 /** A client that has been initialized by a server with these capabilities. */
 const start = (capabilities = {}, options?, wrap = (transport) => transport) =>
   Effect.gen(function* () {
-    const wire = yield* makeWire
+    const wire = yield* makeOtherSide
     const scope = yield* Effect.acquireRelease(Scope.make(), (scope) =>
-      Effect.zipRight(wire.hangUp, Scope.close(scope, Exit.void))
+      Effect.andThen(wire.hangUp, Scope.close(scope, Exit.void))
     )
     const making = yield* LspClient.make(options).pipe(
       Effect.provideService(Transport.Transport, wrap(wire.transport)),
-      Scope.extend(scope),
-      Effect.fork
+      Scope.provide(scope),
+      Effect.forkChild
     )
     const initialize = yield* wire.next
     yield* wire.send(reply(1, { capabilities, serverInfo: { name: "fake", version: null } }))
     expect(yield* wire.next).toEqual(note("initialized", {}))
-    return { ...wire, initialize, lsp: yield* making, stop: Effect.fork(Scope.close(scope, Exit.void)) }
+    return {
+      ...wire,
+      initialize,
+      lsp: yield* Fiber.join(making),
+      stop: Effect.forkChild(Scope.close(scope, Exit.void))
+    }
   })
 
 /** Reads a stream in the background, and gives a way to get what has come since the last look. */
 const watch = (stream) =>
   Effect.gen(function* () {
     const seen = yield* Queue.unbounded()
-    yield* Effect.zipRight(Effect.fork(Stream.runForEach(stream, (item) => seen.offer(item))), settle)
-    return Effect.map(Effect.zipRight(settle, seen.takeAll), (items) => [...items])
+    yield* Effect.andThen(Effect.forkChild(Stream.runForEach(stream, (item) => Queue.offer(seen, item))), idle)
+    return Effect.map(Effect.andThen(idle, Queue.clear(seen)), (items) => [...items])
   })
 
-it.scoped("goes on after a report that nests too deeply, and finds no setting that objects inherit", () =>
+it.effect("goes on after a report that nests too deeply, and finds no setting that objects inherit", () =>
   withLogs(() =>
     Effect.gen(function* () {
       const { lsp, next, send } = yield* start({}, { settings: {} })
@@ -55,7 +61,7 @@ it.scoped("goes on after a report that nests too deeply, and finds no setting th
 )
 
 describe("lifecycle", () => {
-  it.scoped("initializes with the options merged over its own capabilities", () =>
+  it.effect("initializes with the options merged over its own capabilities", () =>
     Effect.gen(function* () {
       const capabilities = { textDocument: { hover: { contentFormat: ["plaintext"] } } }
       const { initialize, lsp } = yield* start(
@@ -72,18 +78,18 @@ describe("lifecycle", () => {
     })
   )
 
-  it.scoped("sends `shutdown`, and `exit` once that is answered", () =>
+  it.effect("sends `shutdown`, and `exit` once that is answered", () =>
     Effect.gen(function* () {
       const { lsp, rest, send, stop } = yield* start()
-      const reading = yield* Effect.fork(Stream.runCount(lsp.diagnostics))
+      const reading = yield* Effect.forkChild(Stream.runCount(lsp.diagnostics))
       const stopping = yield* stop
       expect(yield* rest).toEqual([call(2, "shutdown")])
       yield* Effect.all([send(reply(2, null)), stopping])
-      expect([yield* rest, yield* reading]).toEqual([[note("exit")], 0])
+      expect([yield* rest, yield* Fiber.join(reading)]).toEqual([[note("exit")], 0])
     })
   )
 
-  it.scoped("sends `exit` all the same to a server that ignores `shutdown`", () =>
+  it.effect("sends `exit` all the same to a server that ignores `shutdown`", () =>
     Effect.gen(function* () {
       const { next, rest, stop } = yield* start()
       const stopping = yield* stop
@@ -92,15 +98,15 @@ describe("lifecycle", () => {
     })
   )
 
-  it.scoped("cancels a request that is interrupted", () =>
+  it.effect("cancels a request that is interrupted", () =>
     Effect.gen(function* () {
       const { lsp, next } = yield* start()
-      yield* Fiber.interrupt(yield* Effect.zipLeft(Effect.fork(lsp.request("workspace/symbol", { query: "" })), next))
+      yield* Fiber.interrupt(yield* Effect.tap(Effect.forkChild(lsp.request("workspace/symbol", { query: "" })), next))
       expect(yield* next).toEqual(note("$/cancelRequest", { id: 2 }))
     })
   )
 
-  it.scoped("answers the server's own requests, unless the router does", () =>
+  it.effect("answers the server's own requests, unless the router does", () =>
     Effect.gen(function* () {
       const Show = Method.request("window/showDocument", { result: Schema.Unknown })
       const router = Router.handle(Router.empty, Show, () => Effect.succeed({ success: true }))
@@ -127,7 +133,7 @@ describe("lifecycle", () => {
 })
 
 describe("documents", () => {
-  it.scoped("counts versions up in the order sent, and refuses to change what is not open", () =>
+  it.effect("counts versions up in the order sent, and refuses to change what is not open", () =>
     Effect.gen(function* () {
       const { lsp, rest } = yield* start()
       yield* Effect.all([lsp.open(document(a, "1")), lsp.change(a, "2"), lsp.open(document(a, "3"))], {
@@ -146,29 +152,29 @@ describe("documents", () => {
 
   /** A client whose server has stopped reading, until `reading` is opened. */
   const stalled = Effect.gen(function* () {
-    const reading = yield* Effect.makeLatch(true)
+    const reading = yield* Latch.make(true)
     const slow = (link) => ({ ...link, write: (frames) => reading.whenOpen(link.write(frames)) })
     const client = yield* start({}, {}, ({ name, open }) => ({ name, open: (given) => Effect.map(open(given), slow) }))
-    yield* Effect.all([reading.close, Effect.fork(client.lsp.notify("first")), settle])
+    yield* Effect.all([reading.close, Effect.forkChild(client.lsp.notify("first")), idle])
     const methods = Effect.map(client.rest, (frames) => frames.map(({ method }) => method))
     return { lsp: client.lsp, reading, methods }
   })
 
-  it.scoped("stay in step when the caller of an edit is interrupted", () =>
+  it.effect("stay in step when the caller of an edit is interrupted", () =>
     Effect.gen(function* () {
       const { lsp, methods, reading } = yield* stalled
-      yield* Fiber.interrupt(yield* Effect.zipLeft(Effect.fork(lsp.open(document(a))), settle))
+      yield* Fiber.interrupt(yield* Effect.tap(Effect.forkChild(lsp.open(document(a))), idle))
       yield* Effect.all([reading.open, lsp.open(document(a))])
       expect(yield* methods).toEqual(["first", "textDocument/didOpen", "textDocument/didChange"])
     })
   )
 
-  it.scoped("are not taken for open when that timed out unsent", () =>
+  it.effect("are not taken for open when that timed out unsent", () =>
     Effect.gen(function* () {
       const { lsp, methods, reading } = yield* stalled
-      const opening = yield* Effect.zipLeft(Effect.fork(Effect.flip(lsp.open(document(a)))), settle)
+      const opening = yield* Effect.tap(Effect.forkChild(Effect.flip(lsp.open(document(a)))), idle)
       yield* TestClock.adjust("60 seconds")
-      expect(yield* opening).toMatchObject({ _tag: "RequestTimeout", mayHaveArrived: false })
+      expect(yield* Fiber.join(opening)).toMatchObject({ _tag: "RequestTimeout", mayHaveArrived: false })
       yield* Effect.all([reading.open, lsp.open(document(a))])
       expect(yield* methods).toEqual(["first", "textDocument/didOpen"])
     })
@@ -176,14 +182,14 @@ describe("documents", () => {
 })
 
 describe("diagnostics that are pushed", () => {
-  it.scoped("start with the latest of each document, under the URI that it was opened with", () =>
+  it.effect("start with the latest of each document, under the URI that it was opened with", () =>
     Effect.gen(function* () {
       const { lsp, send } = yield* start()
       const uri = "file:///C:/@app/é.ts"
       yield* lsp.open(document(uri))
-      yield* Effect.zipRight(
+      yield* Effect.andThen(
         send(push(b, ["old"]), push(b, ["new"]), push("file:///c%3A/%40app/%C3%A9.ts", ["x"], 1)),
-        settle
+        idle
       )
       expect(yield* take(lsp.diagnostics, 2)).toEqual([
         { uri: b, diagnostics: [problem("new")] },
@@ -192,10 +198,10 @@ describe("diagnostics that are pushed", () => {
     })
   )
 
-  it.scoped("leave out what is about an earlier version, or does not fit", () =>
+  it.effect("leave out what is about an earlier version, or does not fit", () =>
     Effect.gen(function* () {
       const { lsp, send } = yield* start()
-      yield* Effect.all([lsp.open(document(a)), send(push(a, ["first"], 1)), settle, lsp.change(a, "new")])
+      yield* Effect.all([lsp.open(document(a)), send(push(a, ["first"], 1)), idle, lsp.change(a, "new")])
       const seen = yield* watch(lsp.diagnosticsOf(a))
       yield* send(push(a, ["late"], 1), push(a, [5], 2), push(b, ["other"]), push(a, [], 2))
       expect(yield* seen).toEqual([[]])
@@ -203,12 +209,12 @@ describe("diagnostics that are pushed", () => {
     })
   )
 
-  it.scoped("fail with the reason when the server is lost", () =>
+  it.effect("fail with the reason when the server is lost", () =>
     Effect.gen(function* () {
       const { hangUp, lsp } = yield* start()
-      const reading = yield* Effect.zipLeft(Effect.fork(Stream.runDrain(lsp.diagnosticsOf(a))), settle)
+      const reading = yield* Effect.tap(Effect.forkChild(Stream.runDrain(lsp.diagnosticsOf(a))), idle)
       yield* hangUp
-      expect((yield* Effect.flip(reading))._tag).toBe("ConnectionClosed")
+      expect((yield* Effect.flip(Fiber.join(reading)))._tag).toBe("ConnectionClosed")
     })
   )
 })
@@ -218,7 +224,7 @@ describe("diagnostics that are pulled", () => {
     frames.flatMap(({ method, params }) => (method === "textDocument/diagnostic" ? [params.textDocument.uri] : []))
   const full = (id, ...messages) => reply(id, { kind: "full", items: messages.map(problem) })
 
-  it.scoped("are asked for only while read, once for a burst of edits, and never shown stale", () =>
+  it.effect("are asked for only while read, once for a burst of edits, and never shown stale", () =>
     Effect.gen(function* () {
       const { lsp, rest, send } = yield* start(pulls)
       yield* lsp.open(document(a))
@@ -232,12 +238,12 @@ describe("diagnostics that are pulled", () => {
     })
   )
 
-  it.scoped("are asked for again when another file changes, or the server says so", () =>
+  it.effect("are asked for again when another file changes, or the server says so", () =>
     Effect.gen(function* () {
       const { lsp, rest, send } = yield* start({ diagnosticProvider: { interFileDependencies: true } })
       const answerTwo = (id) =>
         Effect.map(
-          Effect.forEach([id, id + 1], (id) => Effect.zipLeft(rest, send(full(id)))),
+          Effect.forEach([id, id + 1], (id) => Effect.tap(rest, send(full(id)))),
           (frames) => pulled(frames.flat())
         )
       yield* Effect.all([lsp.open(document(a)), lsp.open(document(b)), watch(lsp.diagnostics)])
@@ -249,12 +255,12 @@ describe("diagnostics that are pulled", () => {
     })
   )
 
-  it.scoped("do not start with a list from before another file changed", () =>
+  it.effect("do not start with a list from before another file changed", () =>
     Effect.gen(function* () {
       const { lsp, send } = yield* start({ diagnosticProvider: { interFileDependencies: true } })
-      const answer = (id, ...messages) => Effect.zipRight(settle, send(full(id, ...messages)))
+      const answer = (id, ...messages) => Effect.andThen(idle, send(full(id, ...messages)))
       yield* Effect.all([lsp.open(document(a)), lsp.open(document(b)), watch(lsp.diagnostics)])
-      yield* Effect.all([answer(2, "old"), answer(3), settle, lsp.change(b, "2"), answer(4), settle])
+      yield* Effect.all([answer(2, "old"), answer(3), idle, lsp.change(b, "2"), answer(4), idle])
       // The pull for `a` is under way as `b` changes again.
       yield* lsp.change(b, "3")
       const seen = yield* watch(lsp.diagnosticsOf(a))
@@ -263,17 +269,17 @@ describe("diagnostics that are pulled", () => {
     })
   )
 
-  it.scoped("are asked for again by the next reader after a failure", () =>
+  it.effect("are asked for again by the next reader after a failure", () =>
     Effect.gen(function* () {
       const { lsp, send } = yield* start(pulls)
       yield* lsp.open(document(a))
-      const reading = yield* Effect.fork(Effect.retry(take(lsp.diagnosticsOf(a), 1), { times: 1 }))
-      yield* Effect.all([settle, send(refusal(2, -32603, "still loading")), settle, send(full(3, "found"))])
-      expect(yield* reading).toEqual([[problem("found")]])
+      const reading = yield* Effect.forkChild(Effect.retry(take(lsp.diagnosticsOf(a), 1), { times: 1 }))
+      yield* Effect.all([idle, send(refusal(2, -32603, "still loading")), idle, send(full(3, "found"))])
+      expect(yield* Fiber.join(reading)).toEqual([[problem("found")]])
     })
   )
 
-  it.scoped("are joined with those pushed, without repeats", () =>
+  it.effect("are joined with those pushed, without repeats", () =>
     Effect.gen(function* () {
       const { lsp, send } = yield* start(pulls)
       yield* lsp.open(document(a))
@@ -283,17 +289,17 @@ describe("diagnostics that are pulled", () => {
     })
   )
 
-  it.scoped("are retried when the server asks, and otherwise fail only that document's stream", () =>
+  it.effect("are retried when the server asks, and otherwise fail only that document's stream", () =>
     withLogs((logs) =>
       Effect.gen(function* () {
         const { lsp, send } = yield* start(pulls)
         yield* Effect.all([lsp.open(document(a)), lsp.open(document(b))])
-        const failure = yield* Effect.fork(Effect.flip(take(lsp.diagnosticsOf(a), 1)))
+        const failure = yield* Effect.forkChild(Effect.flip(take(lsp.diagnosticsOf(a), 1)))
         const seen = yield* watch(lsp.diagnostics)
-        yield* Effect.all([send(refusal(2, -32802)), TestClock.adjust(100), settle, send(refusal(3, -32603, "broke"))])
-        yield* Effect.all([settle, send(full(4, "fine"))])
+        yield* Effect.all([send(refusal(2, -32802)), TestClock.adjust(100), idle, send(refusal(3, -32603, "broke"))])
+        yield* Effect.all([idle, send(full(4, "fine"))])
         expect(yield* seen).toMatchObject([{ uri: b }])
-        expect(yield* failure).toMatchObject({ _tag: "RemoteError", code: -32603 })
+        expect(yield* Fiber.join(failure)).toMatchObject({ _tag: "RemoteError", code: -32603 })
         expect(logs).toEqual([expect.stringContaining("broke")])
       })
     )

@@ -1,10 +1,11 @@
-import * as Command from "@effect/platform/Command"
-import { expect, it } from "@effect/vitest"
-import { Effect, Fiber, Layer, Schema, TestClock } from "effect"
+import { Effect, Fiber, Layer, Schema, TestClock } from "#test/effect"
+import { exitOf } from "#test/fibers"
+import { ChildProcess, ChildProcessSpawner } from "#test/platform"
+import { expect, it } from "#test/vitest"
 import { MemoryTransport, Method, Peer, Router, StdioTransport, Transport } from "effect-mcp-client/jsonrpc"
 import * as FakeProcess from "effect-mcp-client/testing/FakeProcess"
 
-const Double = Method.request("double", { params: Schema.Tuple(Schema.Number), result: Schema.Number })
+const Double = Method.request("double", { params: Schema.Tuple([Schema.Number]), result: Schema.Number })
 
 /** A transport with a new server behind each connection. */
 const serve: Transport.Transport = {
@@ -21,7 +22,7 @@ const serve: Transport.Transport = {
 const connect = (fake: FakeProcess.FakeProcess) =>
   Effect.provide(
     Peer.make(),
-    Layer.provide(StdioTransport.layer(Command.make("server", "-v"), { env: { A: "1" } }), fake.layer)
+    Layer.provide(StdioTransport.layer(ChildProcess.make("server", ["-v"]), { env: { A: "1" } }), fake.layer)
   )
 
 it.effect("runs a transport as its program, once for each process, and shows what it saw", () =>
@@ -37,7 +38,7 @@ it.effect("runs a transport as its program, once for each process, and shows wha
   })
 )
 
-it.scoped("runs a transport of separate exchanges", () =>
+it.effect("runs a transport of separate exchanges", () =>
   Effect.gen(function* () {
     const open: Transport.Transport["open"] = ({ receive }) =>
       Effect.succeed({
@@ -50,30 +51,32 @@ it.scoped("runs a transport of separate exchanges", () =>
   })
 )
 
-it.scoped("starts slowly on the TestClock", () =>
+it.effect("starts slowly on the TestClock", () =>
   Effect.gen(function* () {
     const peer = yield* connect(yield* FakeProcess.make({ serve, onStart: () => Effect.sleep("6 seconds") }))
-    const call = yield* Effect.fork(peer.request(Double, [1]))
+    const call = yield* Effect.forkChild(peer.request(Double, [1]))
     yield* TestClock.adjust("5 seconds")
-    expect((yield* Fiber.poll(call))._tag).toBe("None")
+    expect(exitOf(call)).toBeUndefined()
     yield* TestClock.adjust("1 second")
-    expect(yield* call).toBe(2)
+    expect(yield* Fiber.join(call)).toBe(2)
   })
 )
 
 it.effect("hangs until it is signalled", () =>
   Effect.gen(function* () {
     const fake = yield* FakeProcess.make({ serve, onFrame: (process) => process.hang })
-    const call = yield* Effect.fork(Effect.scoped(Effect.flatMap(connect(fake), (peer) => peer.request(Double, [1]))))
+    const call = yield* Effect.forkChild(
+      Effect.scoped(Effect.flatMap(connect(fake), (peer) => peer.request(Double, [1])))
+    )
     yield* TestClock.adjust("63 seconds")
-    expect((yield* Effect.flip(call))._tag).toBe("RequestTimeout")
+    expect((yield* Effect.flip(Fiber.join(call)))._tag).toBe("RequestTimeout")
     expect(yield* (yield* fake.latest).signals).toEqual(["SIGTERM"])
   })
 )
 
-it.scoped("crashes visibly when its script has a bug", () =>
+it.effect("crashes visibly when its script has a bug", () =>
   Effect.gen(function* () {
-    const peer = yield* connect(yield* FakeProcess.make({ onStart: () => Effect.dieMessage("oops") }))
+    const peer = yield* connect(yield* FakeProcess.make({ onStart: () => Effect.die(new Error("oops")) }))
     expect(yield* peer.closed).toMatchObject({ exitCode: 1, stderr: expect.stringContaining("oops") })
   })
 )
@@ -81,7 +84,14 @@ it.scoped("crashes visibly when its script has a bug", () =>
 it.effect("leaves a child alive under a bare Command, as the platform does", () =>
   Effect.gen(function* () {
     const fake = yield* FakeProcess.make({ leavesChild: true, onStart: (process) => process.exit(0) })
-    expect(yield* Effect.provide(Command.exitCode(Command.make("npx")), fake.layer)).toBe(0)
+    expect(
+      yield* Effect.provide(
+        Effect.flatMap(ChildProcessSpawner.ChildProcessSpawner, (spawner) =>
+          spawner.exitCode(ChildProcess.make("npx"))
+        ),
+        fake.layer
+      )
+    ).toBe(0)
     expect(yield* fake.alive).toBe(1)
   })
 )

@@ -1,7 +1,7 @@
-import { describe, expect, it } from "@effect/vitest"
+import { Effect, Fiber, Latch, Layer, Queue, Schema, Stream, TestClock } from "#test/effect"
+import { describe, expect, it } from "#test/vitest"
 import { McpClient, McpSchema, McpTask, McpTool } from "effect-mcp-client"
 import { FakeServer } from "effect-mcp-client/testing"
-import { Effect, Fiber, Layer, Queue, Schema, Stream, TestClock } from "effect"
 
 const connect = (script: FakeServer.Options, options?: McpClient.Options) =>
   Effect.gen(function* () {
@@ -27,7 +27,7 @@ it.effect("the layer provides the transport and the server behind it", () =>
 )
 
 describe.each(McpSchema.ProtocolVersion.literals)("on %s", (protocol) => {
-  it.scoped("a tool gives text, a whole result, an error result or a JSON-RPC error", () =>
+  it.effect("a tool gives text, a whole result, an error result or a JSON-RPC error", () =>
     Effect.gen(function* () {
       const { mcp } = yield* connect({
         protocol,
@@ -49,11 +49,11 @@ describe.each(McpSchema.ProtocolVersion.literals)("on %s", (protocol) => {
     })
   )
 
-  it.scoped("an McpTool gets a typed handler", () =>
+  it.effect("an McpTool gets a typed handler", () =>
     Effect.gen(function* () {
       const Next = McpTool.make("next", {
-        input: Schema.Struct({ n: Schema.BigInt }),
-        output: Schema.Struct({ content: Schema.Array(Schema.BigInt) })
+        input: Schema.Struct({ n: Schema.BigIntFromString }),
+        output: Schema.Struct({ content: Schema.Array(Schema.BigIntFromString) })
       })
       const tools = FakeServer.tool(Next, ({ n }) => Effect.succeed({ content: [n + 1n] }))
       const { mcp } = yield* connect({ protocol, tools })
@@ -62,7 +62,7 @@ describe.each(McpSchema.ProtocolVersion.literals)("on %s", (protocol) => {
     })
   )
 
-  it.scoped("serves resources, templates, prompts and completions, in pages", () =>
+  it.effect("serves resources, templates, prompts and completions, in pages", () =>
     Effect.gen(function* () {
       const { mcp, server } = yield* connect({
         protocol,
@@ -91,7 +91,7 @@ describe.each(McpSchema.ProtocolVersion.literals)("on %s", (protocol) => {
     })
   )
 
-  it.scoped("a handler that asks twice runs once, and reports progress before and after", () =>
+  it.effect("a handler that asks twice runs once, and reports progress before and after", () =>
     Effect.gen(function* () {
       let runs = 0
       const ask: FakeServer.ToolHandler = (_, context) =>
@@ -116,7 +116,7 @@ describe.each(McpSchema.ProtocolVersion.literals)("on %s", (protocol) => {
     })
   )
 
-  it.scoped("asks nothing that the client has not declared", () =>
+  it.effect("asks nothing that the client has not declared", () =>
     Effect.gen(function* () {
       const { mcp } = yield* connect({ protocol, tools: { ask: (_, { elicit }) => elicit(question) } })
       const error = yield* Effect.flip(mcp.callTool("ask"))
@@ -124,41 +124,46 @@ describe.each(McpSchema.ProtocolVersion.literals)("on %s", (protocol) => {
     })
   )
 
-  it.scoped("logs only at the client's level", () =>
+  it.effect("logs only at the client's level", () =>
     Effect.gen(function* () {
-      const talk: FakeServer.ToolHandler = (_, { log }) => Effect.zipRight(log("info", "quiet"), log("error", "loud"))
+      const talk: FakeServer.ToolHandler = (_, { log }) => Effect.andThen(log("info", "quiet"), log("error", "loud"))
       const { mcp } = yield* connect({ protocol, tools: { talk } }, { logLevel: "warning" })
       yield* mcp.callTool("talk")
-      expect(yield* Effect.flatten(Stream.runHead(mcp.logs))).toMatchObject({ level: "error", data: "loud" })
+      expect(yield* Effect.flatMap(Stream.runHead(mcp.logs), Effect.fromOption)).toMatchObject({
+        level: "error",
+        data: "loud"
+      })
     })
   )
 
-  it.scoped("announces changes, and counts subscriptions", () =>
+  it.effect("announces changes, and counts subscriptions", () =>
     Effect.gen(function* () {
       const { mcp, server } = yield* connect({ protocol, resources: { "a:1": "old" }, tools: {} })
       const seen = yield* Queue.unbounded<unknown>()
-      const watcher = yield* Effect.fork(Stream.runForEach(mcp.watchResource("a:1"), (value) => seen.offer(value)))
-      expect(yield* seen.take).toMatchObject({ contents: [{ text: "old" }] })
+      const watcher = yield* Effect.forkChild(
+        Stream.runForEach(mcp.watchResource("a:1"), (value) => Queue.offer(seen, value))
+      )
+      expect(yield* Queue.take(seen)).toMatchObject({ contents: [{ text: "old" }] })
       expect(yield* server.subscriptions).toBe(1)
       yield* server.setResource("a:1", "new")
-      expect(yield* seen.take).toMatchObject({ contents: [{ text: "new" }] })
+      expect(yield* Queue.take(seen)).toMatchObject({ contents: [{ text: "new" }] })
       yield* Fiber.interrupt(watcher)
       yield* server.awaitCall(protocol === "2026-07-28" ? "notifications/cancelled" : "resources/unsubscribe")
       expect(yield* server.subscriptions).toBe(0)
 
-      yield* Effect.fork(Stream.runForEach(mcp.watchTools, (tools) => seen.offer(tools)))
-      expect(yield* seen.take).toEqual([])
+      yield* Effect.forkChild(Stream.runForEach(mcp.watchTools, (tools) => Queue.offer(seen, tools)))
+      expect(yield* Queue.take(seen)).toEqual([])
       yield* server.setTool("added", () => Effect.void)
-      expect(yield* seen.take).toMatchObject([{ name: "added" }])
+      expect(yield* Queue.take(seen)).toMatchObject([{ name: "added" }])
     })
   )
 
-  it.scoped("a timeout on the TestClock interrupts the handler", () =>
+  it.effect("a timeout on the TestClock interrupts the handler", () =>
     Effect.gen(function* () {
-      const stopped = yield* Effect.makeLatch()
+      const stopped = yield* Latch.make()
       const slow = () => Effect.onInterrupt(Effect.sleep("1 hour"), () => stopped.open)
       const { mcp, server } = yield* connect({ protocol, tools: { slow } })
-      const call = yield* Effect.fork(Effect.flip(mcp.callTool("slow")))
+      const call = yield* Effect.forkChild(Effect.flip(mcp.callTool("slow")))
       yield* server.awaitCall("tools/call")
       yield* TestClock.adjust("60 seconds")
       expect((yield* Fiber.join(call))._tag).toBe("RequestTimeout")
@@ -166,7 +171,7 @@ describe.each(McpSchema.ProtocolVersion.literals)("on %s", (protocol) => {
     })
   )
 
-  it.scoped("crashes in mid-call, refuses connections, and comes back", () =>
+  it.effect("crashes in mid-call, refuses connections, and comes back", () =>
     Effect.gen(function* () {
       const { mcp, server } = yield* connect({ protocol, tools: { die: (_, { crash }) => crash } })
       yield* server.refuse(2)
@@ -176,17 +181,17 @@ describe.each(McpSchema.ProtocolVersion.literals)("on %s", (protocol) => {
     })
   )
 
-  it.scoped("a raw handler bends a method, and can fall back on the usual one", () =>
+  it.effect("a raw handler bends a method, and can fall back on the usual one", () =>
     Effect.gen(function* () {
       const { mcp, server } = yield* connect({
         protocol,
         tools: { echo: () => Effect.succeed("hi") },
-        handlers: { "tools/call": (_, { next, send }) => Effect.zipRight(send("Listening on 3000"), next) }
+        handlers: { "tools/call": (_, { next, send }) => Effect.andThen(send("Listening on 3000"), next) }
       })
       expect((yield* mcp.callTool("echo")).content).toEqual(text("hi"))
-      expect(yield* Effect.flatten(Stream.runHead(mcp.diagnostics))).toMatchObject({ _tag: "Noise" })
+      expect(yield* Effect.flatMap(Stream.runHead(mcp.diagnostics), Effect.fromOption)).toMatchObject({ _tag: "Noise" })
       yield* server.setHandler("tools/call", (_, { id, send }) =>
-        Effect.zipRight(send({ jsonrpc: "2.0", id }), Effect.never)
+        Effect.andThen(send({ jsonrpc: "2.0", id }), Effect.never)
       )
       expect((yield* Effect.flip(mcp.callTool("echo")))._tag).toBe("MalformedFrame")
     })
@@ -199,7 +204,7 @@ describe.each(["2025-11-25", "2026-07-28"] as const)("tasks on %s", (protocol) =
     tools: { job: { execution: { taskSupport: "required" }, handler } }
   })
 
-  it.scoped("take time and input", () =>
+  it.effect("take time and input", () =>
     Effect.gen(function* () {
       const { mcp, server } = yield* connect(
         task((_, { elicit }) => Effect.map(Effect.delay(elicit(question), "3 seconds"), (it) => it.content?.name)),
@@ -210,7 +215,7 @@ describe.each(["2025-11-25", "2026-07-28"] as const)("tasks on %s", (protocol) =
     })
   )
 
-  it.scoped("fail, or cancel themselves", () =>
+  it.effect("fail, or cancel themselves", () =>
     Effect.gen(function* () {
       const { mcp } = yield* connect(
         task((args) => (args.quit ? Effect.interrupt : Effect.fail({ code: 7, message: "no" })))
@@ -220,9 +225,9 @@ describe.each(["2025-11-25", "2026-07-28"] as const)("tasks on %s", (protocol) =
     })
   )
 
-  it.scoped("outlive a crash, and stop when cancelled", () =>
+  it.effect("outlive a crash, and stop when cancelled", () =>
     Effect.gen(function* () {
-      const stopped = yield* Effect.makeLatch()
+      const stopped = yield* Latch.make()
       const { mcp, server } = yield* connect(task(() => Effect.onInterrupt(Effect.never, () => stopped.open)))
       expect(yield* McpTask.start(mcp, "job")).toMatchObject({ task: { taskId: "task-1", pollIntervalMs: 1000 } })
       yield* server.crash
@@ -234,7 +239,7 @@ describe.each(["2025-11-25", "2026-07-28"] as const)("tasks on %s", (protocol) =
   )
 })
 
-it.scoped("lists may be cached for the ttl", () =>
+it.effect("lists may be cached for the ttl", () =>
   Effect.gen(function* () {
     const { mcp, server } = yield* connect({ prompts: {}, ttl: "1 minute" })
     yield* Effect.all([mcp.listPrompts(), mcp.listPrompts(), TestClock.adjust("61 seconds"), mcp.listPrompts()])

@@ -1,7 +1,7 @@
-import { describe, expect, it } from "@effect/vitest"
+import { Effect, Fiber, Latch, Queue } from "#test/effect"
+import { describe, expect, it } from "#test/vitest"
 import { Peer, Rpc } from "effect-mcp-client/jsonrpc"
 import { FakeServer } from "effect-mcp-client/testing"
-import { Effect, Fiber, Queue } from "effect"
 
 const _meta = {
   "io.modelcontextprotocol/protocolVersion": "2026-07-28",
@@ -15,7 +15,7 @@ const connect = (options: FakeServer.Options) =>
   })
 
 describe("FakeServer on the wire", () => {
-  it.scoped("a handshake revision wants initialize first, and answers with its own version", () =>
+  it.effect("a handshake revision wants initialize first, and answers with its own version", () =>
     Effect.gen(function* () {
       const { peer } = yield* connect({ protocol: "2025-03-26", tools: { sum: () => Effect.succeed({ sum: 3 }) } })
       expect(yield* Effect.flip(peer.request("server/discover", { _meta }))).toMatchObject({ code: -32601 })
@@ -31,7 +31,7 @@ describe("FakeServer on the wire", () => {
     })
   )
 
-  it.scoped("2026-07-28 refuses initialize, ping, and a request without its _meta", () =>
+  it.effect("2026-07-28 refuses initialize, ping, and a request without its _meta", () =>
     Effect.gen(function* () {
       const { peer } = yield* connect({})
       expect(yield* Effect.flip(peer.request("initialize", { protocolVersion: "2025-11-25" }))).toMatchObject({
@@ -43,7 +43,7 @@ describe("FakeServer on the wire", () => {
     })
   )
 
-  it.scoped("questions asked side by side share a round, and a state is good once", () =>
+  it.effect("questions asked side by side share a round, and a state is good once", () =>
     Effect.gen(function* () {
       const { peer } = yield* connect({
         tools: { both: (_, { listRoots }) => Effect.all([listRoots, listRoots], { concurrency: 2 }) }
@@ -63,17 +63,17 @@ describe("FakeServer on the wire", () => {
     })
   )
 
-  it.scoped("only 2025-03-26 takes a batch, and a result that is not JSON is an error", () =>
+  it.effect("only 2025-03-26 takes a batch, and a result that is not JSON is an error", () =>
     Effect.gen(function* () {
       const repliesOn = (protocol: FakeServer.Options["protocol"]) =>
         Effect.gen(function* () {
           const server = yield* FakeServer.make({ protocol, handlers: { big: () => Effect.succeed(1n) } })
           const frames = yield* Queue.unbounded<string>()
-          const receive = (frame: unknown) => void frames.unsafeOffer(String(frame))
+          const receive = (frame: unknown) => void Queue.offerUnsafe(frames, String(frame))
           const connection = yield* server.transport.open({ name: "fake", maxFrameBytes: Infinity, receive })
           const batch = JSON.stringify([Rpc.request(1, "ping"), Rpc.notification("x"), Rpc.request(2, "big")])
           if (connection._tag === "Duplex") yield* connection.write([batch])
-          return JSON.parse(yield* frames.take)
+          return JSON.parse(yield* Queue.take(frames))
         })
       expect(yield* repliesOn("2025-03-26")).toMatchObject([
         { id: 1, result: {} },
@@ -83,13 +83,13 @@ describe("FakeServer on the wire", () => {
     })
   )
 
-  it.scoped("a crash interrupts the handlers, and the next open starts afresh", () =>
+  it.effect("a crash interrupts the handlers, and the next open starts afresh", () =>
     Effect.gen(function* () {
-      const stopped = yield* Effect.makeLatch()
+      const stopped = yield* Latch.make()
       const { peer, server } = yield* connect({
         tools: { hang: () => Effect.onInterrupt(Effect.never, () => stopped.open), die: (_, { crash }) => crash }
       })
-      const hung = yield* Effect.fork(Effect.flip(peer.request("tools/call", { name: "hang", _meta })))
+      const hung = yield* Effect.forkChild(Effect.flip(peer.request("tools/call", { name: "hang", _meta })))
       yield* server.awaitCall("tools/call")
       const died = yield* Effect.flip(peer.request("tools/call", { name: "die", _meta }))
       expect([died._tag, (yield* Fiber.join(hung))._tag]).toEqual(["ConnectionClosed", "ConnectionClosed"])

@@ -1,10 +1,10 @@
-import { FileSystem } from "@effect/platform"
-import { NodeFileSystem } from "@effect/platform-node"
-import { describe, expect, it } from "@effect/vitest"
+import { Effect, Fiber, FileSystem, Layer, Queue, Redacted, Result, Stream, TestClock } from "#test/effect"
+import { NodeFileSystem } from "#test/platform"
+import { describe, expect, it } from "#test/vitest"
+import * as FastCheck from "fast-check"
 import { McpClient, RpcError } from "effect-mcp-client"
 import { Peer, Transport } from "effect-mcp-client/jsonrpc"
 import { FakeServer, Transcript } from "effect-mcp-client/testing"
-import { Effect, Either, FastCheck, Fiber, Layer, Queue, Redacted, Stream, TestClock } from "effect"
 import { readFileSync } from "node:fs"
 import { fileURLToPath } from "node:url"
 import { fuzz } from "../../../test/fuzz.js"
@@ -67,7 +67,7 @@ describe.each(["2025-11-25", "2026-07-28"] as const)("a replay of %s", (protocol
       })
     })
 
-  it.scoped("follows new ids, tokens, traces, client version and order", () =>
+  it.effect("follows new ids, tokens, traces, client version and order", () =>
     Effect.gen(function* () {
       const events = (mcp: McpClient.McpClient, n: number) =>
         Effect.map(Stream.runCollect(mcp.streamTool("echo", { n })), (all) => [...all])
@@ -84,11 +84,11 @@ describe.each(["2025-11-25", "2026-07-28"] as const)("a replay of %s", (protocol
     })
   )
 
-  it.scoped("gives a reply that came after other output on its line to the right call", () =>
+  it.effect("gives a reply that came after other output on its line to the right call", () =>
     Effect.gen(function* () {
       const glued: FakeServer.RawHandler = (_, { id, next, send }) =>
         Effect.flatMap(next, (result) => send(`Working...${JSON.stringify({ jsonrpc: "2.0", id, result })}`)).pipe(
-          Effect.zipRight(Effect.never)
+          Effect.andThen(Effect.never)
         )
       const program = (all: ReadonlyArray<number>) =>
         using((mcp) => Effect.forEach(all, (n) => say(mcp, "echo", { n })))
@@ -98,7 +98,7 @@ describe.each(["2025-11-25", "2026-07-28"] as const)("a replay of %s", (protocol
     })
   )
 
-  it.scoped("gives equal calls their answers in turn, repeats a read, and runs no tool more often", () =>
+  it.effect("gives equal calls their answers in turn, repeats a read, and runs no tool more often", () =>
     Effect.gen(function* () {
       const program = (mcp: McpClient.McpClient) =>
         Effect.all([say(mcp, "count"), say(mcp, "count"), mcp.readResource("a:1")])
@@ -110,7 +110,7 @@ describe.each(["2025-11-25", "2026-07-28"] as const)("a replay of %s", (protocol
     })
   )
 
-  it.scoped("fails a call that was not recorded with the difference from the nearest", () =>
+  it.effect("fails a call that was not recorded with the difference from the nearest", () =>
     Effect.gen(function* () {
       const file = yield* recorded(
         (yield* fake()).transport,
@@ -136,7 +136,7 @@ describe.each(["2025-11-25", "2026-07-28"] as const)("a replay of %s", (protocol
     })
   )
 
-  it.scoped("asks the server's questions again, and notices another answer", () =>
+  it.effect("asks the server's questions again, and notices another answer", () =>
     Effect.gen(function* () {
       const both = (concurrency: number) => (mcp: McpClient.McpClient) =>
         Effect.all([say(mcp, "ask"), say(mcp, "echo")], { concurrency })
@@ -147,19 +147,21 @@ describe.each(["2025-11-25", "2026-07-28"] as const)("a replay of %s", (protocol
     })
   )
 
-  it.scoped("sends a notice only after the call that caused it", () =>
+  it.effect("sends a notice only after the call that caused it", () =>
     Effect.gen(function* () {
       const server = yield* fake()
       yield* server.setTool("edit", () => server.setResource("a:1", "new"))
       const program = using((mcp) =>
         Effect.gen(function* () {
           const seen = yield* Queue.unbounded<unknown>()
-          yield* Effect.fork(Stream.runForEach(mcp.watchResource("a:1"), ({ contents }) => seen.offer(contents[0])))
-          const first = yield* seen.take
+          yield* Effect.forkChild(
+            Stream.runForEach(mcp.watchResource("a:1"), ({ contents }) => Queue.offer(seen, contents[0]))
+          )
+          const first = yield* Queue.take(seen)
           yield* TestClock.adjust("1 second")
           const early = yield* seen.size
           yield* mcp.callTool("edit")
-          return [first, early, yield* seen.take]
+          return [first, early, yield* Queue.take(seen)]
         })
       )
       const file = yield* recorded(server.transport, program)
@@ -167,7 +169,7 @@ describe.each(["2025-11-25", "2026-07-28"] as const)("a replay of %s", (protocol
     })
   )
 
-  it.scoped("crashes and restarts as the server did", () =>
+  it.effect("crashes and restarts as the server did", () =>
     Effect.gen(function* () {
       const program = using((mcp) => Effect.all([Effect.flip(say(mcp, "die")), say(mcp, "count")]))
       const file = yield* recorded((yield* fake()).transport, program)
@@ -175,10 +177,10 @@ describe.each(["2025-11-25", "2026-07-28"] as const)("a replay of %s", (protocol
     })
   )
 
-  it.scoped("masks secrets, and matches whatever stands in their place", () =>
+  it.effect("masks secrets, and matches whatever stands in their place", () =>
     Effect.gen(function* () {
       const server = yield* fake({
-        handlers: { "tools/call": (_, { next, send }) => Effect.zipRight(send("key=from-env"), next) }
+        handlers: { "tools/call": (_, { next, send }) => Effect.andThen(send("key=from-env"), next) }
       })
       const transport = { ...server.transport, name: "srv --key from-env", secrets: () => ["from-env"] }
       const program = (token: string) => using((mcp) => say(mcp, "echo", { auth: `Bearer ${token}!` }))
@@ -194,20 +196,20 @@ describe("the era probe", () => {
   const legacy = (probe: FakeServer.RawHandler) =>
     FakeServer.make({ protocol: "2025-11-25", handlers: { "server/discover": probe } })
 
-  it.scoped("takes no time in a replay, though the server ignored it", () =>
+  it.effect("takes no time in a replay, though the server ignored it", () =>
     Effect.gen(function* () {
       const server = yield* legacy(() => Effect.never)
-      const recording = yield* Effect.fork(recorded(server.transport, ping()))
+      const recording = yield* Effect.forkChild(recorded(server.transport, ping()))
       yield* server.awaitCall("server/discover")
       yield* TestClock.adjust("2 seconds")
       expect(yield* replayed(yield* Fiber.join(recording), ping())).toBeUndefined()
     })
   )
 
-  it.scoped("may be left out of a replay, though it ended the server", () =>
+  it.effect("may be left out of a replay, though it ended the server", () =>
     Effect.gen(function* () {
       const file = yield* recorded((yield* legacy((_, { crash }) => crash)).transport, ping())
-      expect(Either.getOrThrow(Transcript.parse(file)).connections).toHaveLength(2)
+      expect(Result.getOrThrow(Transcript.parse(file)).connections).toHaveLength(2)
       expect(yield* replayed(file, ping())).toBeUndefined()
       expect(yield* replayed(file, ping({ protocol: "2025-11-25" }))).toBeUndefined()
     })
@@ -232,7 +234,9 @@ it.effect("an exchange that failed fails again, alone", () =>
     }
     const program = (methods: ReadonlyArray<string>) =>
       Effect.scoped(
-        Effect.flatMap(Peer.make(), (peer) => Effect.forEach(methods, (it) => Effect.merge(peer.request(it))))
+        Effect.flatMap(Peer.make(), (peer) =>
+          Effect.forEach(methods, (it) => Effect.catch(peer.request(it), Effect.succeed))
+        )
       )
     const file = yield* recorded(http, program(["good", "bad"]), { secrets: ["s3cret"] })
     expect(yield* replayed(file, program(["bad", "good"]))).toMatchObject([
@@ -242,7 +246,7 @@ it.effect("an exchange that failed fails again, alone", () =>
   })
 )
 
-it.scoped("an echo of the client's own messages stays noise, and no part of an event keeps a secret", () =>
+it.effect("an echo of the client's own messages stays noise, and no part of an event keeps a secret", () =>
   Effect.gen(function* () {
     const open: Transport.Transport["open"] = ({ receive }) =>
       Effect.sync(() => {
@@ -261,13 +265,13 @@ it.scoped("an echo of the client's own messages stays noise, and no part of an e
   })
 )
 
-it.scoped("a message nested 100,000 deep still gives a file that can be read", () =>
+it.effect("a message nested 100,000 deep still gives a file that can be read", () =>
   Effect.gen(function* () {
     const server = yield* FakeServer.make()
     const deep = `{"jsonrpc":"2.0","method":"x","params":{"__proto__":${deepArray}}}`
-    const file = yield* recorded(server.transport, Effect.scoped(Effect.zipRight(Peer.make(), server.send(deep))))
+    const file = yield* recorded(server.transport, Effect.scoped(Effect.andThen(Peer.make(), server.send(deep))))
     expect(file).toContain('"__proto__":[[[')
-    expect(Either.map(Transcript.parse(file), Transcript.stringify)).toEqual(Either.right(file))
+    expect(Result.map(Transcript.parse(file), Transcript.stringify)).toEqual(Result.succeed(file))
   })
 )
 
@@ -281,7 +285,7 @@ describe("the file", () => {
     }).pipe(Effect.provide(NodeFileSystem.layer))
   )
 
-  it.scoped("is written as the layer closes, and read as Windows saves it", () =>
+  it.effect("is written as the layer closes, and read as Windows saves it", () =>
     Effect.gen(function* () {
       const fs = yield* FileSystem.FileSystem
       const file = `${yield* fs.makeTempDirectoryScoped()}/new/weather.json`
@@ -307,7 +311,7 @@ describe("the file", () => {
     [sample.replace('{"server":', '{"sever":'), "Damaged", "connections.0.events.1"],
     [sample.replace('"name":', `"x":${deepArray},"name":`), "Damaged", "levels deep"]
   ])("says what is wrong with it (%#)", (text, reason, words) => {
-    const error = Either.getOrThrow(Either.flip(Transcript.parse(text)))
+    const error = Result.getOrThrow(Result.flip(Transcript.parse(text)))
     expect(error.reason).toBe(reason)
     expect(error.message).toContain(words)
   })
@@ -329,7 +333,7 @@ describe("the file", () => {
     FastCheck.assert(
       FastCheck.property(FastCheck.string(), FastCheck.array(event), (name, events) => {
         const transcript: Transcript.Transcript = { name, connections: [{ kind: "Duplex", events }] }
-        const read = Either.getOrThrow(Transcript.parse(Transcript.stringify(transcript)))
+        const read = Result.getOrThrow(Transcript.parse(Transcript.stringify(transcript)))
         expect(JSON.stringify(read)).toBe(JSON.stringify(transcript))
         const frames = events.flatMap((it) => ("client" in it ? [JSON.stringify(it.client)] : []))
         Transcript.replay(read).pipe(
@@ -349,7 +353,7 @@ describe("the file", () => {
         FastCheck.nat(40),
         FastCheck.oneof(FastCheck.string(), FastCheck.json()),
         (at, cut, text) => {
-          const outcome = Either.merge(Transcript.parse(sample.slice(0, at) + text + sample.slice(at + cut)))
+          const outcome = Result.merge(Transcript.parse(sample.slice(0, at) + text + sample.slice(at + cut)))
           expect(outcome instanceof Transcript.InvalidTranscript || Array.isArray(outcome.connections)).toBe(true)
         }
       ),

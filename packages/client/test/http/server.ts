@@ -1,10 +1,7 @@
 /** A handshake-era HTTP server on loopback that a test can overrule request by request, and the clients to try it with. */
-import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
-import * as FetchHttpClient from "@effect/platform/FetchHttpClient"
-import * as HttpClient from "@effect/platform/HttpClient"
-import * as Clock from "effect/Clock"
-import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
+import { realClock } from "#test/clock"
+import { Duration, Effect, Layer } from "#test/effect"
+import { FetchHttpClient, HttpClient, NodeHttpClient } from "#test/platform"
 import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerResponse } from "node:http"
 import { listen, openEvents, writeEvent } from "../../../../test/httpServer.js"
 
@@ -27,7 +24,7 @@ const opaque = Layer.effect(
 export const clients = [
   ["undici", NodeHttpClient.layerUndici],
   ["fetch", FetchHttpClient.layer],
-  ["node:http", NodeHttpClient.layer],
+  ["node:http", NodeHttpClient.layerNodeHttp],
   ["a client of its own", Layer.provide(opaque, FetchHttpClient.layer)]
 ] as const
 
@@ -59,13 +56,9 @@ const greeting = {
 
 const discovery = { resultType: "complete", supportedVersions: ["2026-07-28"], capabilities: { tools: {} } }
 
-const realClock = Clock.make()
-
 /** Waits for something that real sockets bring about, whatever clock the test is on. */
 export const until = (isSo: () => boolean): Effect.Effect<void> =>
-  Effect.suspend(() =>
-    isSo() ? Effect.void : Effect.zipRight(Effect.withClock(Effect.sleep(5), realClock), until(isSo))
-  )
+  Effect.suspend(() => (isSo() ? Effect.void : Effect.andThen(realClock.sleep(Duration.millis(5)), until(isSo))))
 
 export type Script = Readonly<Record<string, (visit: Visit) => unknown>>
 

@@ -1,13 +1,13 @@
 /** Servers to put in a hub, and short ways to look at one. */
-import { it } from "@effect/vitest"
-import { Effect, Logger, type Scope, Stream } from "effect"
+import { Effect, Logger, type Scope, Stream } from "#test/effect"
+import { it } from "#test/vitest"
 import { Transport } from "effect-mcp-client/jsonrpc/Transport"
 import * as McpClient from "effect-mcp-client/McpClient"
 import type * as McpHub from "effect-mcp-client/McpHub"
 import * as FakeServer from "effect-mcp-client/testing/FakeServer"
 
 export const test = <E>(name: string, body: () => Effect.Effect<void, E, Scope.Scope>) =>
-  it.scoped(name, () => Effect.provide(body(), Logger.remove(Logger.defaultLogger)))
+  it.effect(name, () => Effect.provide(body(), Logger.layer([])))
 
 export const says = (text: string) => () => Effect.succeed(text)
 export const serverWith = (...names: Array<string>) =>

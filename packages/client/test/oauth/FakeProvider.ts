@@ -1,15 +1,12 @@
 /** An MCP server and its authorization server behind a fake `HttpClient`. Nothing here opens a connection. */
 import { Opaque } from "#jsonrpc/opaque"
-import * as HttpClient from "@effect/platform/HttpClient"
-import * as HttpClientError from "@effect/platform/HttpClientError"
-import * as HttpClientResponse from "@effect/platform/HttpClientResponse"
+import { pendingSleeps } from "#test/clock"
+import { Clock, Effect, Fiber, Layer, TestClock } from "#test/effect"
+import { exitOf } from "#test/fibers"
+import { transportError } from "#test/network"
+import { HttpClient, HttpClientResponse } from "#test/platform"
 import type * as OAuth from "effect-mcp-client/OAuth"
 import * as OAuthLogin from "effect-mcp-client/OAuthLogin"
-import * as Effect from "effect/Effect"
-import * as Fiber from "effect/Fiber"
-import * as Layer from "effect/Layer"
-import * as Option from "effect/Option"
-import * as TestClock from "effect/TestClock"
 import { createHash } from "node:crypto"
 import type { Attempt } from "#client/http/Auth"
 
@@ -50,16 +47,16 @@ export const until = (condition: () => boolean) =>
 /** Runs an Effect to its end, moving the `TestClock` to the end of each sleep that is shorter than `below` ms. */
 export const skippingSleeps = <A, E, R>(effect: Effect.Effect<A, E, R>, below: number) =>
   Effect.gen(function* () {
-    const fiber = yield* Effect.fork(effect)
-    while (Option.isNone(yield* Fiber.poll(fiber))) {
+    const fiber = yield* Effect.forkChild(effect)
+    while (exitOf(fiber) === undefined) {
       yield* Effect.promise(() => new Promise((resolve) => setImmediate(resolve)))
-      const next = Math.min(...(yield* TestClock.sleeps()))
-      if (next - (yield* TestClock.currentTimeMillis) < below) yield* TestClock.setTime(next)
+      const next = Math.min(...(yield* pendingSleeps))
+      if (next - (yield* Clock.currentTimeMillis) < below) yield* TestClock.setTime(next)
     }
     return yield* Fiber.join(fiber)
   })
 
-export class World {
+export class FakeProvider {
   readonly seen: Array<Seen> = []
   readonly visits: Array<URL> = []
   /** Live tokens, with their scopes. A refresh token works once. */
@@ -130,7 +127,7 @@ export class World {
   }
 
   readonly http = HttpClient.make((request, url) =>
-    Effect.gen(this, function* () {
+    Effect.gen({ self: this }, function* () {
       const body = request.body._tag === "Uint8Array" ? new TextDecoder().decode(request.body.body) : ""
       const form = Object.fromEntries(new URLSearchParams(body))
       const seen = { url: url.href, headers: { ...request.headers }, body, form }
@@ -140,7 +137,7 @@ export class World {
         const response = Effect.isEffect(result) ? yield* result : result
         if (response?.type === "error") {
           const cause = new Error("connect ECONNREFUSED")
-          return yield* new HttpClientError.RequestError({ request, reason: "Transport", cause })
+          return yield* transportError(request, cause)
         }
         if (response !== undefined) return HttpClientResponse.fromWeb(request, response)
       }
@@ -153,7 +150,7 @@ export class World {
     OAuthLogin.layer({
       redirectUri,
       visit: ({ state, url }) =>
-        Effect.gen(this, function* () {
+        Effect.gen({ self: this }, function* () {
           this.visits.push(url)
           const callback = new URL(`${redirectUri}?code=the-code&state=${state}`)
           yield* this.onVisit(callback) ?? Effect.void

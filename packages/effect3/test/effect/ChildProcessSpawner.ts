@@ -1,0 +1,1 @@
+export { CommandExecutor as ChildProcessSpawner } from "@effect/platform/CommandExecutor"

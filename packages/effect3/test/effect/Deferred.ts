@@ -1,0 +1,2 @@
+export * from "effect/Deferred"
+export { intoDeferred as into } from "effect/Effect"

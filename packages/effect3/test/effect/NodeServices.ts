@@ -1,0 +1,1 @@
+export { layer, type NodeContext as NodeServices } from "@effect/platform-node/NodeContext"

@@ -1,0 +1,1 @@
+export { makeSemaphore as make } from "effect/Effect"
