@@ -1,25 +1,38 @@
-import { fileURLToPath } from "node:url"
+import { join } from "node:path"
+import type { Plugin } from "vitest/config"
+import { dependencyOf, homeOf, majors, resolve } from "./scripts/source.mjs"
 
-const source = (path: string) => fileURLToPath(new URL(`packages/${path}.ts`, import.meta.url))
-
-/** The package's own import paths, pointed at the source so that a test needs no build. */
-const alias = [
-  { find: /^#(jsonrpc|client)\/(.+)$/, replacement: source("$1/src/internal/$2") },
-  { find: /^effect-mcp-client$/, replacement: source("client/src/index") },
-  { find: /^effect-mcp-client\/(jsonrpc|lsp|ai|testing)$/, replacement: source("$1/src/index") },
-  { find: /^effect-mcp-client\/(jsonrpc|lsp|ai|testing)\/(.+)$/, replacement: source("$1/src/$2") },
-  { find: /^effect-mcp-client\/(.+)$/, replacement: source("client/src/$1") }
-]
-
-const project = (name: string, folder: string) => ({
-  resolve: { alias },
-  test: { name, include: [`${folder}/**/*.test.ts`], testTimeout: 60_000, hookTimeout: 60_000 }
+/** Points the package's own import paths at the source, so that a test needs no build, and Effect's at one major. */
+const fromSource = (major: number): Plugin => ({
+  name: "source",
+  enforce: "pre",
+  resolveId(specifier, importer) {
+    if (importer?.includes("node_modules")) return undefined
+    const file = resolve(specifier, major)
+    if (file !== undefined || !/^(#effect|effect|@effect\/platform-node)(\/|$)/.test(specifier)) return file
+    return this.resolve(dependencyOf(specifier), join(homeOf(major), "package.json"))
+  }
 })
 
+const project = (name: string, major: number, folders: ReadonlyArray<string>) => ({
+  plugins: [fromSource(major)],
+  test: {
+    name,
+    include: folders.map((folder) => `${folder}/**/*.test.ts`),
+    testTimeout: 60_000,
+    hookTimeout: 60_000
+  }
+})
+
+const library = ["jsonrpc", "client", "lsp", "ai", "testing"].map((name) => `packages/${name}/test`)
+
 export default [
-  ...["jsonrpc", "client", "lsp", "ai", "testing", "cli"].map((name) => project(name, `packages/${name}/test`)),
-  project("types", "test/types"),
-  project("interop", "test/interop"),
-  // Reads the specification's files from beside the checkout, so `npm test` leaves it out.
-  project("spec", "test/spec")
+  ...majors.flatMap((major) => [
+    // A test of something that only one major has is in that major's folder.
+    project(`effect${major}`, major, [...library, `packages/effect${major}/test`, "test/interop"]),
+    // Reads the specification's files from beside the checkout, so `npm test` leaves it out.
+    project(`spec${major}`, major, ["test/spec"])
+  ]),
+  project("cli", 3, ["packages/cli/test"]),
+  project("types", 3, ["test/types"])
 ]
