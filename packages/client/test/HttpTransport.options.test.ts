@@ -11,7 +11,7 @@ import { said, serve, serveStateless, writeEvent } from "./http/server.js"
 class Token extends Context.Service<Token, { value: string }>()("Token") {}
 
 describe("options", () => {
-  const it = itWith(NodeHttpClient.layerUndici)
+  const it = itWith(NodeHttpClient.layerNodeHttp)
 
   it.live("reuses its sockets for replies that come as streams", () =>
     Effect.gen(function* () {
@@ -149,5 +149,5 @@ it.live.each([
     )
     const expected = [...["tasks", extension].filter(Boolean).map((name) => `io.modelcontextprotocol/${name}`), "x/own"]
     expect(declared).toEqual([expected, expected])
-  }).pipe(Effect.provide(NodeHttpClient.layerUndici))
+  }).pipe(Effect.provide(NodeHttpClient.layerNodeHttp))
 )

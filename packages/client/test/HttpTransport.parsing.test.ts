@@ -97,7 +97,7 @@ it("never shows the password or query of a URL", () => {
     FastCheck.stringMatching(/^[\w.[\]: %-]*$/),
     (scheme, host) => {
       const parsed = Address.parse(`${scheme}://me:hush-hush@${host}/mcp?key=hush-hush`)
-      expect(parsed._tag === "Left" ? parsed.left.message : parsed.right.name).not.toContain("hush-hush")
+      expect(parsed._tag === "Failure" ? parsed.failure.message : parsed.success.name).not.toContain("hush-hush")
     }
   )
   FastCheck.assert(property, fuzz(300))

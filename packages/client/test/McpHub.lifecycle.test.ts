@@ -187,6 +187,16 @@ describe("starting and stopping", () => {
       expect([yield* a.connections, yield* open(a)]).toEqual([2, 1])
     }))
 
+  test("replacing tells ways to connect apart by identity, however alike they look", () =>
+    Effect.gen(function* () {
+      const a = yield* serverWith("one")
+      const hub = yield* McpHub.make({ a: a.transport })
+      yield* hub.settled
+      yield* hub.replace({ a: { ...a.transport } })
+      yield* hub.settled
+      expect([yield* a.connections, yield* open(a)]).toEqual([2, 1])
+    }))
+
   test("servers close side by side", () =>
     Effect.gen(function* () {
       const server = yield* serverWith("one")

@@ -265,7 +265,7 @@ it("no path leads out of a skill's folder", () =>
         const skill = { uri: daily, frontmatter: { name: "daily", description: "" }, resources: "dynamic" } as const
         const found = Manifest.locate(skill, pieces.join(""))
         if (Result.isSuccess(found))
-          expect(new URL(found.right.uri.replace("//", "//host/")).pathname).toMatch(/^\/daily\/./)
+          expect(new URL(found.success.uri.replace("//", "//host/")).pathname).toMatch(/^\/daily\/./)
       }
     ),
     fuzz(1000)

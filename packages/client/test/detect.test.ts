@@ -28,7 +28,7 @@ it.each([
 ])("detect: %s", (_, answer, verdict) => expect(detect(answer)).toMatchObject(verdict))
 
 it.each([
-  ...[408, 429, 502, 503, 504].map((code) => status(code).left),
+  ...[408, 429, 502, 503, 504].map((code) => status(code).failure),
   new McpError.Unauthorized({ server, reason: "log in" }),
   new McpError.ConnectionFailed({ server, reason: "refused" }),
   new McpError.ProcessExited({ server, exitCode: 1, stderr: "" }),

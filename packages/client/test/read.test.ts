@@ -11,7 +11,7 @@ import * as McpSchema from "../src/McpSchema.js"
 const read = <A>(schema: Schema.Codec<A>, input: unknown, lenient = false) => {
   const reported: Array<Issue> = []
   const result = reader(schema, { lenient })(input, (issue) => reported.push(issue))
-  return Result.isSuccess(result) ? { value: result.right, reported } : { failure: result.left, reported }
+  return Result.isSuccess(result) ? { value: result.success, reported } : { failure: result.failure, reported }
 }
 
 describe("reading", () => {

@@ -1,4 +1,5 @@
 import { Effect, Layer, Queue, Sink, Stream } from "#test/effect"
+import { webSockets } from "#test/network"
 import { NodeSocket, NodeSocketServer, Socket, SocketServer } from "#test/platform"
 import { describe, expect, it } from "#test/vitest"
 import { McpClient, SocketTransport } from "effect-mcp-client"
@@ -38,7 +39,7 @@ const listening = (listen, framing, server, onSocket = Effect.void) =>
 
 const overWebSocket = (server, onSocket?) =>
   Effect.map(listening(NodeSocketServer.layerWebSocket({ host, port: 0 }), "messages", server, onSocket), (port) =>
-    Layer.provide(SocketTransport.layerWebSocket(`ws://${host}:${port}`), NodeSocket.layerWebSocketConstructor)
+    Layer.provide(SocketTransport.layerWebSocket(`ws://${host}:${port}`), webSockets)
   )
 
 const overPair = (server, [ours, theirs]) =>

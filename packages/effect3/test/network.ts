@@ -1,4 +1,4 @@
-/** Addresses and failures, for the fakes of HTTP clients and servers. */
+/** Addresses, failures and clients, for tests over HTTP and WebSocket. */
 import { RequestError } from "@effect/platform/HttpClientError"
 import type { HttpClientRequest } from "@effect/platform/HttpClientRequest"
 
@@ -6,3 +6,7 @@ export const tcpAddress = (hostname: string, port: number) => ({ _tag: "TcpAddre
 
 export const transportError = (request: HttpClientRequest, cause: unknown) =>
   new RequestError({ request, reason: "Transport", cause })
+
+export { layerWebSocketConstructor as webSockets } from "@effect/platform-node/NodeSocket"
+
+export const hasUndici = true

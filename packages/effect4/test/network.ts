@@ -1,9 +1,18 @@
-/** Addresses and failures, for the fakes of HTTP clients and servers. */
+/** Addresses, failures and clients, for tests over HTTP and WebSocket. */
 import { HttpClientError, TransportError } from "effect/http/HttpClientError"
 import type { HttpClientRequest } from "effect/http/HttpClientRequest"
+import * as Layer from "effect/Layer"
 import * as NetAddress from "effect/net/NetAddress"
+import { WebSocketConstructor } from "effect/socket/Socket"
+import { WebSocket } from "ws"
 
 export const tcpAddress = (hostname: string, port: number) => NetAddress.inetAddressFromIpStringUnsafe(hostname, port)
 
 export const transportError = (request: HttpClientRequest, cause: unknown) =>
   new HttpClientError({ reason: new TransportError({ request, cause }) })
+
+/** Effect 4's own Layer needs a global `WebSocket`, which Node 20 lacks. */
+export const webSockets = Layer.succeed(WebSocketConstructor, (url, protocols) => new WebSocket(url, protocols))
+
+/** The undici that Effect 4 uses does not load on Node 20. */
+export const hasUndici = Number.parseInt(process.versions.node) >= 22

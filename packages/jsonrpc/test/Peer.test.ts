@@ -1,5 +1,6 @@
 import { Deferred, Effect, Fiber, Result, Schema, Stream, TestClock } from "#test/effect"
 import { exitOf } from "#test/fibers"
+import { resultOf } from "#test/outcome"
 import { describe, expect, it } from "#test/vitest"
 import { MemoryTransport, Method, Peer, Router, Transport } from "effect-mcp-client/jsonrpc"
 
@@ -81,9 +82,9 @@ describe("Peer", () => {
         Method.call(Tick, { n: 1 }),
         Method.call(Wait, undefined)
       ])
-      expect([sum, tick]).toEqual([Result.succeed(3), Result.succeed(undefined)])
-      expect(invalid.left).toMatchObject({ _tag: "InvalidPayload", direction: "outgoing", path: [1] })
-      expect(unknown.left).toMatchObject({ _tag: "RemoteError", code: -32601 })
+      expect([sum, tick].map(resultOf)).toEqual([Result.succeed(3), Result.succeed(undefined)])
+      expect(resultOf(invalid).failure).toMatchObject({ _tag: "InvalidPayload", direction: "outgoing", path: [1] })
+      expect(resultOf(unknown).failure).toMatchObject({ _tag: "RemoteError", code: -32601 })
     })
   )
 

@@ -1,4 +1,5 @@
 import { Deferred, Effect, Exit, Fiber, Latch, Queue, Schema, Scope } from "#test/effect"
+import { resultOf } from "#test/outcome"
 import { describe, expect, it } from "#test/vitest"
 import { Framing, Method, Router } from "effect-mcp-client/jsonrpc"
 import { spawn } from "node:child_process"
@@ -97,9 +98,9 @@ describe.each(["WebSocket", "TCP"])("RpcServer over %s", (wire) => {
       const ticks = yield* client.subscribe(Tick)
       yield* Effect.forEach([10, 20, 30], (n) => client.notify(Tick, [n]))
       expect(yield* take(ticks, 3)).toEqual([[11], [21], [31]])
-      expect(yield* client.batch([Method.call(Add, [1, 2]), Method.call(Login)])).toMatchObject([
-        { right: 3 },
-        { left: new Expired({ user: "ada" }) }
+      expect((yield* client.batch([Method.call(Add, [1, 2]), Method.call(Login)])).map(resultOf)).toMatchObject([
+        { success: 3 },
+        { failure: new Expired({ user: "ada" }) }
       ])
       expect((yield* client.request(Fill, [10_000_000])).length).toBe(10_000_000)
     })

@@ -1,4 +1,5 @@
 import { Effect, Fiber, Latch, Redacted, Schedule, TestClock } from "#test/effect"
+import { webSockets } from "#test/network"
 import { NodeSocket, Socket } from "#test/platform"
 import { describe, expect, it } from "#test/vitest"
 import { SocketTransport } from "effect-mcp-client/jsonrpc"
@@ -202,7 +203,7 @@ describe("a platform Socket", () => {
         )
       )
       const transport = yield* SocketTransport.make(Socket.makeWebSocket(url), { framing: "messages" }).pipe(
-        Effect.provide(NodeSocket.layerWebSocketConstructor)
+        Effect.provide(webSockets)
       )
       expect(yield* (yield* peerOn(transport)).request("a")).toBe("whole")
     })

@@ -1,5 +1,6 @@
 /** Real servers and clients on the loopback interface. */
 import { Context, Effect, Layer } from "#test/effect"
+import { webSockets } from "#test/network"
 import { NodeSocket, NodeSocketServer, SocketServer } from "#test/platform"
 import { RpcServer, SocketTransport } from "effect-mcp-client/jsonrpc"
 import { once } from "node:events"
@@ -7,8 +8,7 @@ import { WebSocketServer } from "ws"
 
 export const host = "127.0.0.1"
 
-export const webSocket = (url, options?) =>
-  Effect.provide(SocketTransport.makeWebSocket(url, options), NodeSocket.layerWebSocketConstructor)
+export const webSocket = (url, options?) => Effect.provide(SocketTransport.makeWebSocket(url, options), webSockets)
 
 export const wires = {
   WebSocket: {

@@ -1,4 +1,5 @@
 import { Effect, Fiber, FileSystem, Layer, Queue, Redacted, Result, Stream, TestClock } from "#test/effect"
+import { resultOf } from "#test/outcome"
 import { NodeFileSystem } from "#test/platform"
 import { describe, expect, it } from "#test/vitest"
 import * as FastCheck from "fast-check"
@@ -9,6 +10,8 @@ import { readFileSync } from "node:fs"
 import { fileURLToPath } from "node:url"
 import { fuzz } from "../../../test/fuzz.js"
 import { deepArray } from "../../../test/hostile.js"
+
+const parse = (text: string) => resultOf(Transcript.parse(text))
 
 const samplePath = fileURLToPath(new URL("samples/weather.v1.json", import.meta.url))
 
@@ -31,7 +34,7 @@ const replayed = <A, E>(
   program: Effect.Effect<A, E, Transport.Transport>,
   options?: Transcript.ReplayOptions
 ) =>
-  Transcript.parse(file).pipe(
+  Effect.fromResult(parse(file)).pipe(
     Effect.flatMap((transcript) => Transcript.replay(transcript, options)),
     Effect.flatMap((transport) => program.pipe(over(transport)))
   )
@@ -159,7 +162,7 @@ describe.each(["2025-11-25", "2026-07-28"] as const)("a replay of %s", (protocol
           )
           const first = yield* Queue.take(seen)
           yield* TestClock.adjust("1 second")
-          const early = yield* seen.size
+          const early = yield* Queue.size(seen)
           yield* mcp.callTool("edit")
           return [first, early, yield* Queue.take(seen)]
         })
@@ -209,7 +212,7 @@ describe("the era probe", () => {
   it.effect("may be left out of a replay, though it ended the server", () =>
     Effect.gen(function* () {
       const file = yield* recorded((yield* legacy((_, { crash }) => crash)).transport, ping())
-      expect(Result.getOrThrow(Transcript.parse(file)).connections).toHaveLength(2)
+      expect(Result.getOrThrow(parse(file)).connections).toHaveLength(2)
       expect(yield* replayed(file, ping())).toBeUndefined()
       expect(yield* replayed(file, ping({ protocol: "2025-11-25" }))).toBeUndefined()
     })
@@ -271,7 +274,7 @@ it.effect("a message nested 100,000 deep still gives a file that can be read", (
     const deep = `{"jsonrpc":"2.0","method":"x","params":{"__proto__":${deepArray}}}`
     const file = yield* recorded(server.transport, Effect.scoped(Effect.andThen(Peer.make(), server.send(deep))))
     expect(file).toContain('"__proto__":[[[')
-    expect(Result.map(Transcript.parse(file), Transcript.stringify)).toEqual(Result.succeed(file))
+    expect(Result.map(parse(file), Transcript.stringify)).toEqual(Result.succeed(file))
   })
 )
 
@@ -311,7 +314,7 @@ describe("the file", () => {
     [sample.replace('{"server":', '{"sever":'), "Damaged", "connections.0.events.1"],
     [sample.replace('"name":', `"x":${deepArray},"name":`), "Damaged", "levels deep"]
   ])("says what is wrong with it (%#)", (text, reason, words) => {
-    const error = Result.getOrThrow(Result.flip(Transcript.parse(text)))
+    const error = Result.getOrThrow(Result.flip(parse(text)))
     expect(error.reason).toBe(reason)
     expect(error.message).toContain(words)
   })
@@ -333,7 +336,7 @@ describe("the file", () => {
     FastCheck.assert(
       FastCheck.property(FastCheck.string(), FastCheck.array(event), (name, events) => {
         const transcript: Transcript.Transcript = { name, connections: [{ kind: "Duplex", events }] }
-        const read = Result.getOrThrow(Transcript.parse(Transcript.stringify(transcript)))
+        const read = Result.getOrThrow(parse(Transcript.stringify(transcript)))
         expect(JSON.stringify(read)).toBe(JSON.stringify(transcript))
         const frames = events.flatMap((it) => ("client" in it ? [JSON.stringify(it.client)] : []))
         Transcript.replay(read).pipe(
@@ -353,7 +356,7 @@ describe("the file", () => {
         FastCheck.nat(40),
         FastCheck.oneof(FastCheck.string(), FastCheck.json()),
         (at, cut, text) => {
-          const outcome = Result.merge(Transcript.parse(sample.slice(0, at) + text + sample.slice(at + cut)))
+          const outcome = Result.merge(parse(sample.slice(0, at) + text + sample.slice(at + cut)))
           expect(outcome instanceof Transcript.InvalidTranscript || Array.isArray(outcome.connections)).toBe(true)
         }
       ),

@@ -19,7 +19,7 @@ const connectionTo = (server: FakeServer.FakeServer, isHttp: boolean, { headers 
   Effect.gen(function* () {
     if (!isHttp) return { transport: server.transport, delivered: idle }
     const url = yield* serveOverHttp(server.transport)
-    const client = yield* Layer.build(NodeHttpClient.layerUndici)
+    const client = yield* Layer.build(NodeHttpClient.layerNodeHttp)
     // This request leaves after the client's, on a new socket, and the front answers it without asking the server.
     const roundTrip = Effect.promise(() =>
       once(

@@ -1,6 +1,7 @@
 /** A handshake-era HTTP server on loopback that a test can overrule request by request, and the clients to try it with. */
 import { realClock } from "#test/clock"
 import { Duration, Effect, Layer } from "#test/effect"
+import { hasUndici } from "#test/network"
 import { FetchHttpClient, HttpClient, NodeHttpClient } from "#test/platform"
 import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerResponse } from "node:http"
 import { listen, openEvents, writeEvent } from "../../../../test/httpServer.js"
@@ -22,7 +23,7 @@ const opaque = Layer.effect(
 )
 
 export const clients = [
-  ["undici", NodeHttpClient.layerUndici],
+  ...(hasUndici ? [["undici", NodeHttpClient.layerUndici] as const] : []),
   ["fetch", FetchHttpClient.layer],
   ["node:http", NodeHttpClient.layerNodeHttp],
   ["a client of its own", Layer.provide(opaque, FetchHttpClient.layer)]

@@ -6,11 +6,12 @@ export {
   async as callback,
   catchAll as catch,
   catchAllCause as catchCause,
-  either as result,
   fork as forkChild,
   forkDaemon as forkDetach,
   fromNullable as fromNullishOr
 } from "effect/Effect"
+
+export { fromResult, result } from "../../src/effect/Effect.js"
 
 export const yieldNow = Effect.yieldNow()
 
