@@ -35,7 +35,7 @@ export const dependencyOf = (specifier) => specifier.replace(/^#effect\//, "effe
 /** The folder from which `effect` and its platform packages are those of this major. */
 export const homeOf = (major) => (major === 4 ? join(root, "packages/effect4") : root)
 
-/** Points esbuild at the source, so that no other build has to come first. */
+/** Points esbuild at the source, so that no other build has to come first, and at one major of Effect. */
 export const fromSource = (major) => ({
   name: "source",
   setup: (build) =>

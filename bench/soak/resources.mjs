@@ -1,6 +1,4 @@
 /** What this process holds. Descriptors and children are read from /proc, so this needs Linux. */
-import * as Effect from "effect/Effect"
-import * as Supervisor from "effect/Supervisor"
 import { readdirSync, readFileSync } from "node:fs"
 
 /** The heap and the buffers outside it, after collecting. */
@@ -18,23 +16,7 @@ const isChild = (pid) => {
   }
 }
 
-class FiberCount extends Supervisor.AbstractSupervisor {
-  count = 0
-  get value() {
-    return Effect.sync(() => this.count)
-  }
-  onStart() {
-    this.count++
-  }
-  onEnd() {
-    this.count--
-  }
-}
-
-export const fibers = new FiberCount()
-
 export const counts = () => ({
-  fibers: fibers.count,
   descriptors: readdirSync("/proc/self/fd").length,
   children: readdirSync("/proc").filter((name) => /^\d+$/.test(name) && isChild(name)).length,
   timers: process.getActiveResourcesInfo().filter((kind) => kind === "Timeout").length

@@ -1,9 +1,11 @@
-// npm run soak -- [part of a name]. After each scenario, all that the process holds must be back where it began.
-import * as NodeContext from "@effect/platform-node/NodeContext"
-import * as Effect from "effect/Effect"
+// `SOAK="part of a name" npm run soak`. After each scenario, all that the process holds must be back where it began.
+import { Effect } from "#test/effect"
+import { countingFibers } from "#test/fibers"
+import { NodeServices } from "#test/platform"
+import { major } from "#test/program"
 import assert from "node:assert/strict"
 import { setTimeout } from "node:timers/promises"
-import { counts, fibers, heap } from "./resources.mjs"
+import { counts, heap } from "./resources.mjs"
 import { scenarios } from "./scenarios.mjs"
 
 /** Compiled code and type feedback live on the heap too, and grow with use. */
@@ -11,14 +13,17 @@ const heapSlack = 2e6
 
 const run = async (scenario) => {
   const bounded = Effect.timeout(Effect.scoped(scenario), "10 minutes")
-  const seen = await Effect.runPromise(Effect.provide(Effect.supervised(bounded, fibers), NodeContext.layer))
+  const counted = countingFibers((alive) => Effect.map(bounded, (seen) => [seen, alive]))
+  const [seen, alive] = await Effect.runPromise(Effect.provide(counted, NodeServices.layer))
   // Node closes descriptors a few turns after their process has ended.
   await setTimeout(200)
+  assert.equal(Effect.runSync(alive), 0, "fibers are left")
   return seen
 }
 
+console.log(`Effect ${major}\n`)
 console.log("| Scenario | Seen | Seconds | Heap afterwards |\n| --- | --- | --- | --- |")
-for (const [name, scenario] of Object.entries(scenarios).filter(([name]) => name.includes(process.argv[2] ?? ""))) {
+for (const [name, scenario] of Object.entries(scenarios).filter(([name]) => name.includes(process.env.SOAK ?? ""))) {
   await run(scenario(0.02))
   const [before, heapBefore, start] = [counts(), heap(), performance.now()]
   const seen = await run(scenario(1))
@@ -26,7 +31,7 @@ for (const [name, scenario] of Object.entries(scenarios).filter(([name]) => name
   console.log(
     `| ${name} | ${seen} | ${((performance.now() - start) / 1000).toFixed(0)} | ${growth > 0 ? "+" : ""}${(growth / 1e6).toFixed(1)} MB |`
   )
-  assert.deepEqual(counts(), { ...before, fibers: 0, children: 0 })
+  assert.deepEqual(counts(), { ...before, children: 0 })
   assert.ok(growth < heapSlack, "the heap did not come back")
 }
 console.log("\nFibers, descriptors, timers and child processes were back where they began after each.")

@@ -1,17 +1,12 @@
 /** Each takes a scale from 0 to 1, asserts that every caller got the right outcome, and gives a line on what it saw. */
-import * as Command from "@effect/platform/Command"
-import * as Effect from "effect/Effect"
-import * as Exit from "effect/Exit"
-import * as Fiber from "effect/Fiber"
-import * as Random from "effect/Random"
-import * as Stream from "effect/Stream"
+import { Cause, Effect, Exit, Fiber, Random, Stream } from "#test/effect"
+import { ChildProcess } from "#test/platform"
+import { McpClient, McpHub } from "effect-mcp-client"
 import assert from "node:assert/strict"
 import { fileURLToPath } from "node:url"
-import * as McpHub from "../../packages/client/dist/McpHub.js"
-import { McpClient } from "../package.mjs"
 import { heap } from "./resources.mjs"
 
-const command = Command.make(process.execPath, fileURLToPath(new URL("server.mjs", import.meta.url)))
+const command = ChildProcess.make(process.execPath, [fileURLToPath(new URL("server.mjs", import.meta.url))])
 const connect = McpClient.makeStdio(command, { name: "soak" })
 
 const range = (length) => Array.from({ length: Math.ceil(length) }, (_, n) => n)
@@ -19,7 +14,8 @@ const megabytes = (bytes) => `${(bytes / 1e6).toFixed(1)} MB`
 
 const expectText = (call, text) => Effect.map(call, (result) => assert.equal(result.content[0].text, text))
 const echo = (mcp, text) => expectText(mcp.callTool("echo", { text }), text)
-const expectError = (call, tag) => Effect.tap(Effect.flip(call), (error) => assert.equal(error._tag, tag))
+const expectError = (call, tag) =>
+  Effect.tap(Effect.flip(call), (error) => Effect.sync(() => assert.equal(error._tag, tag)))
 
 /** A call that races its own timeout or cancellation may end either way, but never with another call's answer. */
 const mixedCall = (mcp, text, dice) => {
@@ -28,10 +24,13 @@ const mixedCall = (mcp, text, dice) => {
   if (dice < 0.92)
     return Effect.as(expectError(mcp.callTool("never", {}, { timeout: 5 }), "RequestTimeout"), "timed out")
   if (dice < 0.95) return Effect.catchTag(late({ timeout: 6 }), "RequestTimeout", () => Effect.succeed("timed out"))
-  return Effect.fork(late()).pipe(
-    Effect.tap(() => (dice < 0.97 ? Effect.yieldNow() : Effect.sleep(5))),
-    Effect.flatMap(Fiber.interrupt),
-    Effect.flatMap((exit) => (Exit.isInterrupted(exit) ? Effect.succeed("cancelled") : exit))
+  return Effect.forkChild(late()).pipe(
+    Effect.tap(() => (dice < 0.97 ? Effect.yieldNow : Effect.sleep(5))),
+    Effect.tap(Fiber.interrupt),
+    Effect.flatMap(Fiber.await),
+    Effect.flatMap((exit) =>
+      Exit.isFailure(exit) && Cause.hasInterrupts(exit.cause) ? Effect.succeed("cancelled") : exit
+    )
   )
 }
 
@@ -49,12 +48,11 @@ export const scenarios = {
           outcomes[outcome]++
         }
       })
-      yield* Effect.withRandom(
+      yield* Random.withSeed(1)(
         Effect.all(
           range(128).map(() => loop),
           { concurrency: "unbounded" }
-        ),
-        Random.make(1)
+        )
       )
       assert.equal(outcomes.answered + outcomes["timed out"] + outcomes.cancelled, total)
       const growth = heap() - early
@@ -92,7 +90,7 @@ export const scenarios = {
         yield* Effect.forkScoped(Stream.runForEach(stream, () => Effect.never))
       const before = heap()
       const count = 1_000_000 * scale
-      const flood = yield* Effect.fork(
+      const flood = yield* Effect.forkChild(
         expectText(mcp.callTool("flood", { count }, { timeout: "5 minutes" }), "flooded")
       )
       yield* Effect.forEach(range(100), (n) => echo(mcp, `during ${n}`))

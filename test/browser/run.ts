@@ -1,21 +1,20 @@
 /// <reference types="node" />
 /**
- * Bundles the built package for a browser, and calls a tool from headless Chromium over HTTP and over WebSocket, in both
+ * Bundles the package for a browser, and calls a tool from headless Chromium over HTTP and over WebSocket, in both
  * eras and across origins. Chromium is found on PATH, or at `CHROMIUM_PATH`.
  */
+import { Effect, FiberSet, Queue } from "#test/effect"
+import { major } from "#test/program"
 import type { Transport } from "effect-mcp-client/jsonrpc/Transport"
 import * as FakeServer from "effect-mcp-client/testing/FakeServer"
-import * as Effect from "effect/Effect"
-import * as FiberSet from "effect/FiberSet"
-import * as Mailbox from "effect/Mailbox"
-import { build } from "esbuild"
 import assert from "node:assert/strict"
 import { existsSync } from "node:fs"
 import { delimiter, join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { chromium } from "playwright-core"
 import type { WebSocket } from "ws"
-import { listen, proxy, listenForSockets } from "../httpServer.js"
+import { bundle } from "../bundle.js"
+import { listen, listenForSockets, proxy } from "../httpServer.js"
 import { serveOverHttp } from "../serveOverHttp.js"
 
 const executablePath =
@@ -40,22 +39,24 @@ const serveOverWebSocket = (transport: Transport) =>
     const fork = yield* FiberSet.makeRuntime<never>()
     const relay = (socket: WebSocket) =>
       Effect.gen(function* () {
-        const inbox = yield* Mailbox.make<string>()
-        socket.on("message", (data: Buffer) => inbox.unsafeOffer(data.toString()))
+        const inbox = yield* Queue.unbounded<string>()
+        socket.on("message", (data: Buffer) => Queue.offerUnsafe(inbox, data.toString()))
         yield* Effect.addFinalizer(() => Effect.sync(() => socket.terminate()))
         const receive = (frame: unknown) => typeof frame === "string" && socket.send(frame)
         const connection = yield* transport.open({ name: "page", maxFrameBytes: 2 ** 20, receive })
         assert(connection._tag === "Duplex")
-        return yield* Effect.forever(Effect.flatMap(inbox.take, (text) => connection.write([text])))
+        return yield* Effect.forever(Effect.flatMap(Queue.take(inbox), (text) => connection.write([text])))
       })
     return yield* listenForSockets((socket) => fork(Effect.scoped(relay(socket))))
   })
 
 const openPage = Effect.gen(function* () {
   const entryPoints = [fileURLToPath(new URL("page.ts", import.meta.url))]
-  const { outputFiles } = yield* Effect.promise(() => build({ entryPoints, bundle: true, minify: true, write: false }))
+  const { outputFiles } = yield* Effect.promise(() =>
+    bundle({ entryPoints, format: "iife", minify: true, write: false }, major)
+  )
   const script = outputFiles.map(({ text }) => text).join("")
-  console.log(`bundled ${Math.round(script.length / 1024)} KiB, minified`)
+  console.log(`Effect ${major}: bundled ${Math.round(script.length / 1024)} KiB, minified`)
   const origin = yield* listen(({ url }, response) =>
     url === "/page.js"
       ? response.writeHead(200, { "content-type": "text/javascript; charset=utf-8" }).end(script)

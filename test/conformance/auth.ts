@@ -1,7 +1,7 @@
 /** The `auth` option that a user would write for each `auth/*` scenario of the conformance suite. */
+import { Effect } from "#test/effect"
 import * as OAuth from "effect-mcp-client/OAuth"
 import * as OAuthLogin from "effect-mcp-client/OAuthLogin"
-import * as Effect from "effect/Effect"
 
 /** The suite's authorization servers approve at once, so the browser's whole part is to read one redirect. */
 export const loginLayer = OAuthLogin.layer({

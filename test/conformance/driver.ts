@@ -2,12 +2,10 @@
  * The program that the conformance suite runs for each scenario. It uses the public API as any user would, and leaves
  * the revision to the client: that it finds the right one is part of the test.
  */
-import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
+import { Cause, Effect, Exit } from "#test/effect"
+import { nodeClient } from "#test/httpClients"
 import * as McpClient from "effect-mcp-client/McpClient"
 import * as McpSkills from "effect-mcp-client/McpSkills"
-import * as Cause from "effect/Cause"
-import * as Effect from "effect/Effect"
-import * as Exit from "effect/Exit"
 import { authFor, loginLayer } from "./auth.js"
 
 const url = process.argv.at(-1) ?? ""
@@ -35,7 +33,7 @@ const steps: Readonly<Record<string, Steps>> = {
   "sep-2640-client-verify-digest": loadEverySkill,
   "sep-2640-client-verify-size": loadEverySkill,
   "sep-2640-client-verify-frontmatter": loadEverySkill,
-  tools_call: (mcp) => Effect.zipRight(mcp.listTools(), mcp.callTool("add_numbers", { a: 2, b: 3 })),
+  tools_call: (mcp) => Effect.andThen(mcp.listTools(), mcp.callTool("add_numbers", { a: 2, b: 3 })),
   "json-schema-ref-no-deref": (mcp) => mcp.listTools(),
   "json-schema-2020-12-preservation": (mcp) =>
     Effect.flatMap(mcp.listTools(), (tools) => {
@@ -83,17 +81,16 @@ const exit = await Effect.gen(function* () {
   const mcp = yield* McpClient.McpClient
   const { protocolVersion } = yield* mcp.server
   if ((protocolVersion === "2026-07-28") !== (revision === "2026-07-28")) {
-    return yield* Effect.dieMessage(`spoke ${protocolVersion} in a run for ${revision}`)
+    return yield* Effect.die(new Error(`spoke ${protocolVersion} in a run for ${revision}`))
   }
   return yield* (steps[scenario] ?? callEveryTool)(mcp)
-}).pipe(
-  Effect.provide(client),
-  Effect.provide(loginLayer),
-  Effect.provide(NodeHttpClient.layerUndici),
-  Effect.runPromiseExit
-)
+}).pipe(Effect.provide(client), Effect.provide(loginLayer), Effect.provide(nodeClient), Effect.runPromiseExit)
 
-const outcome = Exit.isSuccess(exit) ? undefined : Cause.isFailType(exit.cause) ? exit.cause.error._tag : "a defect"
+const outcome = Exit.isSuccess(exit)
+  ? undefined
+  : Cause.hasDies(exit.cause)
+    ? "a defect"
+    : Cause.squash(exit.cause)._tag
 if (Exit.isFailure(exit)) console.error(Cause.pretty(exit.cause))
 if (outcome === refusals[scenario]) {
   console.log("finished")

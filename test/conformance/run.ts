@@ -1,5 +1,5 @@
 /**
- * Runs the client scenarios of the official conformance suite: each on its own default wire, and those that 2026-07-28
+ * Runs the client scenarios of the official conformance suite on both majors: each on its own default wire, and those that 2026-07-28
  * requires on that wire too. Arguments select scenarios by name, or by a prefix such as `auth/`.
  *
  * The suite passes some scenarios for a client that does nothing, so here a pass also needs a check that succeeded, and
@@ -12,11 +12,13 @@ import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { parse } from "yaml"
-import { bundle } from "../bundle.js"
+import { majors } from "../../scripts/source.mjs"
+import { bundleProgram } from "../bundle.js"
 
 interface Run {
   readonly scenario: string
   readonly wire: string | undefined
+  readonly major: number
 }
 
 interface Check {
@@ -40,9 +42,9 @@ const conformance = (...args: ReadonlyArray<string>) =>
   })
 
 /** What went wrong in one run. Nothing, for a pass. */
-const faultsOf = async ({ scenario, wire }: Run, work: string): Promise<ReadonlyArray<string>> => {
+const faultsOf = async ({ major, scenario, wire }: Run, work: string): Promise<ReadonlyArray<string>> => {
   const results = mkdtempSync(join(work, "results-"))
-  const command = `node ${join(work, "driver.mjs")}`
+  const command = `node ${join(work, `driver${major}.mjs`)}`
   const version = wire === undefined ? [] : ["--spec-version", wire]
   const { ok, output } = await conformance(
     "client",
@@ -79,34 +81,35 @@ const main = async (selection: ReadonlyArray<string>, work: string): Promise<boo
   }
   const chosen = all.filter(({ name }) => selection.length === 0 || selection.some((word) => selects(word, name)))
   const required: ReadonlyArray<string> = parse(readFileSync(suite(`requirements/${modern}.yaml`), "utf8")).client
-  const runs = chosen.flatMap(({ name: scenario, wires }): ReadonlyArray<Run> => [
-    ...(wires === modern ? [] : [{ scenario, wire: undefined }]),
-    ...(wires.includes(modern) ? [{ scenario, wire: modern }] : [])
-  ])
+  const runs = majors.flatMap((major) =>
+    chosen.flatMap(({ name: scenario, wires }): ReadonlyArray<Run> => [
+      ...(wires === modern ? [] : [{ scenario, wire: undefined, major }]),
+      ...(wires.includes(modern) ? [{ scenario, wire: modern, major }] : [])
+    ])
+  )
 
-  await bundle({
-    entryPoints: [fileURLToPath(near("driver.ts"))],
-    outfile: join(work, "driver.mjs"),
-    platform: "node",
-    banner: { js: `import { createRequire } from "node:module"; const require = createRequire(import.meta.url)` }
-  })
+  for (const major of majors) await bundleProgram(near("driver.ts"), join(work, `driver${major}.mjs`), major)
 
   const failed: Array<Run> = []
   const attempt = async (run: Run) => {
     const faults = await faultsOf(run, work)
     if (faults.length > 0) failed.push(run)
-    console.log(`${faults.length === 0 ? "pass" : "FAIL"}  ${run.scenario}${run.wire ? ` (${run.wire})` : ""}`)
+    console.log(
+      `${faults.length === 0 ? "pass" : "FAIL"}  Effect ${run.major}  ${run.scenario}${run.wire ? ` (${run.wire})` : ""}`
+    )
     for (const fault of faults) console.log(fault.trimEnd().replace(/^/gm, "      "))
   }
   // Two at a time: the suite's own runner starts every scenario at once, which upsets those that measure time.
   await Effect.runPromise(Effect.forEach(runs, (run) => Effect.promise(() => attempt(run)), { concurrency: 2 }))
 
-  const passed = chosen.filter(({ name }) => !failed.some((run) => run.scenario === name))
-  const due = runs.filter((run) => run.wire === modern && required.includes(run.scenario))
-  const met = due.filter((run) => !failed.includes(run))
-  console.log(
-    `${passed.length} of ${chosen.length} scenarios passed, and ${met.length} of ${due.length} required on ${modern}`
-  )
+  for (const major of majors) {
+    const passed = chosen.filter(({ name }) => !failed.some((run) => run.major === major && run.scenario === name))
+    const due = runs.filter((run) => run.major === major && run.wire === modern && required.includes(run.scenario))
+    const met = due.filter((run) => !failed.includes(run))
+    console.log(
+      `Effect ${major}: ${passed.length} of ${chosen.length} scenarios passed, and ${met.length} of ${due.length} required on ${modern}`
+    )
+  }
   return failed.length === 0
 }
 

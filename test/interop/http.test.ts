@@ -1,8 +1,8 @@
 /// <reference types="node" />
-import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
-import * as FetchHttpClient from "@effect/platform/FetchHttpClient"
-import { describe, expect, layer } from "@effect/vitest"
-import { Effect, Schedule, Stream } from "effect"
+import { Effect, Schedule, Stream } from "#test/effect"
+import { nodeClient } from "#test/httpClients"
+import { FetchHttpClient } from "#test/platform"
+import { describe, expect, layer } from "#test/vitest"
 import * as McpClient from "effect-mcp-client/McpClient"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
 import { spawn } from "node:child_process"
@@ -28,7 +28,7 @@ const launch = (program: string, argument: string) =>
     child.stdout.on("data", (part) => (output += part))
     const printed = (pattern: RegExp) =>
       Effect.retry(
-        Effect.suspend(() => Effect.fromNullable(pattern.exec(output))),
+        Effect.suspend(() => Effect.fromNullishOr(pattern.exec(output))),
         Schedule.spaced(10)
       )
     const [address] = yield* printed(/127\.0\.0\.1:\d+(?=\n)/)
@@ -36,11 +36,11 @@ const launch = (program: string, argument: string) =>
   })
 
 describe.each([
-  ["undici", NodeHttpClient.layerUndici],
+  ["Node's client", nodeClient],
   ["fetch", FetchHttpClient.layer]
 ] as const)("over %s", (_, client) => {
   layer(client, { excludeTestServices: true })((it) => {
-    it.scoped.each([
+    it.live.each([
       { mode: "streamableHttp", path: "/mcp" },
       { mode: "sse", path: "/sse" }
     ])("server-everything in mode $mode works from its URL alone", ({ mode, path }) =>
@@ -68,7 +68,7 @@ describe.each([
       })
     )
 
-    it.scoped("a client outlives the replacement of server-everything, which answers a lost session with 400", () =>
+    it.live("a client outlives the replacement of server-everything, which answers a lost session with 400", () =>
       Effect.gen(function* () {
         const servers = yield* Effect.replicateEffect(launch(everything, "streamableHttp"), 2, { concurrency: 2 })
         const mcp = yield* McpClient.makeHttp(`${yield* proxy(() => servers[0]?.origin)}/mcp`)
@@ -78,7 +78,7 @@ describe.each([
       })
     )
 
-    it.scoped("two 2026-07-28 replicas behind a round-robin proxy serve one client", () =>
+    it.live("two 2026-07-28 replicas behind a round-robin proxy serve one client", () =>
       Effect.gen(function* () {
         const replicas = yield* Effect.forEach(["a", "b"], (name) => launch("servers/replica.mjs", name), {
           concurrency: 2

@@ -1,19 +1,20 @@
 import { Opaque } from "#jsonrpc/opaque"
-import { FileSystem, HttpClient, HttpClientRequest } from "@effect/platform"
-import { NodeContext, NodeHttpClient, NodeSocket } from "@effect/platform-node"
-import { expect, it } from "@effect/vitest"
-import { Effect, Layer, Logger, Redacted } from "effect"
+import { Effect, FileSystem, Layer, Logger, Redacted } from "#test/effect"
+import { nodeClient, setHeader } from "#test/httpClients"
+import { webSockets } from "#test/network"
+import { HttpClient, NodeServices } from "#test/platform"
+import { expect, it } from "#test/vitest"
 import * as McpConfig from "effect-mcp-client/McpConfig"
 import * as McpHub from "effect-mcp-client/McpHub"
 import * as FakeServer from "effect-mcp-client/testing/FakeServer"
 import { fileURLToPath } from "node:url"
-import { listen, openEvents, listenForSockets, writeEvent } from "../httpServer.js"
+import { listen, listenForSockets, openEvents, writeEvent } from "../httpServer.js"
 import { serveOverHttp } from "../serveOverHttp.js"
 import { reference } from "./stdio.js"
 
 const entryOf = (value: unknown, options?: McpConfig.Options) =>
   Effect.flatMap(McpConfig.parse(JSON.stringify({ mcpServers: { it: value } }), options), ({ servers }) =>
-    Effect.fromNullable(servers[0])
+    Effect.fromNullishOr(servers[0])
   )
 
 /** The least that a server of the handshake era says. */
@@ -52,7 +53,7 @@ const webSocketServer = listenForSockets((socket) =>
   })
 )
 
-it.scopedLive("one file reaches servers over stdio, HTTP, SSE and WebSocket", () =>
+it.live("one file reaches servers over stdio, HTTP, SSE and WebSocket", () =>
   Effect.gen(function* () {
     const fs = yield* FileSystem.FileSystem
     const folder = yield* fs.makeTempDirectoryScoped()
@@ -77,13 +78,10 @@ it.scopedLive("one file reaches servers over stdio, HTTP, SSE and WebSocket", ()
     expect(names).toEqual(["stdio__list_allowed_directories", "http__one", "sse__one", "bare__one", "ws__one"])
     const allowed = yield* hub.callTool("stdio__list_allowed_directories")
     expect(allowed).toHaveProperty("content.0.text", expect.stringContaining(yield* fs.realPath(folder)))
-  }).pipe(
-    Effect.scoped,
-    Effect.provide([NodeContext.layer, NodeSocket.layerWebSocketConstructor, Logger.remove(Logger.defaultLogger)])
-  )
+  }).pipe(Effect.scoped, Effect.provide([NodeServices.layer, webSockets, Logger.layer([])]))
 )
 
-it.scopedLive("a remote entry uses the provided HttpClient and its own credentials, or else `auth`", () =>
+it.live("a remote entry uses the provided HttpClient and its own credentials, or else `auth`", () =>
   Effect.gen(function* () {
     const seen = new Set<string>()
     const url = yield* listen((request, response) => {
@@ -92,8 +90,8 @@ it.scopedLive("a remote entry uses the provided HttpClient and its own credentia
     })
     const Marked = Layer.effect(
       HttpClient.HttpClient,
-      Effect.map(HttpClient.HttpClient, HttpClient.mapRequest(HttpClientRequest.setHeader("x-client", "mine")))
-    ).pipe(Layer.provide(NodeHttpClient.layerUndici))
+      Effect.map(HttpClient.HttpClient, HttpClient.mapRequest(setHeader("x-client", "mine")))
+    ).pipe(Layer.provide(nodeClient))
     const auth: McpConfig.ConnectOptions["auth"] = {
       [Opaque]: () =>
         Effect.succeed({ secrets: () => [], authorize: ({ send }) => send({ authorization: "Bearer login" }) })
@@ -106,14 +104,14 @@ it.scopedLive("a remote entry uses the provided HttpClient and its own credentia
       })
     }
     expect([...seen]).toEqual(["Bearer file mine", "Bearer login mine"])
-  }).pipe(Effect.provide(NodeContext.layer))
+  }).pipe(Effect.provide(NodeServices.layer))
 )
 
-it.scopedLive("a WebSocket entry with headers is refused rather than sent without them", () =>
+it.live("a WebSocket entry with headers is refused rather than sent without them", () =>
   Effect.gen(function* () {
     const entry = yield* entryOf({ url: yield* webSocketServer, headers: { Authorization: "Bearer x" } })
     expect((yield* Effect.flip(McpConfig.connect(entry))).message).toContain("cannot send headers")
-  }).pipe(Effect.provide(NodeContext.layer))
+  }).pipe(Effect.provide(NodeServices.layer))
 )
 
 /** The error of a process that writes these expressions to stderr and exits. */
@@ -127,10 +125,10 @@ const echoing = (expressions: string, entry: { args?: Array<string>; env?: Recor
     { inputs: { pin: Redacted.make("hush") } }
   ).pipe(
     Effect.flatMap((entry) => Effect.flip(McpConfig.connect(entry))),
-    Effect.provide(NodeContext.layer)
+    Effect.provide(NodeServices.layer)
   )
 
-it.scopedLive("secret variables that a process echoes are masked, and plain ones are not", () =>
+it.live("secret variables that a process echoes are masked, and plain ones are not", () =>
   Effect.gen(function* () {
     const env = { A: "${input:pin}", B: "an-opaque-value-of-some-length", C: "production" }
     const error = yield* echoing("process.env.A, process.env.B, process.env.C", { env })
@@ -138,7 +136,7 @@ it.scopedLive("secret variables that a process echoes are masked, and plain ones
   })
 )
 
-it.scopedLive("a secret argument that a process echoes is masked", () =>
+it.live("a secret argument that a process echoes is masked", () =>
   Effect.gen(function* () {
     const error = yield* echoing("process.argv[1]", { args: ["${input:pin}"] })
     expect(error).toHaveProperty("stderr", expect.stringContaining("<redacted>"))

@@ -1,7 +1,8 @@
-import { Command, CommandExecutor, FileSystem } from "@effect/platform"
-import { NodeContext } from "@effect/platform-node"
-import { describe, expect, it } from "@effect/vitest"
-import { Effect, Stream } from "effect"
+import { makeSpawner } from "#major/fakeProcess"
+import * as Process from "#major/process"
+import { Effect, FileSystem, Stream } from "#test/effect"
+import { ChildProcess, NodeServices } from "#test/platform"
+import { describe, expect, it } from "#test/vitest"
 import { LspClient } from "effect-mcp-client/lsp"
 import { fileURLToPath, pathToFileURL } from "node:url"
 
@@ -18,22 +19,23 @@ const servers = [
 ]
 
 describe.each(servers)("$name", ({ args, initializationOptions, pulls }) => {
-  it.scopedLive("reports a type error, its repair and a hover, and is gone afterwards", () =>
+  it.live("reports a type error, its repair and a hover, and is gone afterwards", () =>
     Effect.gen(function* () {
       const rootUri = pathToFileURL(yield* (yield* FileSystem.FileSystem).makeTempDirectoryScoped()).href
       const uri = `${rootUri}/@answer.ts`
-      const executor = yield* CommandExecutor.CommandExecutor
+      const executor = yield* Process.Spawner
       let child
-      const start = (command) => Effect.tap(executor.start(command), (started) => void (child = started))
+      const spawn = (command) => Effect.map(Process.spawn(executor, command), (started) => (child = started))
 
       yield* Effect.gen(function* () {
         // Without this, tsserver would ask npm for the types of packages.
         const options = { ...initializationOptions, disableAutomaticTypingAcquisition: true }
-        const lsp = yield* LspClient.makeStdio(Command.make(process.execPath, ...args), {
+        const lsp = yield* LspClient.makeStdio(ChildProcess.make(process.execPath, [...args]), {
           rootUri,
           initializationOptions: options
         })
-        const first = (matches) => Effect.flatten(Stream.runHead(Stream.filter(lsp.diagnosticsOf(uri), matches)))
+        const first = (matches) =>
+          Effect.flatMap(Stream.runHead(Stream.filter(lsp.diagnosticsOf(uri), matches)), Effect.fromOption)
         expect("diagnosticProvider" in lsp.server.capabilities).toBe(pulls)
 
         yield* lsp.open({ uri, languageId: "typescript", text: 'export const réponse: number = "🌍"' })
@@ -49,12 +51,9 @@ describe.each(servers)("$name", ({ args, initializationOptions, pulls }) => {
         })
         expect(hover.contents.value).toContain("const réponse: string")
         yield* lsp.close(uri)
-      }).pipe(
-        Effect.scoped,
-        Effect.provideService(CommandExecutor.CommandExecutor, CommandExecutor.makeExecutor(start))
-      )
+      }).pipe(Effect.scoped, Effect.provideService(Process.Spawner, makeSpawner(spawn)))
 
       expect(yield* child.isRunning).toBe(false)
-    }).pipe(Effect.provide(NodeContext.layer))
+    }).pipe(Effect.provide(NodeServices.layer))
   )
 })

@@ -1,24 +1,18 @@
-import * as NodeContext from "@effect/platform-node/NodeContext"
-import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
-import * as NodeHttpServer from "@effect/platform-node/NodeHttpServer"
-import * as Command from "@effect/platform/Command"
-import * as FetchHttpClient from "@effect/platform/FetchHttpClient"
-import * as FileSystem from "@effect/platform/FileSystem"
-import { describe, expect, it } from "@effect/vitest"
+import { Effect, FileSystem, Layer } from "#test/effect"
+import { nodeClient } from "#test/httpClients"
+import { FetchHttpClient, NodeHttpServer, NodeServices } from "#test/platform"
+import { describe, expect, it } from "#test/vitest"
 import * as McpClient from "effect-mcp-client/McpClient"
 import * as OAuth from "effect-mcp-client/OAuth"
 import * as OAuthLogin from "effect-mcp-client/OAuthLogin"
 import * as OAuthStore from "effect-mcp-client/OAuthStore"
-import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
-import { build } from "esbuild"
-import { spawn } from "node:child_process"
+import { execFile } from "node:child_process"
 import { createServer } from "node:http"
 import { createInterface } from "node:readline"
 import { fileURLToPath } from "node:url"
 import { beforeAll, vi } from "vitest"
-import projects from "../../vitest.workspace.js"
 import { robotKeys, servers } from "./oauth/provider.js"
+import { spawnProgram } from "./stdio.js"
 
 const browser = [process.execPath, fileURLToPath(new URL("servers/oauth-browser.mjs", import.meta.url))] as const
 
@@ -32,26 +26,26 @@ const tokenFile = Effect.map(
   (folder) => `${folder}/logins.json`
 )
 
-const Desktop = Layer.unwrapScoped(Effect.map(tokenFile, (file) => OAuthStore.layerFile(file))).pipe(
+const Desktop = Layer.unwrap(Effect.map(tokenFile, (file) => OAuthStore.layerFile(file))).pipe(
   Layer.merge(
     OAuthLogin.layerLoopback(NodeHttpServer.layer(createServer, { host: "127.0.0.1", port: 0 }), { browser })
   ),
-  Layer.provideMerge(NodeContext.layer)
+  Layer.provideMerge(NodeServices.layer)
 )
 
 const call = (mcp: McpClient.McpClient, tool: string) =>
   Effect.map(mcp.callTool(tool), ({ content: [block] }) => (block?.type === "text" ? block.text : block))
 
 const stored = (url: string) =>
-  Effect.flatMap(OAuthStore.OAuthStore, (store) => Effect.flatMap(store.get(url), Effect.fromNullable))
+  Effect.flatMap(OAuthStore.OAuthStore, (store) => Effect.flatMap(store.get(url), Effect.fromNullishOr))
 
 describe.each([
-  { name: "undici", http: NodeHttpClient.layerUndici, dpop: false, scheme: "Bearer" },
+  { name: "Node's client", http: nodeClient, dpop: false, scheme: "Bearer" },
   { name: "fetch, with DPoP", http: FetchHttpClient.layer, dpop: true, scheme: "DPoP" }
 ])("oidc-provider over $name", ({ dpop, http, scheme }) => {
   const provide = Effect.provide(Layer.merge(Desktop, http))
 
-  it.scopedLive("logs in, refreshes, logs in again after a revocation, steps up and logs out", () =>
+  it.live("logs in, refreshes, logs in again after a revocation, steps up and logs out", () =>
     Effect.gen(function* () {
       const { dropAccessToken, grants, isActive, revokeGrant, url } = yield* servers
       const connect = McpClient.makeHttp(url, { auth: OAuth.authorizationCode({ dpop }) })
@@ -80,7 +74,7 @@ describe.each([
     }).pipe(provide)
   )
 
-  it.scopedLive("takes client credentials, as a secret and as a signed JWT", () =>
+  it.live("takes client credentials, as a secret and as a signed JWT", () =>
     Effect.gen(function* () {
       const { url } = yield* servers
       const privateKey = robotKeys.privateKey.export({ type: "pkcs8", format: "pem" }).toString()
@@ -98,60 +92,45 @@ describe.each([
   )
 })
 
-it.scopedLive("oidc-provider approves a device code, while the connect timeout stands still", () =>
+it.live("oidc-provider approves a device code, while the connect timeout stands still", () =>
   Effect.gen(function* () {
     const { grants, url } = yield* servers
     const auth = OAuth.deviceCode({
-      onCode: (prompt) => Effect.asVoid(Command.exitCode(Command.make(...browser, prompt.url.href)))
+      onCode: (prompt) =>
+        Effect.callback<void>(
+          (resume) => void execFile(browser[0], [...browser.slice(1), prompt.url.href], () => resume(Effect.void))
+        )
     })
     // The first poll comes after five seconds.
     const mcp = yield* McpClient.makeHttp(url, { auth, connectTimeout: "4900 millis" })
     expect(yield* call(mcp, "read")).toBe("read by ada (Bearer)")
     expect(grants).toEqual(["urn:ietf:params:oauth:grant-type:device_code"])
-  }).pipe(Effect.provide([NodeContext.layer, NodeHttpClient.layerUndici]))
+  }).pipe(Effect.provide([NodeServices.layer, nodeClient]))
 )
-
-/** Bundles `sharer.ts` with the library's source, which Node cannot find by the package's own import paths. */
-const bundleSharer = (outfile: string) =>
-  Effect.promise(() =>
-    build({
-      entryPoints: [fileURLToPath(new URL("oauth/sharer.ts", import.meta.url))],
-      outfile,
-      bundle: true,
-      platform: "node",
-      logLevel: "error",
-      plugins: projects[0]!.resolve.alias.map(({ find, replacement }) => ({
-        name: String(find),
-        setup: (hooks) => hooks.onResolve({ filter: find }, ({ path }) => ({ path: path.replace(find, replacement) }))
-      }))
-    })
-  )
 
 /** Starts the program, and gives the Effect that has it make one call. */
 const startSharer = (...args: Array<string>) =>
   Effect.gen(function* () {
     const child = yield* Effect.acquireRelease(
-      Effect.sync(() => spawn(process.execPath, args, { stdio: ["pipe", "pipe", "inherit"] })),
+      Effect.sync(() => spawnProgram("oauth/sharer.ts", ...args)),
       (child) => Effect.sync(() => child.kill("SIGKILL"))
     )
     const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]()
     const line = Effect.promise(async () => (await lines.next()).value)
     expect(yield* line).toBe("connected")
-    return Effect.zipRight(
+    return Effect.andThen(
       Effect.sync(() => child.stdin.write("\n")),
       line
     )
   })
 
-it.scopedLive("two processes that share a token file refresh once between them", () =>
+it.live("two processes that share a token file refresh once between them", () =>
   Effect.gen(function* () {
     const { dropAccessToken, grants, url } = yield* servers
     const file = yield* tokenFile
     const inFile = Effect.provide(OAuthStore.layerFile(file))
     yield* inFile(Effect.scoped(McpClient.makeHttp(url, { auth: OAuth.authorizationCode() })))
-    const program = `${file}.cjs`
-    yield* bundleSharer(program)
-    const calls = yield* Effect.replicateEffect(startSharer(program, url, file), 2, { concurrency: 2 })
+    const calls = yield* Effect.replicateEffect(startSharer(url, file), 2, { concurrency: 2 })
     expect(grants.splice(0)).toEqual(["authorization_code"])
 
     // The provider ends the whole grant if a refresh token is used twice, and neither process can log in again.
@@ -160,5 +139,5 @@ it.scopedLive("two processes that share a token file refresh once between them",
       expect(yield* Effect.all(calls, { concurrency: 2 })).toEqual(["ok", "ok"])
       expect(grants.splice(0)).toEqual(["refresh_token"])
     }
-  }).pipe(Effect.provide([Desktop, NodeHttpClient.layerUndici]))
+  }).pipe(Effect.provide([Desktop, nodeClient]))
 )

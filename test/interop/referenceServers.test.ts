@@ -1,7 +1,6 @@
-import { FileSystem } from "@effect/platform"
-import { NodeContext } from "@effect/platform-node"
-import { describe, expect, it } from "@effect/vitest"
-import { Chunk, Effect, Schedule, Schema, Stream, SubscriptionRef } from "effect"
+import { Effect, FileSystem, Schedule, Schema, Stream, SubscriptionRef } from "#test/effect"
+import { NodeServices } from "#test/platform"
+import { describe, expect, it } from "#test/vitest"
 import { McpTask, McpTool } from "effect-mcp-client"
 import { pathToFileURL } from "node:url"
 import { first, follow, reference, sampled, start, textOf } from "./stdio.js"
@@ -10,11 +9,11 @@ const everything = (options = {}) => start(reference("everything"), [], options)
 
 const folder = Effect.flatMap(FileSystem.FileSystem, (fs) =>
   Effect.flatMap(fs.makeTempDirectoryScoped(), fs.realPath)
-).pipe(Effect.provide(NodeContext.layer))
+).pipe(Effect.provide(NodeServices.layer))
 
 describe("server-everything", () => {
   for (const protocol of ["2024-11-05", "2025-03-26", "2025-06-18"]) {
-    it.scopedLive(`speaks ${protocol} when it is pinned`, () =>
+    it.live(`speaks ${protocol} when it is pinned`, () =>
       Effect.gen(function* () {
         const mcp = yield* everything({ protocol })
         expect((yield* mcp.server).protocolVersion).toBe(protocol)
@@ -23,7 +22,7 @@ describe("server-everything", () => {
     )
   }
 
-  it.scopedLive("serves tools, resources, templates, prompts and completions", () =>
+  it.live("serves tools, resources, templates, prompts and completions", () =>
     Effect.gen(function* () {
       const mcp = yield* everything()
       expect((yield* mcp.server).protocolVersion).toBe("2025-11-25")
@@ -54,7 +53,7 @@ describe("server-everything", () => {
     })
   )
 
-  it.scopedLive("answers 1,000 concurrent calls, each with its own result", () =>
+  it.live("answers 1,000 concurrent calls, each with its own result", () =>
     Effect.gen(function* () {
       const mcp = yield* everything()
       const messages = Array.from({ length: 1000 }, (_, n) => `m${n}`)
@@ -65,17 +64,17 @@ describe("server-everything", () => {
     })
   )
 
-  it.scopedLive("reports progress", () =>
+  it.live("reports progress", () =>
     Effect.gen(function* () {
       const mcp = yield* everything()
       const events = yield* Stream.runCollect(
         mcp.streamTool("trigger-long-running-operation", { duration: 0.1, steps: 2 })
       )
-      expect(Chunk.toArray(events).map((event) => event.progress ?? event._tag)).toEqual([1, 2, "Done"])
+      expect(events.map((event) => event.progress ?? event._tag)).toEqual([1, 2, "Done"])
     })
   )
 
-  it.scopedLive("gets forms, URLs, samples and roots from the handlers", () =>
+  it.live("gets forms, URLs, samples and roots from the handlers", () =>
     Effect.gen(function* () {
       const modes = []
       const roots = yield* SubscriptionRef.make([{ uri: "file:///first" }])
@@ -96,18 +95,15 @@ describe("server-everything", () => {
 
       yield* first(mcp.logs, (log) => String(log.data).includes("Roots updated"))
       yield* SubscriptionRef.set(roots, [{ uri: "file:///second" }])
-      const shown = yield* Effect.repeat(
-        Effect.map(mcp.callTool("get-roots-list"), textOf),
-        Schedule.spaced(50).pipe(
-          Schedule.passthrough,
-          Schedule.untilInput((text) => text.includes("file:///second"))
-        )
-      )
+      const shown = yield* Effect.repeat(Effect.map(mcp.callTool("get-roots-list"), textOf), {
+        schedule: Schedule.spaced(50),
+        until: (text) => text.includes("file:///second")
+      })
       expect(shown).not.toContain("file:///first")
     })
   )
 
-  it.scopedLive("announces changes to a resource and to the list, and logs", () =>
+  it.live("announces changes to a resource and to the list, and logs", () =>
     Effect.gen(function* () {
       const mcp = yield* everything({ logLevel: "debug" })
       const uri = "demo://resource/dynamic/text/1"
@@ -125,7 +121,7 @@ describe("server-everything", () => {
     })
   )
 
-  it.scopedLive("runs a tool that needs a task, and cancels another", () =>
+  it.live("runs a tool that needs a task, and cancels another", () =>
     Effect.gen(function* () {
       const mcp = yield* everything({
         onElicit: ({ requestedSchema }) =>
@@ -142,7 +138,7 @@ describe("server-everything", () => {
     })
   )
 
-  it.scopedLive("sees the variables that it is given, and none of the host's secrets", () =>
+  it.live("sees the variables that it is given, and none of the host's secrets", () =>
     Effect.gen(function* () {
       process.env.HOST_ONLY_SECRET = "hunter2"
       const mcp = yield* everything({ env: { GIVEN: "yes" } })
@@ -154,7 +150,7 @@ describe("server-everything", () => {
 })
 
 describe("server-filesystem", () => {
-  it.scopedLive("writes and reads a file within its roots, and refuses one outside", () =>
+  it.live("writes and reads a file within its roots, and refuses one outside", () =>
     Effect.gen(function* () {
       const root = yield* folder
       const mcp = yield* start(reference("filesystem"), [], { roots: [{ uri: pathToFileURL(root).href }] })
@@ -176,7 +172,7 @@ describe("server-filesystem", () => {
 })
 
 describe("server-memory", () => {
-  it.scopedLive("stores an entity and finds it", () =>
+  it.live("stores an entity and finds it", () =>
     Effect.gen(function* () {
       const mcp = yield* start(reference("memory"), [], { env: { MEMORY_FILE_PATH: `${yield* folder}/memory.jsonl` } })
       yield* mcp.listTools()

@@ -1,5 +1,5 @@
-import { describe, expect, it } from "@effect/vitest"
-import { Effect, Schedule, Schema, Stream } from "effect"
+import { Effect, Schedule, Schema, Stream } from "#test/effect"
+import { describe, expect, it } from "#test/vitest"
 import { McpTask, McpTool } from "effect-mcp-client"
 import { first, follow, sampled, start, textOf } from "./stdio.js"
 
@@ -15,7 +15,7 @@ const Counts = McpTool.make("counts", { output: Schema.Struct({ cancelled: Schem
 const onElicit = () => Effect.succeed({ action: "accept", content: { name: "Ada" } })
 
 describe("a 2026-07-28 server on the official SDK", () => {
-  it.scopedLive("serves tools, resources, templates, prompts and completions", () =>
+  it.live("serves tools, resources, templates, prompts and completions", () =>
     Effect.gen(function* () {
       const mcp = yield* workshop()
       expect(yield* mcp.server).toMatchObject({ protocolVersion: "2026-07-28", info: { name: "workshop" } })
@@ -34,14 +34,14 @@ describe("a 2026-07-28 server on the official SDK", () => {
     })
   )
 
-  it.scopedLive("connects when it starts too slowly for the probe", () =>
+  it.live("connects when it starts too slowly for the probe", () =>
     Effect.gen(function* () {
       const mcp = yield* workshop({}, "--slow")
       expect(yield* mcp.call(Add, { a: 1, b: 1 })).toEqual({ sum: 2 })
     })
   )
 
-  it.scopedLive("serves a cached resource until the caller bypasses the cache", () =>
+  it.live("serves a cached resource until the caller bypasses the cache", () =>
     Effect.gen(function* () {
       const mcp = yield* workshop()
       const read = (options?) =>
@@ -50,7 +50,7 @@ describe("a 2026-07-28 server on the official SDK", () => {
     })
   )
 
-  it.scopedLive("reports progress and logs, and is cancelled when a stream ends early", () =>
+  it.live("reports progress and logs, and is cancelled when a stream ends early", () =>
     Effect.gen(function* () {
       const mcp = yield* workshop({ logLevel: "info" })
       const seen = []
@@ -64,7 +64,7 @@ describe("a 2026-07-28 server on the official SDK", () => {
     })
   )
 
-  it.scopedLive("gets a form, a URL, a sample and roots in one round", () =>
+  it.live("gets a form, a URL, a sample and roots in one round", () =>
     Effect.gen(function* () {
       const roots = [{ uri: "file:///shop" }]
       const mcp = yield* workshop({ onElicit, onSample: () => Effect.succeed(sampled), roots })
@@ -77,14 +77,14 @@ describe("a 2026-07-28 server on the official SDK", () => {
     })
   )
 
-  it.scopedLive("names the capability that the client lacks", () =>
+  it.live("names the capability that the client lacks", () =>
     Effect.gen(function* () {
       const error = yield* Effect.flip((yield* workshop()).callTool("ask"))
       expect(error).toMatchObject({ _tag: "CapabilityMissing", side: "client", capability: "elicitation" })
     })
   )
 
-  it.scopedLive("runs a task with input, and watches and cancels another", () =>
+  it.live("runs a task with input, and watches and cancels another", () =>
     Effect.gen(function* () {
       const mcp = yield* workshop({ onElicit })
       expect(JSON.parse(textOf(yield* mcp.callTool("order")))).toEqual({ name: "Ada", size: 3 })
@@ -96,7 +96,7 @@ describe("a 2026-07-28 server on the official SDK", () => {
     })
   )
 
-  it.scopedLive("is watched through changes and a crash, and leaves no process", () =>
+  it.live("is watched through changes and a crash, and leaves no process", () =>
     Effect.gen(function* () {
       const pids = yield* Effect.scoped(
         Effect.gen(function* () {

@@ -1,10 +1,9 @@
-import { Command, FetchHttpClient, FileSystem } from "@effect/platform"
-import { NodeContext } from "@effect/platform-node"
-import { expect, it } from "@effect/vitest"
+import { Effect, FileSystem, Layer, Stream } from "#test/effect"
+import { ChildProcess, FetchHttpClient, NodeServices } from "#test/platform"
+import { expect, it } from "#test/vitest"
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server"
 import { HttpTransport, McpClient, StdioTransport } from "effect-mcp-client"
 import { Transcript } from "effect-mcp-client/testing"
-import { Effect, Layer, Stream } from "effect"
 import { createRequire } from "node:module"
 
 const everything = createRequire(import.meta.url).resolve("@modelcontextprotocol/server-everything/dist/index.js")
@@ -32,11 +31,13 @@ const program = (concurrency: number) =>
 
 const environment = Effect.flatMap(McpClient.McpClient, (mcp) => mcp.callTool("get-env"))
 
-it.scopedLive("server-everything is recorded with its secret masked, and replayed one call at a time", () =>
+it.live("server-everything is recorded with its secret masked, and replayed one call at a time", () =>
   Effect.gen(function* () {
     const fs = yield* FileSystem.FileSystem
     const file = `${yield* fs.makeTempDirectoryScoped()}/everything.json`
-    const command = Command.make(process.execPath, everything, "stdio").pipe(Command.env({ API_TOKEN: "tok-4711-abc" }))
+    const command = ChildProcess.make(process.execPath, [everything, "stdio"]).pipe(
+      ChildProcess.setEnv({ API_TOKEN: "tok-4711-abc" })
+    )
     const recording = Layer.provide(Transcript.layerRecord(file), StdioTransport.layer(command))
 
     const [live, liveEnv] = yield* Effect.provide(
@@ -52,33 +53,31 @@ it.scopedLive("server-everything is recorded with its secret masked, and replaye
     const [replayed, env] = yield* Effect.provide(Effect.all([program(1), environment]), replaying)
     expect(replayed).toEqual(live)
     expect(JSON.stringify(env)).toContain("<redacted>")
-  }).pipe(Effect.provide(NodeContext.layer))
+  }).pipe(Effect.provide(NodeServices.layer))
 )
 
-it.scopedLive.each(["auto", "2025-11-25"] as const)(
-  "an HTTP server is recorded with its token masked (%s)",
-  (protocol) =>
-    Effect.gen(function* () {
-      const fs = yield* FileSystem.FileSystem
-      const file = `${yield* fs.makeTempDirectoryScoped()}/http.json`
-      const handler = createMcpHandler(({ requestInfo }) => {
-        const server = new McpServer({ name: "mirror", version: "1" })
-        const text = requestInfo?.headers.get("authorization") ?? ""
-        server.registerTool("whoami", {}, () => ({ content: [{ type: "text", text }] }))
-        return server
-      })
-      const http = HttpTransport.layer("http://127.0.0.1/mcp", {
-        headers: { authorization: "Bearer tok-4711-abc" }
-      }).pipe(
-        Layer.provide(FetchHttpClient.layer),
-        Layer.provide(Layer.succeed(FetchHttpClient.Fetch, (url, init) => handler.fetch(new Request(url, init))))
-      )
-      const whoami = Effect.flatMap(McpClient.make({ protocol }), (mcp) => mcp.callTool("whoami")).pipe(Effect.scoped)
+it.live.each(["auto", "2025-11-25"] as const)("an HTTP server is recorded with its token masked (%s)", (protocol) =>
+  Effect.gen(function* () {
+    const fs = yield* FileSystem.FileSystem
+    const file = `${yield* fs.makeTempDirectoryScoped()}/http.json`
+    const handler = createMcpHandler(({ requestInfo }) => {
+      const server = new McpServer({ name: "mirror", version: "1" })
+      const text = requestInfo?.headers.get("authorization") ?? ""
+      server.registerTool("whoami", {}, () => ({ content: [{ type: "text", text }] }))
+      return server
+    })
+    const http = HttpTransport.layer("http://127.0.0.1/mcp", {
+      headers: { authorization: "Bearer tok-4711-abc" }
+    }).pipe(
+      Layer.provide(FetchHttpClient.layer),
+      Layer.provide(Layer.succeed(FetchHttpClient.Fetch, (url, init) => handler.fetch(new Request(url, init))))
+    )
+    const whoami = Effect.flatMap(McpClient.make({ protocol }), (mcp) => mcp.callTool("whoami")).pipe(Effect.scoped)
 
-      const live = yield* Effect.provide(whoami, Layer.provide(Transcript.layerRecord(file), http))
-      expect(live.content).toEqual([{ type: "text", text: "Bearer tok-4711-abc" }])
-      expect(yield* fs.readFileString(file)).not.toContain("tok-4711-abc")
-      const replayed = yield* Effect.provide(whoami, Transcript.layerReplay(file))
-      expect(replayed.content).toEqual([{ type: "text", text: expect.stringContaining("<redacted>") }])
-    }).pipe(Effect.provide(NodeContext.layer))
+    const live = yield* Effect.provide(whoami, Layer.provide(Transcript.layerRecord(file), http))
+    expect(live.content).toEqual([{ type: "text", text: "Bearer tok-4711-abc" }])
+    expect(yield* fs.readFileString(file)).not.toContain("tok-4711-abc")
+    const replayed = yield* Effect.provide(whoami, Transcript.layerReplay(file))
+    expect(replayed.content).toEqual([{ type: "text", text: expect.stringContaining("<redacted>") }])
+  }).pipe(Effect.provide(NodeServices.layer))
 )

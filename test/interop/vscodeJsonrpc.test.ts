@@ -1,9 +1,9 @@
-import { Command } from "@effect/platform"
-import { NodeContext } from "@effect/platform-node"
-import { describe, expect, it, onTestFinished } from "@effect/vitest"
-import { Effect, Fiber, Layer, Schema, Stream } from "effect"
+import { Effect, Fiber, Layer, Schema, Stream } from "#test/effect"
+import { ChildProcess, NodeServices } from "#test/platform"
+import { describe, expect, it } from "#test/vitest"
 import { Framing, Method, Peer, Router, StdioTransport } from "effect-mcp-client/jsonrpc"
-import { spawn } from "node:child_process"
+import { spawnProgram } from "./stdio.js"
+import { onTestFinished } from "vitest"
 import { once } from "node:events"
 import { fileURLToPath } from "node:url"
 import { CancellationTokenSource, createMessageConnection } from "vscode-jsonrpc/node"
@@ -13,15 +13,15 @@ const program = (name) => fileURLToPath(new URL(`servers/${name}`, import.meta.u
 class Expired extends Schema.TaggedError<Expired>()("Expired", { user: Schema.String }) {}
 
 describe("vscode-jsonrpc, with Content-Length framing", () => {
-  const command = Command.make(process.execPath, program("vscode-jsonrpc.mjs"))
-  const transport = Layer.provide(StdioTransport.layer(command, { framing: Framing.contentLength }), NodeContext.layer)
+  const command = ChildProcess.make(process.execPath, [program("vscode-jsonrpc.mjs")])
+  const transport = Layer.provide(StdioTransport.layer(command, { framing: Framing.contentLength }), NodeServices.layer)
 
-  it.scopedLive("serves our Peer", () =>
+  it.live("serves our Peer", () =>
     Effect.gen(function* () {
       const Name = Method.request("name", { result: Schema.String })
       const peer = yield* Peer.make({ router: Router.handle(Router.empty, Name, () => Effect.succeed("世界 🌍")) })
-      const states = yield* peer.subscribe(Method.notification("state", { params: Schema.Tuple(Schema.String) }))
-      const nextState = Effect.flatten(Stream.runHead(states))
+      const states = yield* peer.subscribe(Method.notification("state", { params: Schema.Tuple([Schema.String]) }))
+      const nextState = Effect.flatMap(Stream.runHead(states), Effect.fromOption)
 
       expect(yield* peer.request("add", [1, 2])).toBe(3)
       expect(yield* peer.request("greet", { greeting: "héllo" })).toBe("héllo, 世界 🌍")
@@ -31,7 +31,7 @@ describe("vscode-jsonrpc, with Content-Length framing", () => {
 
       yield* peer.notify("say", ["hi"])
       expect(yield* nextState).toEqual(["hi"])
-      const waiting = yield* Effect.fork(peer.request("wait"))
+      const waiting = yield* Effect.forkChild(peer.request("wait"))
       expect(yield* nextState).toEqual(["waiting"])
       yield* Fiber.interrupt(waiting)
       expect(yield* nextState).toEqual(["cancelled"])
@@ -39,7 +39,7 @@ describe("vscode-jsonrpc, with Content-Length framing", () => {
   )
 
   it("calls our server on its own stdio, which exits when its input ends", async () => {
-    const child = spawn(process.execPath, ["--import", "tsx", program("rpc-on-stdio.ts")])
+    const child = spawnProgram("servers/rpc-on-stdio.ts")
     onTestFinished(() => void child.kill("SIGKILL"))
     const connection = createMessageConnection(child.stdout, child.stdin)
     const nextState = () => new Promise((resolve) => connection.onNotification("state", resolve))

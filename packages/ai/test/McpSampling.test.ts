@@ -1,6 +1,6 @@
-import { type Response, Tool } from "@effect/ai"
-import { expect, it } from "@effect/vitest"
-import { Effect } from "effect"
+import { Tool, usageOf } from "#test/ai"
+import { Effect } from "#test/effect"
+import { expect, it } from "#test/vitest"
 import * as McpSampling from "effect-mcp-client/ai/McpSampling"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
 import { connect, scripted, toolCall } from "./model.js"
@@ -9,10 +9,10 @@ const ask: McpSchema.CreateMessageParams = {
   maxTokens: 100,
   messages: [{ role: "user", content: { type: "text", text: "Hi" } }]
 }
-const answer = (text: string, outputTokens = 1): Array<Response.PartEncoded> => [
+const answer = (text: string, outputTokens = 1) => [
   { type: "response-metadata", modelId: "parrot-1" },
   { type: "text", text },
-  { type: "finish", reason: "stop", usage: { inputTokens: 1, outputTokens, totalTokens: 1 + outputTokens } }
+  { type: "finish", reason: "stop", usage: usageOf(outputTokens) }
 ]
 const sample = (
   model: ReturnType<typeof scripted>,
@@ -21,7 +21,7 @@ const sample = (
 ) => Effect.provide(McpSampling.handler(options)(params, { server: "asker" }), model.layer)
 
 for (const protocol of ["2025-06-18", "2026-07-28"] as const) {
-  it.scoped(`answers a server of ${protocol}`, () =>
+  it.effect(`answers a server of ${protocol}`, () =>
     Effect.gen(function* () {
       const model = scripted(...answer("Hello"))
       const { mcp } = yield* connect(
@@ -64,7 +64,7 @@ it.effect("passes on pictures and tool use, and gives the model's calls back und
     yield* sample(probe, params)
     const [offered] = probe.requests[0]?.tools ?? []
     const name = offered?.name ?? ""
-    expect(offered && Tool.getJsonSchemaFromSchemaAst(offered.parametersSchema.ast)).toEqual(tool.inputSchema)
+    expect(offered && Tool.getJsonSchema(offered)).toEqual(tool.inputSchema)
     expect(probe.requests[0]).toMatchObject({ toolChoice: "required" })
     expect(probe.requests[0]?.prompt.content).toMatchObject([
       { role: "user", content: [{ type: "file", mediaType: "image/png", data: new Uint8Array([1, 2, 3]) }] },

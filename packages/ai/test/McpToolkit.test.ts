@@ -1,6 +1,6 @@
-import { LanguageModel, Tool, Toolkit } from "@effect/ai"
-import { describe, expect, it } from "@effect/vitest"
-import { Context, Effect, Logger, Schema, Stream } from "effect"
+import { LanguageModel, Tool, Toolkit } from "#test/ai"
+import { Context, Effect, Logger, Schema, Stream } from "#test/effect"
+import { describe, expect, it } from "#test/vitest"
 import * as McpToolkit from "effect-mcp-client/ai/McpToolkit"
 import * as McpHub from "effect-mcp-client/McpHub"
 import * as FakeServer from "effect-mcp-client/testing/FakeServer"
@@ -8,12 +8,12 @@ import { connect, scripted, toolCall } from "./model.js"
 
 const inputSchema = { type: "object", properties: { n: { type: "integer" } }, required: ["n"] }
 const double = { inputSchema, handler: (args: { readonly n?: unknown }) => Effect.succeed(`${Number(args.n) * 2}`) }
-const quiet = Logger.remove(Logger.defaultLogger)
+const quiet = Logger.layer([])
 
 /** The result of one call that a model makes. */
 const call = <E>(toolkit: Effect.Effect<McpToolkit.McpToolkit, E>, name: string, params?: unknown) =>
   Effect.flatMap(toolkit, (toolkit) => LanguageModel.generateText({ prompt: "go", toolkit })).pipe(
-    Effect.flatMap((response) => Effect.fromNullable(response.toolResults[0])),
+    Effect.flatMap((response) => Effect.fromNullishOr(response.toolResults[0])),
     Effect.provide(scripted(toolCall(name, params)).layer)
   )
 
@@ -23,7 +23,7 @@ const resultOf = (result: unknown, options?: McpToolkit.Options) =>
   )
 
 describe("the tools", () => {
-  it.scoped("are those of the moment, in each generation", () =>
+  it.effect("are those of the moment, in each generation", () =>
     Effect.gen(function* () {
       const { mcp, server } = yield* connect({ tools: { double, hidden: double } })
       const model = scripted()
@@ -39,7 +39,7 @@ describe("the tools", () => {
     })
   )
 
-  it.scoped("get names that a model accepts, which map back", () =>
+  it.effect("get names that a model accepts, which map back", () =>
     Effect.gen(function* () {
       const originals = ["repo.search", "repo_search", "x".repeat(80)]
       const { mcp, server } = yield* connect({ tools: Object.fromEntries(originals.map((name) => [name, double])) })
@@ -51,7 +51,7 @@ describe("the tools", () => {
     })
   )
 
-  it.scoped("carry their hints, and one with a bottomless schema is left out", () =>
+  it.effect("carry their hints, and one with a bottomless schema is left out", () =>
     Effect.gen(function* () {
       const deep = JSON.parse(`${'{"not":'.repeat(1000)}{}${"}".repeat(1000)}`)
       const tools = { a: { ...double, annotations: { readOnlyHint: true } }, deep: { ...double, inputSchema: deep } }
@@ -62,7 +62,7 @@ describe("the tools", () => {
     }).pipe(Effect.provide(quiet))
   )
 
-  it.scoped("work in a stream, with progress", () =>
+  it.effect("work in a stream, with progress", () =>
     Effect.gen(function* () {
       const { mcp } = yield* connect({
         tools: { it: (_, { progress }) => Effect.as(progress({ progress: 1 }), "done") }
@@ -79,7 +79,7 @@ describe("the tools", () => {
     })
   )
 
-  it.scoped("stand beside the host's own, which keep their names", () =>
+  it.effect("stand beside the host's own, which keep their names", () =>
     Effect.gen(function* () {
       const { mcp } = yield* connect({ tools: { double, now: double } })
       const Own = Toolkit.make(Tool.make("now", { success: Schema.String }))
@@ -94,7 +94,7 @@ describe("the tools", () => {
 })
 
 describe("a failure goes back to the model", () => {
-  it.scoped("for bad arguments, which are never sent", () =>
+  it.effect("for bad arguments, which are never sent", () =>
     Effect.gen(function* () {
       const { mcp, server } = yield* connect({ tools: { double } })
       for (const [params, words] of [
@@ -110,7 +110,7 @@ describe("a failure goes back to the model", () => {
     })
   )
 
-  it.scoped("for a tool's error, a JSON-RPC error and a crash", () =>
+  it.effect("for a tool's error, a JSON-RPC error and a crash", () =>
     Effect.gen(function* () {
       const { mcp } = yield* connect({
         tools: {
@@ -130,7 +130,7 @@ describe("a failure goes back to the model", () => {
     })
   )
 
-  it.scoped("for a call that a hub refuses", () =>
+  it.effect("for a call that a hub refuses", () =>
     Effect.gen(function* () {
       const server = yield* FakeServer.make({ tools: { "n.double": double } })
       const approve = ({ args }: McpHub.Call) => Effect.succeed(args.n === 1 || { reason: "too big\nTry 1." })
@@ -146,7 +146,7 @@ describe("a failure goes back to the model", () => {
 })
 
 describe("a result is summarised for the model and whole for the host", () => {
-  it.scoped("with binary content", () =>
+  it.effect("with binary content", () =>
     Effect.gen(function* () {
       const content = [
         { type: "text", text: "Here:" },
@@ -170,7 +170,7 @@ describe("a result is summarised for the model and whole for the host", () => {
     })
   )
 
-  it.scoped("with too much text, never cut within a character", () =>
+  it.effect("with too much text, never cut within a character", () =>
     Effect.gen(function* () {
       const text = `a${"😀".repeat(100)}z`
       const part = yield* resultOf(text, { maxResultLength: 10 })
@@ -181,7 +181,7 @@ describe("a result is summarised for the model and whole for the host", () => {
     })
   )
 
-  it.scoped("with only structured content, with none, or as the host renders it", () =>
+  it.effect("with only structured content, with none, or as the host renders it", () =>
     Effect.gen(function* () {
       const structured = { content: [], structuredContent: { a: "long enough" } }
       expect((yield* resultOf(structured)).encodedResult).toEqual({ a: "long enough" })

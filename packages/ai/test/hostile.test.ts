@@ -1,6 +1,6 @@
-import { LanguageModel, Tool } from "@effect/ai"
-import { expect, it } from "@effect/vitest"
-import { Effect, Logger, Stream } from "effect"
+import { handle, LanguageModel, Tool } from "#test/ai"
+import { Effect, Logger, Stream } from "#test/effect"
+import { expect, it } from "#test/vitest"
 import * as McpSampling from "effect-mcp-client/ai/McpSampling"
 import * as McpToolkit from "effect-mcp-client/ai/McpToolkit"
 import * as McpHub from "effect-mcp-client/McpHub"
@@ -8,12 +8,12 @@ import type * as FakeServer from "effect-mcp-client/testing/FakeServer"
 import { deepObject, toolList, toolResult } from "../../../test/hostile.js"
 import { connect, scripted, toolCall } from "./model.js"
 
-const quiet = Logger.remove(Logger.defaultLogger)
+const quiet = Logger.layer([])
 
 const answers =
   (result: string): FakeServer.RawHandler =>
   (_, { id, send }) =>
-    Effect.zipRight(send(`{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":${result}}`), Effect.never)
+    Effect.andThen(send(`{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":${result}}`), Effect.never)
 
 const usable = ["itself", "circle", "recursive", "proto", "__proto__", "constructor"]
 
@@ -26,7 +26,7 @@ const call = <E>(toolkit: Effect.Effect<McpToolkit.McpToolkit, E>, name: string,
     )
     // A provider does this to each.
     for (const tool of model.requests[0]?.tools ?? []) expect(JSON.stringify(Tool.getJsonSchema(tool))).toBeTruthy()
-    return yield* Effect.fromNullable(toolResults[0])
+    return yield* Effect.fromNullishOr(toolResults[0])
   })
 
 for (const protocol of ["2025-11-25", "2026-07-28"] as const) {
@@ -39,7 +39,7 @@ for (const protocol of ["2025-11-25", "2026-07-28"] as const) {
     }
   })
 
-  it.scoped(`a model can call each usable tool of a hostile ${protocol} server, alone or in a hub`, () =>
+  it.effect(`a model can call each usable tool of a hostile ${protocol} server, alone or in a hub`, () =>
     Effect.gen(function* () {
       const { mcp, server } = yield* hostile
       const hub = yield* McpHub.make({ a: server.transport })
@@ -59,7 +59,7 @@ for (const protocol of ["2025-11-25", "2026-07-28"] as const) {
     }).pipe(Effect.provide(quiet))
   )
 
-  it.scoped(`a hub follows a ${protocol} list that is too deep to compare`, () =>
+  it.effect(`a hub follows a ${protocol} list that is too deep to compare`, () =>
     Effect.gen(function* () {
       const { server } = yield* hostile
       const hub = yield* McpHub.make({ a: server.transport })
@@ -70,10 +70,10 @@ for (const protocol of ["2025-11-25", "2026-07-28"] as const) {
     })
   )
 
-  it.scoped(`arguments that are too deep to send to a ${protocol} server go back to the model`, () =>
+  it.effect(`arguments that are too deep to send to a ${protocol} server go back to the model`, () =>
     Effect.gen(function* () {
       const toolkit = yield* McpToolkit.make((yield* hostile).mcp)
-      const { encodedResult, isFailure } = yield* toolkit.handle("recursive", JSON.parse(deepObject))
+      const { encodedResult, isFailure } = yield* handle(toolkit, "recursive", JSON.parse(deepObject))
       expect([isFailure, encodedResult]).toEqual([true, expect.stringContaining("The tool did not run")])
     }).pipe(Effect.provide(quiet))
   )

@@ -1,10 +1,10 @@
-import { LanguageModel, type Response } from "@effect/ai"
-import { Effect, Layer, Stream } from "effect"
+import { LanguageModel } from "#test/ai"
+import { Effect, Layer, Stream } from "#test/effect"
 import * as McpClient from "effect-mcp-client/McpClient"
 import * as FakeServer from "effect-mcp-client/testing/FakeServer"
 
 /** A model that gives these parts each time, and keeps what it was asked. */
-export const scripted = (...parts: Array<Response.PartEncoded>) => {
+export const scripted = (...parts) => {
   const requests: Array<LanguageModel.ProviderOptions> = []
   const answer = (request: LanguageModel.ProviderOptions) =>
     Effect.as(
@@ -19,7 +19,7 @@ export const scripted = (...parts: Array<Response.PartEncoded>) => {
   return { requests, layer: Layer.effect(LanguageModel.LanguageModel, model) }
 }
 
-export const toolCall = (name: string, params: unknown = {}): Response.PartEncoded => ({
+export const toolCall = (name: string, params: unknown = {}) => ({
   type: "tool-call",
   id: "c1",
   name,

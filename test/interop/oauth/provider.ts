@@ -1,6 +1,6 @@
 /** `oidc-provider`, and an MCP server that has it vouch for each token, both on loopback. */
+import { Effect } from "#test/effect"
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server"
-import * as Effect from "effect/Effect"
 import { createHash, generateKeyPairSync } from "node:crypto"
 import { createServer, type IncomingMessage } from "node:http"
 import { Readable } from "node:stream"

@@ -1,4 +1,7 @@
-/** What the real provider packages send for the tools of real servers. No request leaves the process. */
+/**
+ * What the real provider packages send for the tools of real servers. No request leaves the process. Those packages
+ * have no release for Effect 4.2.
+ */
 import { Chat } from "@effect/ai"
 import { AnthropicClient, AnthropicLanguageModel } from "@effect/ai-anthropic"
 import { OpenAiClient, OpenAiLanguageModel } from "@effect/ai-openai"
@@ -12,7 +15,7 @@ import * as McpHub from "effect-mcp-client/McpHub"
 import { fileURLToPath } from "node:url"
 
 const command = (name: string, ...args: Array<string>) => {
-  const script = new URL(`../../node_modules/@modelcontextprotocol/server-${name}/dist/index.js`, import.meta.url)
+  const script = new URL(`../../../node_modules/@modelcontextprotocol/server-${name}/dist/index.js`, import.meta.url)
   return Command.make(process.execPath, fileURLToPath(script), ...args)
 }
 

@@ -1,0 +1,2 @@
+export * from "effect/Layer"
+export { unwrapScoped as unwrap } from "effect/Layer"

@@ -1,0 +1,23 @@
+/** The clients that docs/remote.md recommends on Node. */
+/* oxlint-disable import/namespace -- the linter cannot see what `Undici` re-exports from a CommonJS package */
+import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
+import * as Undici from "@effect/platform-node/Undici"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+
+export { setHeader } from "@effect/platform/HttpClientRequest"
+
+export const nodeClient = NodeHttpClient.layerUndici
+
+const through = (make: () => Undici.Dispatcher) =>
+  Layer.provide(
+    NodeHttpClient.layerUndiciWithoutDispatcher,
+    Layer.scoped(
+      NodeHttpClient.Dispatcher,
+      Effect.acquireRelease(Effect.sync(make), (dispatcher) => Effect.promise(() => dispatcher.destroy()))
+    )
+  )
+
+export const trusting = (ca: Buffer) => through(() => new Undici.Agent({ connect: { ca } }))
+
+export const throughProxy = (url: string) => through(() => new Undici.ProxyAgent(url))
