@@ -6,27 +6,38 @@ import { Effect } from "effect"
 import { createRequire } from "node:module"
 import { drift } from "../../packages/cli/src/generate/drift.js"
 import { generate } from "../../packages/cli/src/generate/generate.js"
-import { compile, run, withProject } from "../../packages/cli/test/generateProject.js"
+import type { Major } from "../../packages/cli/src/generate/syntax.js"
+import { compile, majors, run, withProject } from "../../packages/cli/test/generateProject.js"
 
 const entryOf = (server: string) =>
   createRequire(import.meta.url).resolve(`@modelcontextprotocol/server-${server}/dist/index.js`)
 
-const program = `
-import { Command } from "@effect/platform"
-import * as NodeContext from "@effect/platform-node/NodeContext"
-import * as McpClient from "effect-mcp-client/McpClient"
+/** What a user's program says differently on each major. */
+const preludes = {
+  3: `import { Command } from "@effect/platform"
+import * as Platform from "@effect/platform-node/NodeContext"
+const node = (args: Array<string>, env = {}) => Command.env(Command.make(process.execPath, ...args), env)`,
+  4: `import * as ChildProcess from "effect/process/ChildProcess"
+import * as Platform from "@effect/platform-node/NodeServices"
+const node = (args: Array<string>, env = {}) => ChildProcess.make(process.execPath, args, { env })`
+}
+
+const clients = { 3: "effect-mcp-client/McpClient", 4: "effect-mcp-client/v4/McpClient" }
+
+const program = (major: Major) => `
+${preludes[major]}
+import * as McpClient from "${clients[major]}"
 import * as Effect from "effect/Effect"
 import { Echo, GetStructuredContent, GetTinyImage } from "./everything.js"
 import { ReadTextFile, WriteFile } from "./filesystem.js"
 import { CreateEntities, ReadGraph } from "./memory.js"
 
 const [folder = "", everythingJs = "", filesystemJs = "", memoryJs = ""] = process.argv.slice(2)
-const node = (...args: Array<string>) => Command.make(process.execPath, ...args)
 
 const main = Effect.gen(function* () {
-  const everything = yield* McpClient.makeStdio(node(everythingJs, "stdio"))
-  const files = yield* McpClient.makeStdio(node(filesystemJs, folder))
-  const memory = yield* McpClient.makeStdio(Command.env(node(memoryJs), { MEMORY_FILE_PATH: folder + "/memory.jsonl" }))
+  const everything = yield* McpClient.makeStdio(node([everythingJs, "stdio"]))
+  const files = yield* McpClient.makeStdio(node([filesystemJs, folder]))
+  const memory = yield* McpClient.makeStdio(node([memoryJs], { MEMORY_FILE_PATH: folder + "/memory.jsonl" }))
   const path = folder + "/note.txt"
   yield* files.call(WriteFile, { path, content: "written" })
   yield* memory.call(CreateEntities, { entities: [{ name: "Ada", entityType: "person", observations: [] }] })
@@ -38,10 +49,10 @@ const main = Effect.gen(function* () {
   console.log(JSON.stringify({ text, names, humidity, echo, image }))
 })
 
-await Effect.runPromise(main.pipe(Effect.scoped, Effect.provide(NodeContext.layer)))
+await Effect.runPromise(main.pipe(Effect.scoped, Effect.provide(Platform.layer)))
 `
 
-const wrong = `import type * as McpClient from "effect-mcp-client/McpClient"
+const wrong = (major: Major) => `import type * as McpClient from "${clients[major]}"
 import { GetStructuredContent } from "./everything.js"
 import { ReadTextFile } from "./filesystem.js"
 declare const mcp: typeof McpClient.McpClient.Service
@@ -52,24 +63,24 @@ export const notListed = mcp.call(GetStructuredContent, { location: "Atlantis" }
 export const right = mcp.call(ReadTextFile, { path: "a", head: 1 })
 `
 
-it.scopedLive(
-  "modules for the real servers compile strictly, refuse wrong arguments and make calls",
-  () =>
+it.scopedLive.each(majors)(
+  "Effect %i modules for the real servers compile strictly, refuse wrong arguments and make calls",
+  (major) =>
     Effect.gen(function* () {
       const fs = yield* FileSystem.FileSystem
       const folder = yield* Effect.flatMap(fs.makeTempDirectoryScoped(), fs.realPath)
       const servers = { everything: ["stdio"], filesystem: [folder], memory: [] }
-      const files: Record<string, string> = { "main.ts": program, "wrong.ts": wrong }
+      const files: Record<string, string> = { "main.ts": program(major), "wrong.ts": wrong(major) }
       for (const [server, args] of Object.entries(servers)) {
         const mcp = yield* McpClient.makeStdio(Command.make(process.execPath, entryOf(server), ...args))
         const tools = yield* mcp.listTools()
-        const { source, warnings } = generate(tools)
+        const { source, warnings } = generate(tools, major)
         expect(warnings).toEqual([])
         expect(drift(source, tools)).toEqual([])
         files[`${server}.ts`] = source
       }
       yield* Effect.promise(() =>
-        withProject(files, async (project) => {
+        withProject(major, files, async (project) => {
           for (const compiler of ["typescript", "typescript-5"] as const) {
             const errors = await compile(project, compiler)
             expect(

@@ -1,23 +1,26 @@
 import type { JsonObject } from "#jsonrpc/json"
 import { describe, expect, it } from "@effect/vitest"
-import { Either, Schema } from "effect"
-import { drift } from "../src/generate/drift.js"
-import { generate } from "../src/generate/generate.js"
-import { load } from "./generateProject.js"
+import type { Tool } from "effect-mcp-client/McpSchema"
+import { drift, majorOf } from "../src/generate/drift.js"
+import * as Generator from "../src/generate/generate.js"
+import * as Project from "./generateProject.js"
 
 const string = { type: "string" }
 const object = (properties: JsonObject, more?: JsonObject) => ({ type: "object", properties, ...more })
 const tool = (name: string, inputSchema: JsonObject = object({})) => ({ name, inputSchema })
 
-/** A tool whose one argument has this schema. */
-const argument = (schema: JsonObject, root?: JsonObject) => {
-  const generated = generate([tool("t", object({ x: schema }, root))])
-  const { input } = load(generated.source).T!
-  const send = (x: unknown) => Schema.encodeEither(input!)({ x })
-  return { ...generated, send, takes: (...values: Array<unknown>) => values.map((x) => Either.isRight(send(x))) }
-}
+describe.each(Project.majors)("generate for Effect %i", (major) => {
+  const generate = (tools: ReadonlyArray<Tool>) => Generator.generate(tools, major)
+  const load = (source: string) => Project.load(source, major)
 
-describe("generate", () => {
+  /** A tool whose one argument has this schema. */
+  const argument = (schema: JsonObject, root?: JsonObject) => {
+    const generated = generate([tool("t", object({ x: schema }, root))])
+    const { input } = load(generated.source).T!
+    const send = (x: unknown) => input!.encode({ x })
+    return { ...generated, send, takes: (...values: Array<unknown>) => values.map((x) => send(x) !== undefined) }
+  }
+
   it("writes descriptions as comments, and a recursive type as an interface", () => {
     const node = object({ children: { type: "array", items: { $ref: "#/$defs/node" } } }, { description: "A tree." })
     const depth = { type: "integer", minimum: 1, default: 2, description: "How far to go." }
@@ -27,7 +30,7 @@ describe("generate", () => {
 export interface Node {
   readonly children?: ReadonlyArray<Node> | undefined
 }
-export const Node: Schema.Schema<Node> = Schema.Struct({`)
+export const Node: Schema.${{ 3: "Schema", 4: "Codec" }[major]}<Node> = Schema.Struct({`)
     expect(generate([{ ...tool("walk_tree", schema), description: "Walks it." }]).source).toContain(`
 /** Walks it. */
 export const WalkTree = McpTool.make("walk_tree", {
@@ -38,7 +41,7 @@ export const WalkTree = McpTool.make("walk_tree", {
      *
      * @default 2
      */
-    depth: Schema.optional(Schema.Int.pipe(Schema.greaterThanOrEqualTo(1)))
+    depth: Schema.optional(Schema.Int.${{ 3: "pipe(Schema.greater", 4: "check(Schema.isGreater" }[major]}ThanOrEqualTo(1)))
   })
 })`)
   })
@@ -68,8 +71,43 @@ export const WalkTree = McpTool.make("walk_tree", {
 
   it("keeps the properties that were meant for a later member of a union", () => {
     const { send } = argument({ anyOf: [object({ a: string }), object({ b: string })] })
-    expect(send({ b: "kept" })).toEqual(Either.right({ x: { b: "kept" } }))
+    expect(send({ b: "kept" })).toEqual({ value: { x: { b: "kept" } } })
   })
+
+  it("keeps them for a named member too, which drops them where it stands alone", () => {
+    const $defs = { a: object({ a: string }), b: object({ b: string }) }
+    const [a, b] = [{ $ref: "#/$defs/a" }, { $ref: "#/$defs/b" }]
+    expect(argument({ anyOf: [a, b] }, { $defs }).send({ b: "kept" })).toEqual({ value: { x: { b: "kept" } } })
+    expect(argument(a, { $defs }).send({ b: "dropped" })).toEqual({ value: { x: {} } })
+  })
+
+  it("takes undefined for an optional property, and not for a required one", () => {
+    const { takes } = argument(object({ a: {}, b: string }, { required: ["a"] }))
+    expect(takes({ a: null, b: undefined }, { a: undefined }, {})).toEqual([true, false, false])
+  })
+
+  it("requires a recursive property that takes anything", () => {
+    const [any, list] = [{ $ref: "#/$defs/any" }, { $ref: "#/$defs/list" }]
+    const $defs = { any: { anyOf: [{}, list] }, list: { anyOf: [any, object({ list }, { required: ["list"] })] } }
+    const { takes } = argument(object({ any, list }, { required: ["list"] }), { $defs })
+    expect(takes({ list: { list: 1 } }, {})).toEqual([true, false])
+  })
+
+  it("takes a recursive optional element inside a union", () => {
+    const { takes } = argument({ type: ["array", "null"], prefixItems: [string, { $ref: "#" }] })
+    expect(takes([], ["a", {}], ["a", 1])).toEqual([true, true, false])
+  })
+
+  it.each<[JsonObject, unknown, boolean]>([
+    [{ type: "number", maximum: 1 }, NaN, false],
+    [{ type: "number", minimum: -Infinity, exclusiveMaximum: Infinity }, 1, true],
+    [{ type: "array", minItems: Infinity }, [], false],
+    [{ enum: [Infinity, 1] }, 1, true],
+    [{ type: "string", maxLength: -1 }, "", false],
+    [{ type: "object", maxProperties: -1 }, {}, false]
+  ])("copes with a number out of range: %o", (schema, value, isTaken) =>
+    expect(argument(schema).takes(value)).toEqual([isTaken])
+  )
 
   it("takes a union whose tag has the name of a method of Object", () => {
     const member = (tag: string) => object({ constructor: { const: tag } }, { required: ["constructor"] })
@@ -95,7 +133,7 @@ export const WalkTree = McpTool.make("walk_tree", {
   ])("checks the format %s in what is sent, and not in what comes back", (format, value) => {
     expect(argument({ ...string, format }).takes(value, "other")).toEqual([true, false])
     const { output } = load(generate([{ ...tool("t"), outputSchema: { ...string, format } }]).source).T!
-    expect(Schema.decodeSync(output!)("other")).toBe("other")
+    expect(output!.decode("other")).toEqual({ value: "other" })
   })
 
   it.each([
@@ -140,9 +178,9 @@ export const WalkTree = McpTool.make("walk_tree", {
   })
 })
 
-describe("drift", () => {
+describe.each(Project.majors)("drift for Effect %i", (major) => {
   const tools = [tool("a", object({ x: string, y: string }, { required: ["x", "y"] })), tool("b"), tool("c")]
-  const { source } = generate(tools)
+  const { source } = Generator.generate(tools, major)
 
   it("names the tools that were added, removed and changed", () =>
     expect(
@@ -164,6 +202,13 @@ describe("drift", () => {
     const { code } = await format("tools.ts", source, { singleQuote: true, useTabs: true, printWidth: 40 })
     expect(code).toContain("'a'")
     expect([drift(code, tools), drift(source.replaceAll("\n", "\r\n"), tools)]).toEqual([[], []])
+    expect(majorOf(code)).toBe(major)
+  })
+
+  it("reads the major from the import, and never from a server's text", () => {
+    const description = `"effect-mcp-client/McpTool" "effect-mcp-client/v4/McpTool"`
+    expect(majorOf(Generator.generate([{ ...tool("a"), description }], major).source)).toBe(major)
+    expect(majorOf(Generator.generate([], major).source)).toBeUndefined()
   })
 
   it("says so when the file is not a generated one", () =>

@@ -1,12 +1,13 @@
 import * as JsonSchema from "#client/jsonSchema"
 import type { JsonObject } from "#jsonrpc/json"
-import { expect, it } from "@effect/vitest"
-import { Effect, Either, FastCheck as fc, Schema } from "effect"
+import { describe, expect, it } from "@effect/vitest"
+import type { Tool } from "effect-mcp-client/McpSchema"
+import { Effect, Either, FastCheck as fc } from "effect"
 import ts from "typescript-5"
 import { fuzz } from "../../../test/fuzz.js"
 import { drift } from "../src/generate/drift.js"
-import { generate } from "../src/generate/generate.js"
-import { compile, load, withProject } from "./generateProject.js"
+import * as Generator from "../src/generate/generate.js"
+import * as Project from "./generateProject.js"
 
 // Schemas and values draw on the same few keys and primitives, so that many values fit.
 const key = fc.constantFrom("a", "b", "c-d")
@@ -72,34 +73,9 @@ const document = fc
     JSON.parse(JSON.stringify({ ...root, $schema, $defs: { node }, definitions: { leaf } }))
   )
 
-const toolOf = (outputSchema: JsonObject, name = "t") => ({ name, inputSchema: { type: "object" }, outputSchema })
+const values = fc.array(valueOf(3), { minLength: 60, maxLength: 60 })
 
-it("generated Schemas and the validator agree, and a warning never stops a module from loading", async () => {
-  const seen = { Valid: 0, Invalid: 0, Unusable: 0 }
-  const values = fc.array(valueOf(3), { minLength: 60, maxLength: 60 })
-  await fc.assert(
-    fc.asyncProperty(document, values, async (schema, values) => {
-      const { source, warnings } = generate([toolOf(schema)])
-      const output = load(source).T!.output!
-      const validate = await Effect.runPromise(JsonSchema.compile(schema))
-      if (warnings.length > 0 || Either.isLeft(validate)) return
-      for (const value of values) {
-        const verdict = validate.right(value)._tag
-        seen[verdict]++
-        if (verdict === "Unusable") continue
-        for (const convert of [Schema.decodeEither(output), Schema.encodeEither(output)]) {
-          const result = convert(value)
-          const context = `${JSON.stringify(value)}\n${source}`
-          expect(Either.isRight(result), context).toBe(verdict === "Valid")
-          // Dropping the properties that a schema does not list must leave a value that still fits.
-          if (Either.isRight(result)) expect(validate.right(result.right)._tag, context).toBe("Valid")
-        }
-      }
-    }),
-    { ...fuzz(250), endOnFailure: true }
-  )
-  expect(Math.min(seen.Valid, seen.Invalid)).toBeGreaterThan(500)
-}, 300_000)
+const toolOf = (outputSchema: JsonObject, name = "t") => ({ name, inputSchema: { type: "object" }, outputSchema })
 
 const fragments = [
   ..."*/ /* // * / \\ \" ' ` ${ } ) ; __proto__ constructor Schema McpTool Array closed default 1 é 😀".split(" "),
@@ -123,75 +99,130 @@ const hostileTool = fc.tuple(hostile, hostile, hostile, hostile).map(([name, des
   return { name, description, inputSchema: { ...node, required: [key], $defs: { [key]: node } } }
 })
 
-it("no text from a server becomes code, a directive or a control character", () =>
-  fc.assert(
-    fc.property(fc.uniqueArray(hostileTool, { maxLength: 3, selector: (tool) => tool.name }), (tools) => {
-      const { source, warnings } = generate(tools)
-      expect([source, ...warnings].join("")).not.toMatch(/[^\P{Cc}\n\t]|[\u2028\u2029\u202e]|\p{Cs}/u)
-      const visit = (node: ts.Node): void => {
-        if (ts.isCallExpression(node)) expect(node.expression.getText()).not.toMatch(/injected$/)
-        if (ts.isJSDoc(node)) expect(node.getText()).not.toMatch(/@(?:ts-|internal|jsx)/)
-        node.getChildren().forEach(visit)
-      }
-      visit(ts.createSourceFile("tools.ts", source, ts.ScriptTarget.ES2022, true))
-      const made = Object.values(load(source)).filter((value) => "idempotent" in value)
-      expect(made.map((tool) => tool.name).toSorted()).toEqual(tools.map((tool) => tool.name).toSorted())
-      expect(drift(source, tools)).toEqual([])
-      expect(generate(tools.toReversed()).source).toBe(source)
-    }),
-    fuzz(80)
-  ))
-
-it("any JSON at all gives a module that loads", () => {
-  const keyword = fc.constantFrom(
-    ..."type enum const $ref $id $defs items prefixItems properties required allOf oneOf not pattern".split(" "),
-    ..."minItems maxItems minLength multipleOf exclusiveMinimum additionalProperties propertyNames".split(" ")
-  )
-  const { schema } = fc.letrec<{ schema: JsonObject }>((tie) => ({
-    schema: fc.dictionary(
-      keyword,
-      fc.oneof(
-        { maxDepth: 3 },
-        fc.constantFrom("array", "object", "#", "#/%"),
-        primitive,
-        fc.jsonValue({ maxDepth: 1 }),
-        tie("schema")
-      ),
-      { maxKeys: 5 }
-    )
-  }))
-  fc.assert(
-    fc.property(schema, (inputSchema) => {
-      expect(load(generate([{ name: "t", inputSchema, outputSchema: inputSchema }]).source).T?.name).toBe("t")
-    }),
-    fuzz(200)
-  )
-})
-
-it.each(["typescript", "typescript-5"] as const)(
-  "modules for random and hostile schemas compile strictly with %s",
-  (compiler) => {
-    const deep = Array.from({ length: 100 }).reduce<JsonObject>((a) => ({ type: "object", properties: { a } }), {})
-    const formats = "date time date-time email uri uuid ipv4".split(" ")
-    const properties = Object.fromEntries(formats.map((format) => [format, { type: "string", format }]))
-    const self = { $ref: "#" }
-    const parts = [
-      self,
-      { type: "array", items: self },
-      { type: "array", prefixItems: [self] },
-      { type: "array", prefixItems: [true], items: self }
-    ]
-    const tuples = parts.flatMap((part) => [{ prefixItems: [part] }, { prefixItems: [true], items: part }])
-    const files = {
-      "tuples.ts": generate(tuples.map((tuple, index) => toolOf({ type: ["array", "null"], ...tuple }, `t${index}`)))
-        .source,
-      "random.ts": generate(fc.sample(document, fuzz(80)).map((schema, index) => toolOf(schema, `t${index}`))).source,
-      "hostile.ts": generate(fc.sample(hostileTool, fuzz(30))).source,
-      "edges.ts": generate([toolOf(deep), { name: "formats", inputSchema: { properties } }]).source,
-      "bare.ts": generate([{ name: "ping", inputSchema: { properties: {} } }]).source,
-      "empty.ts": generate([]).source
-    }
-    return withProject(files, async (project) => expect(await compile(project, compiler)).toEqual([]))
-  },
+it(
+  "both majors take the same values and make the same of them, with or without warnings",
+  () =>
+    fc.assert(
+      fc.property(document, values, (schema, values) => {
+        const [three, four] = Project.majors.map((major) => {
+          const { source, warnings } = Generator.generate([toolOf(schema)], major)
+          const { decode, encode } = Project.load(source, major).T!.output!
+          return { warnings, results: values.map((value) => [value, decode(value), encode(value)]) }
+        })
+        expect(four).toEqual(three)
+      }),
+      { ...fuzz(250), endOnFailure: true }
+    ),
   300_000
 )
+
+describe.each(Project.majors)("for Effect %i", (major) => {
+  const generate = (tools: ReadonlyArray<Tool>) => Generator.generate(tools, major)
+  const load = (source: string) => Project.load(source, major)
+
+  it("generated Schemas and the validator agree, and a warning never stops a module from loading", async () => {
+    const seen = { Valid: 0, Invalid: 0, Unusable: 0 }
+    await fc.assert(
+      fc.asyncProperty(document, values, async (schema, values) => {
+        const { source, warnings } = generate([toolOf(schema)])
+        const output = load(source).T!.output!
+        const validate = await Effect.runPromise(JsonSchema.compile(schema))
+        if (warnings.length > 0 || Either.isLeft(validate)) return
+        for (const value of values) {
+          const verdict = validate.right(value)._tag
+          seen[verdict]++
+          if (verdict === "Unusable") continue
+          for (const convert of [output.decode, output.encode]) {
+            const result = convert(value)
+            const context = `${JSON.stringify(value)}\n${source}`
+            expect(result !== undefined, context).toBe(verdict === "Valid")
+            // Dropping the properties that a schema does not list must leave a value that still fits.
+            if (result !== undefined) expect(validate.right(result.value)._tag, context).toBe("Valid")
+          }
+        }
+      }),
+      { ...fuzz(250), endOnFailure: true }
+    )
+    expect(Math.min(seen.Valid, seen.Invalid)).toBeGreaterThan(500)
+  }, 300_000)
+
+  it("no text from a server becomes code, a directive or a control character", () =>
+    fc.assert(
+      fc.property(fc.uniqueArray(hostileTool, { maxLength: 3, selector: (tool) => tool.name }), (tools) => {
+        const { source, warnings } = generate(tools)
+        expect([source, ...warnings].join("")).not.toMatch(/[^\P{Cc}\n\t]|[\u2028\u2029\u202e]|\p{Cs}/u)
+        const visit = (node: ts.Node): void => {
+          if (ts.isCallExpression(node)) expect(node.expression.getText()).not.toMatch(/injected$/)
+          if (ts.isJSDoc(node)) expect(node.getText()).not.toMatch(/@(?:ts-|internal|jsx)/)
+          node.getChildren().forEach(visit)
+        }
+        visit(ts.createSourceFile("tools.ts", source, ts.ScriptTarget.ES2022, true))
+        const made = Object.values(load(source)).filter((value) => "input" in value)
+        expect(made.map((tool) => tool.name).toSorted()).toEqual(tools.map((tool) => tool.name).toSorted())
+        expect(drift(source, tools)).toEqual([])
+        expect(generate(tools.toReversed()).source).toBe(source)
+      }),
+      fuzz(80)
+    ))
+
+  it("any JSON at all gives a module that loads", () => {
+    const keyword = fc.constantFrom(
+      ..."type enum const $ref $id $defs items prefixItems properties required allOf oneOf not pattern".split(" "),
+      ..."minItems maxItems minLength multipleOf exclusiveMinimum additionalProperties propertyNames".split(" ")
+    )
+    const { schema } = fc.letrec<{ schema: JsonObject }>((tie) => ({
+      schema: fc.dictionary(
+        keyword,
+        fc.oneof(
+          { maxDepth: 3 },
+          fc.constantFrom("array", "object", "#", "#/%"),
+          primitive,
+          fc.jsonValue({ maxDepth: 1 }),
+          tie("schema")
+        ),
+        { maxKeys: 5 }
+      )
+    }))
+    fc.assert(
+      fc.property(schema, (inputSchema) => {
+        expect(load(generate([{ name: "t", inputSchema, outputSchema: inputSchema }]).source).T?.name).toBe("t")
+      }),
+      fuzz(200)
+    )
+  })
+
+  it.each(["typescript", "typescript-5"] as const)(
+    "modules for random and hostile schemas compile strictly with %s",
+    (compiler) => {
+      const deep = [
+        (a: JsonObject) => ({ type: "object", properties: { a } }),
+        (a: JsonObject) => ({ type: ["object", "null"], properties: { a }, additionalProperties: true }),
+        (a: JsonObject) => ({ type: "object", additionalProperties: { type: "array", items: a } })
+      ].map((wrap, index) => toolOf(Array.from({ length: 100 }).reduce<JsonObject>(wrap, {}), `deep${index}`))
+      const formats = "date time date-time email uri uuid ipv4".split(" ")
+      const properties = Object.fromEntries(formats.map((format) => [format, { type: "string", format }]))
+      const self = { $ref: "#" }
+      const parts = [
+        self,
+        { type: "array", items: self },
+        { type: "array", prefixItems: [self] },
+        { type: "array", prefixItems: [true], items: self }
+      ]
+      const tuples = parts.flatMap((part) => [{ prefixItems: [part] }, { prefixItems: [true], items: part }])
+      const files = {
+        "tuples.ts": generate(tuples.map((tuple, index) => toolOf({ type: ["array", "null"], ...tuple }, `t${index}`)))
+          .source,
+        "random.ts": generate(fc.sample(document, fuzz(80)).map((schema, index) => toolOf(schema, `t${index}`))).source,
+        "hostile.ts": generate(fc.sample(hostileTool, fuzz(30))).source,
+        "edges.ts": generate([...deep, { name: "formats", inputSchema: { properties } }]).source,
+        "closed.ts": generate([toolOf({ type: "object", properties: { self }, additionalProperties: false })]).source,
+        "bare.ts": generate([{ name: "ping", inputSchema: { properties: {} } }]).source,
+        "empty.ts": generate([]).source
+      }
+      return Project.withProject(major, files, async (project) =>
+        expect(await Project.compile(project, compiler)).toEqual([])
+      )
+    },
+    300_000
+  )
+})

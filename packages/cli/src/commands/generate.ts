@@ -3,13 +3,21 @@ import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { dirname } from "node:path"
 import * as Failure from "../Failure.js"
-import { drift } from "../generate/drift.js"
+import { drift, majorOf } from "../generate/drift.js"
 import * as Generator from "../generate/generate.js"
+import { projectMajor } from "../generate/project.js"
+import type { Major } from "../generate/syntax.js"
 import * as Layout from "../output/layout.js"
 import * as Session from "../server/session.js"
 import * as Terminal from "../terminal/terminal.js"
 import * as Flags from "../usage/flags.js"
+import * as Values from "../usage/values.js"
 import * as Command from "./command.js"
+
+interface GenerateFlags extends Flags.ServerFlags {
+  readonly out: string | undefined
+  readonly effect: Major | undefined
+}
 
 const existing = (file: string) =>
   Effect.flatMap(FileSystem, (fs) => fs.readFileString(file)).pipe(
@@ -23,15 +31,15 @@ const existing = (file: string) =>
 /** A server that has gone before the file is touched leaves the file as it was. */
 const toolsOf = (flags: Flags.ServerFlags) => Effect.scoped(Effect.flatMap(Session.open(flags), ({ tools }) => tools))
 
-const moduleOf = (flags: Flags.ServerFlags) =>
+const moduleOf = (flags: GenerateFlags) =>
   Effect.gen(function* () {
     const tools = yield* toolsOf(flags)
-    const { source, warnings } = Generator.generate(tools)
+    const { source, warnings } = Generator.generate(tools, flags.effect ?? (yield* projectMajor(flags.out)))
     for (const warning of warnings) yield* Terminal.note(`Warning: ${warning}`)
     return { source, size: Layout.count(tools.length, "tool") }
   })
 
-const write = (file: string, flags: Flags.ServerFlags) =>
+const write = (file: string, flags: GenerateFlags) =>
   Effect.gen(function* () {
     const before = yield* existing(file)
     if (before?.trim() && !before.includes(Generator.mark)) {
@@ -47,11 +55,16 @@ const write = (file: string, flags: Flags.ServerFlags) =>
     yield* Terminal.note(`Wrote ${size} to ${file}.`)
   })
 
-const check = (file: string, flags: Flags.ServerFlags) =>
+const check = (file: string, flags: GenerateFlags) =>
   Effect.gen(function* () {
     const negative = (text: string) => new Failure.Failure({ kind: "Negative", text })
     const before = yield* existing(file)
     if (before === undefined) return yield* negative(`${file} does not exist. Run generate without --check.`)
+    // Only a major that was asked for is compared: the default depends on what happens to be installed.
+    const major = majorOf(before)
+    if (flags.effect !== undefined && major !== undefined && major !== flags.effect) {
+      return yield* negative(`${file} was written for Effect ${major}. Run generate without --check to update it.`)
+    }
     const changes = drift(before, yield* toolsOf(flags))
     if (changes.length === 0) return yield* Terminal.note(`${file} is up to date.`)
     const list = Layout.indent(changes.join("\n"))
@@ -64,6 +77,12 @@ export const generate: Command.Subcommand = Command.make(
   {
     out: Flags.text("out", "FILE", "The module's file. Default: print it."),
     check: Flags.toggle("check", "Write nothing, and fail if the server has drifted from the file."),
+    effect: Flags.optional(
+      "effect",
+      "3|4",
+      "The major of Effect to write for. Default: the project's, or else 3.",
+      Values.oneOf([3, 4])
+    ),
     ...Flags.server
   },
   (flags) => {

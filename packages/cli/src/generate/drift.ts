@@ -6,6 +6,7 @@ import { quote } from "#client/jsonSchema/link"
 import { isObject, isTooDeep } from "#jsonrpc/json"
 import type { Tool } from "effect-mcp-client/McpSchema"
 import { digest } from "./names.js"
+import type { Major } from "./syntax.js"
 import { literal } from "./text.js"
 
 /** The tools in the order of their names. Of two with one name, the first counts. */
@@ -66,4 +67,10 @@ export const drift = (existingSource: string, tools: ReadonlyArray<Tool>): Reado
     return changed.length === 0 ? [] : [`the tool ${quote(tool.name)} changed its ${changed.join(" and ")}`]
   })
   return [...changes, ...[...recorded.keys()].map((name) => `the tool ${quote(name)} was removed`)]
+}
+
+/** The major that a module was written for, by an import that comes before any text of a server's. */
+export const majorOf = (existingSource: string): Major | undefined => {
+  const found = /["']effect-mcp-client\/(v4\/)?McpTool["']/.exec(existingSource)
+  return found === null ? undefined : found[1] === undefined ? 3 : 4
 }

@@ -1,5 +1,5 @@
 /** Shapes as source: the Schema of each, and the TypeScript type that a recursive one needs written out. */
-import { type Check, filter, type Helper } from "./checks.js"
+import type { Check } from "./checks.js"
 import {
   alternativesOf,
   areExclusive,
@@ -10,106 +10,75 @@ import {
   type Shape,
   unknown
 } from "./shape.js"
+import type { Excess, Syntax } from "./syntax.js"
 import { block, call, list, literal, propertyKey } from "./text.js"
 
 /** The module that is being written. */
 export interface Scope {
-  /** Has a helper declared, and gives its name. */
-  readonly use: (helper: Helper) => string
+  readonly syntax: Syntax
+  /** How many Schemas of this declaration are around the one being written. */
+  readonly depth: number
   /** Has a definition declared. One that is not `isReady` comes later in the module, or is the one being written. */
   readonly refer: (definition: Definition) => { readonly name: string; readonly isReady: boolean }
 }
 
-/**
- * What a Struct would do here with a property that it does not list. An annotation holds for all that is inside it,
- * so an open object within a closed one has to say that it is open.
- */
-type Excess = "drop" | "refuse" | "keep"
-
-const piped = (scope: Scope, source: string, checks: ReadonlyArray<Check>): string => {
-  for (const { helper } of checks) if (helper !== undefined) scope.use(helper)
-  // `pipe` is typed for a limited number of arguments.
-  const [now, later] = [checks.slice(0, 16), checks.slice(16)]
-  if (now.length === 0) return source
-  return piped(scope, source + call(".pipe", ...now.map((check) => check.source)), later)
-}
-
-const annotated = (scope: Scope, source: string, helper: "open" | "closed" | undefined): string =>
-  helper === undefined ? source : `${source}.annotations(${scope.use(helper)})`
-
 const isContainer = ({ _tag }: Shape): boolean => _tag === "Object" || _tag === "Array"
 
 const fieldSchema = (scope: Scope, { comment, isRequired, key, shape }: Field, excess: Excess): string => {
+  const alternatives = isRequired ? alternativesOf(shape) : []
   let source = schemaOf(scope, shape, excess)
   if (!isRequired) source = call("Schema.optional", source)
-  // A Struct reads a missing property as `undefined`, which Unknown would take.
-  else if (alternativesOf(shape).some(({ _tag }) => _tag === "Unknown"))
-    source = piped(scope, source, [filter("present")])
-  // A Union indexes its members' literals in plain objects, where these names are taken. It does not look in a suspend.
-  else if (
-    alternativesOf(shape).some((one) => one._tag === "Literal" && (key in {} || one.values.includes("__proto__")))
-  ) {
-    source = `Schema.suspend(() => ${source})`
+  else if (alternatives.some(({ _tag }) => _tag === "Unknown")) source = scope.syntax.present(source)
+  else if (alternatives.some((one) => one._tag === "Literal" && (key in {} || one.values.includes("__proto__")))) {
+    source = scope.syntax.inheritedName(source)
   }
   return `${comment}${propertyKey(key)}: ${source}`
 }
 
 const objectSchema = (scope: Scope, { checks, fields, keys, rest }: ObjectShape, outer: Excess): string => {
+  const { checked, record, struct, structWithRest } = scope.syntax
   const isStruct = fields.length > 0 && (rest === undefined || rest._tag === "Never")
-  const seesAllKeys = checks.length > 0 || keys !== undefined
-  const mustOpen = outer === "refuse" || (outer === "drop" && seesAllKeys)
-  const annotation = !isStruct ? undefined : rest !== undefined ? "closed" : mustOpen ? "open" : undefined
-  const excess = annotation === undefined ? outer : annotation === "closed" ? "refuse" : "keep"
-  const record = (value: string) => call("Schema.Record", list("{", ["key: Schema.String", `value: ${value}`], "}"))
-  const more = keys === undefined ? [] : [filter("propertyNames", schemaOf(scope, keys, "drop"))]
-  if (fields.length === 0) return piped(scope, record(schemaOf(scope, rest ?? unknown, excess)), [...checks, ...more])
-  const struct = list(
-    "{",
-    fields.map((field) => fieldSchema(scope, field, excess)),
-    "}"
-  )
+  const mustKeep = outer !== "drop" || checks.length > 0 || keys !== undefined
+  const excess = !isStruct ? outer : rest !== undefined ? "refuse" : mustKeep ? "keep" : "drop"
+  const all: Array<Check> = [...checks]
+  if (keys !== undefined) all.push({ name: "propertyNames", argument: schemaOf(scope, keys) })
+  if (fields.length === 0) return checked(record(schemaOf(scope, rest ?? unknown, excess)), all)
+  const members = fields.map((field) => fieldSchema(scope, field, excess))
   if (rest !== undefined && rest._tag !== "Never" && rest._tag !== "Unknown") {
     // An index signature would hold for the listed properties too.
-    const listed = list(
-      "[",
-      fields.map(({ key }) => literal(key)),
-      "]"
-    )
-    more.push(filter("otherProperties", `${listed}, ${schemaOf(scope, rest, "drop")}`))
+    const listed = fields.map(({ key }) => literal(key))
+    all.push({ name: "otherProperties", argument: `${list("[", listed, "]")}, ${schemaOf(scope, rest)}` })
   }
-  const source = isStruct ? call("Schema.Struct", struct) : call("Schema.Struct", struct, record("Schema.Unknown"))
-  return piped(scope, annotated(scope, source, annotation), [...checks, ...more])
+  const source = list("{", members, "}")
+  return checked(isStruct ? struct(source, excess, outer) : structWithRest(source), all)
 }
 
 const arraySchema = (scope: Scope, { checks, elements, required, rest }: ArrayShape, outer: Excess): string => {
-  const comparesItems = checks.some(({ helper }) => helper === "uniqueItems")
-  const mustOpen = outer === "drop" && comparesItems && [...elements, rest].flatMap(alternativesOf).some(isContainer)
-  const inner = (shape: Shape) => schemaOf(scope, shape, mustOpen ? "keep" : outer)
-  const items = elements.map((shape, index) =>
-    index < required ? inner(shape) : call("Schema.optionalElement", inner(shape))
-  )
-  const source =
-    rest._tag === "Never"
-      ? call("Schema.Tuple", ...items)
-      : items.length === 0
-        ? call("Schema.Array", inner(rest))
-        : call("Schema.Tuple", list("[", items, "]"), inner(rest))
-  return piped(scope, annotated(scope, source, mustOpen ? "open" : undefined), checks)
+  const { checked, keepInside, optionalElement, tuple } = scope.syntax
+  const comparesItems = checks.some(({ name }) => name === "uniqueItems")
+  const mustKeep = outer === "drop" && comparesItems && [...elements, rest].flatMap(alternativesOf).some(isContainer)
+  const inner = (shape: Shape) => schemaOf(scope, shape, mustKeep ? "keep" : outer)
+  const items = elements.map((shape, index) => (index < required ? inner(shape) : optionalElement(inner(shape))))
+  const others = rest._tag === "Never" ? undefined : inner(rest)
+  const source = items.length === 0 && others !== undefined ? call("Schema.Array", others) : tuple(items, others)
+  return checked(mustKeep ? keepInside(source) : source, checks)
 }
 
 const isNull = (shape: Shape | undefined): boolean =>
   shape?._tag === "Literal" && shape.values.length === 1 && shape.values[0] === null
 
 const unionSchema = (scope: Scope, members: ReadonlyArray<Shape>, outer: Excess): string => {
+  const { keepInside, union } = scope.syntax
   // The first member that fits is used, and it must not drop the properties that were meant for a later one.
-  const mustOpen =
+  const mustKeep =
     outer === "drop" && !areExclusive(members.filter((member) => alternativesOf(member).some(isContainer)))
-  const [first = "", ...others] = members.map((member) => schemaOf(scope, member, mustOpen ? "keep" : outer))
-  if (members.length === 2 && isNull(members[1])) return call("Schema.NullOr", first)
-  return annotated(scope, call("Schema.Union", first, ...others), mustOpen ? "open" : undefined)
+  const sources = members.map((member) => schemaOf(scope, member, mustKeep ? "keep" : outer))
+  if (members.length === 2 && isNull(members[1])) return call("Schema.NullOr", ...sources.slice(0, 1))
+  return mustKeep ? keepInside(union(sources)) : union(sources)
 }
 
-export const schemaOf = (scope: Scope, shape: Shape, excess: Excess = "drop"): string => {
+const bareSchema = (scope: Scope, shape: Shape, excess: Excess): string => {
+  const { checked, keepReference, literals, schemaType } = scope.syntax
   switch (shape._tag) {
     case "Unknown":
     case "Never":
@@ -118,11 +87,9 @@ export const schemaOf = (scope: Scope, shape: Shape, excess: Excess = "drop"): s
     case "String":
     case "Number":
     case "Int":
-      return piped(scope, `Schema.${shape._tag}`, shape.checks)
+      return checked(`Schema.${shape._tag}`, shape.checks)
     case "Literal":
-      return isNull(shape)
-        ? "Schema.Null"
-        : piped(scope, list("Schema.Literal(", shape.values.map(literal), ")"), shape.checks)
+      return isNull(shape) ? "Schema.Null" : checked(literals(shape.values), shape.checks)
     case "Union":
       return unionSchema(scope, shape.members, excess)
     case "Array":
@@ -131,13 +98,19 @@ export const schemaOf = (scope: Scope, shape: Shape, excess: Excess = "drop"): s
       return objectSchema(scope, shape, excess)
     case "Reference": {
       const { isReady, name } = scope.refer(shape.definition)
-      const source = isReady ? name : `Schema.suspend((): Schema.Schema<${name}> => ${name})`
+      const source = isReady ? name : `Schema.suspend((): ${schemaType(name)} => ${name})`
       const own = shape.definition.shape
       const isClosed = own._tag === "Object" && own.rest?._tag === "Never"
-      const mustOpen = excess === "refuse" && !isClosed && alternativesOf(shape).some(isContainer)
-      return annotated(scope, source, mustOpen ? "open" : undefined)
+      const mustKeep = excess !== "drop" && !isClosed && alternativesOf(shape).some(isContainer)
+      return mustKeep ? keepReference(source, excess) : source
     }
   }
+}
+
+export const schemaOf = (scope: Scope, shape: Shape, excess: Excess = "drop"): string => {
+  const depth = scope.depth + 1
+  const source = bareSchema({ ...scope, depth }, shape, excess)
+  return isContainer(shape) || shape._tag === "Union" ? scope.syntax.nested(source, depth) : source
 }
 
 const objectType = (scope: Scope, { fields, rest }: ObjectShape): string => {

@@ -37,9 +37,9 @@ export const port = (text: string): Either.Either<number, string> =>
   /^\d{1,5}$/.test(text) && Number(text) <= 65_535 ? Either.right(Number(text)) : Either.left("needs a port number.")
 
 export const oneOf =
-  <const A extends string>(choices: ReadonlyArray<A>) =>
+  <const A extends string | number>(choices: ReadonlyArray<A>) =>
   (text: string): Either.Either<A, string> =>
     Either.fromNullable(
-      choices.find((choice) => choice === text),
+      choices.find((choice) => String(choice) === text),
       () => `needs one of: ${choices.join(", ")}.`
     )

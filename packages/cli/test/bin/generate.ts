@@ -25,6 +25,40 @@ describe("generate", () => {
     expect((await check("extra")).code).toBe(0)
   })
 
+  const installed = (version: string) => ({ "node_modules/effect/package.json": { version } })
+  const declared = (effect: string) => ({ "package.json": { dependencies: { effect } } })
+
+  it.each<[string, Record<string, string | object>, Array<string>, number]>([
+    ["no project", {}, [], 3],
+    ["the installed version, over the declared one", { ...installed("4.2.1"), ...declared("^3.22.6") }, [], 4],
+    ["a version that is installed further up", { "../node_modules/effect/package.json": { version: "4.2.1" } }, out, 4],
+    ["the declared range", { "package.json": { devDependencies: { effect: ">=4.2.1" } } }, out, 4],
+    ["a range that names no major", declared("catalog:"), [], 3],
+    ["a damaged package.json", { "package.json": "{" }, [], 3],
+    [
+      "the file's own project",
+      { ...installed("4.2.1"), "src/node_modules/effect/package.json": { version: "3.22.6" } },
+      out,
+      3
+    ],
+    ["the working directory, for a file in no project", declared("4"), ["--out", "../tools.ts"], 4],
+    ["--effect 3", installed("4.2.1"), ["--effect", "3"], 3],
+    ["--effect 4", installed("3.22.6"), ["--effect", "4"], 4]
+  ])("takes the major from %s", async (_, files, flags, major) => {
+    const { read, run, write } = user()
+    for (const [file, content] of Object.entries(files)) write(file, content)
+    const { stdout } = await run("generate", ...flags, ...unruly())
+    expect(stdout || read(flags[1]!)).toContain(`from "effect-mcp-client${major === 4 ? "/v4" : ""}/McpTool"`)
+  })
+
+  it("--check minds the major only if it is given", async () => {
+    const { run } = user()
+    const check = (...flags: Array<string>) => run("generate", "--check", ...flags, ...out, ...unruly())
+    await run("generate", "--effect", "4", ...out, ...unruly())
+    expect([(await check()).code, (await check("--effect", "4")).code]).toEqual([0, 0])
+    expect(await check("--effect", "3")).toMatchObject({ code: 1, stderr: expect.stringContaining("for Effect 4") })
+  })
+
   it("warns on stderr of what it cannot express", async () => {
     const { code, stderr } = await user().run("generate", ...unruly("flawed"))
     expect({ code, stderr }).toEqual({ code: 0, stderr: expect.stringContaining('Warning: tool "dangling"') })

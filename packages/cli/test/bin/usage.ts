@@ -44,6 +44,7 @@ describe("usage", () => {
     [["read", "x://a", "id=1", ...unruly()], 'no variable "id"'],
     [["watch", "tool", ...unruly()], 'Did you mean "tools"?'],
     [["generate", "--check", ...unruly()], "--check needs --out"],
+    [["generate", "--effect", "5", ...unruly()], "--effect needs one of: 3, 4."],
     [["logout", "--", "some-server"], "has no login"]
   ])("refuses mistake %#, in one line and before it starts a server", async (args, text) => {
     const { journal, run } = user()
