@@ -4,49 +4,58 @@ import * as Either from "effect/Either"
 import * as FastCheck from "effect/FastCheck"
 import { fuzz } from "../../../test/fuzz.js"
 import * as Argv from "../src/usage/argv.js"
+import * as Flags from "../src/usage/flags.js"
 import { nearest, noSuch } from "../src/usage/suggest.js"
 import * as Values from "../src/usage/values.js"
 
-const flags = new Map<string, Argv.Arity>([
-  ["--json", "switch"],
-  ["--url", "value"],
-  ["--env", "repeated"]
-])
-const read = (...args: Array<string>) => Either.merge(Argv.read(args, new Map([["call", flags]])))
+const parameters = {
+  words: Flags.operands("word", ""),
+  json: Flags.json,
+  out: Flags.text("out", "FILE", ""),
+  env: Flags.repeated("env", "NAME", "", Either.right)
+}
+const command = { name: "call", summary: "", parameters }
+const read = (...args: Array<string>) => Either.merge(Argv.read(args, [command]))
 
 describe("reading the arguments", () => {
   it("takes flags anywhere, in both spellings", () => {
-    expect(read("--url", "u", "call", "--json", "on", "--env=A=1", "k=v", "--env", "-B", "--json")).toEqual({
+    expect(read("--out", " u ", "call", "--json", "on", "--env=A=1", "k=v", "--env", "-B", "--json")).toEqual({
       _tag: "Run",
-      words: ["call", "--url", '"u"', "--env", '"A=1"', "--env", '"-B"', "--json", "--", "on", "k=v"],
-      server: undefined
+      command,
+      values: { words: ["on", "k=v"], json: true, out: " u ", env: ["A=1", "-B"], program: undefined }
     })
   })
 
   it("finds a request for help", () => {
     for (const args of [[], ["-h"], ["help"]]) expect(read(...args)).toEqual({ _tag: "Help", command: undefined })
-    expect(read("help", "call")).toEqual({ _tag: "Help", command: "call" })
-    expect(read("call", "--nonsense", "--help")).toEqual({ _tag: "Help", command: "call" })
+    expect(read("help", "call")).toEqual({ _tag: "Help", command })
+    for (const flag of ["--nonsense", "--out"]) expect(read("call", flag, "--help")).toEqual({ _tag: "Help", command })
   })
 
   it.each([
-    [["call", "--url"], "--url needs a value."],
-    [["call", "--url", "--json"], "--url needs a value."],
-    [["call", "--url=a", "--url=b"], "--url is given twice."],
+    [["call", "--out"], "--out needs a value."],
+    [["call", "--out", "--json"], "--out needs a value."],
+    [["call", "--out=a", "--out=b"], "--out is given twice."],
     [["call", "--json=secret"], "--json takes no value."],
     [["call", "--evn=secret"], 'There is no flag "--evn". Did you mean "--env"?'],
+    [["call", "-evn=secret"], 'There is no flag "-evn". Did you mean "--env"?'],
+    [["--out", "--env", "A", "call"], "--out needs a value."],
+    [["-H=se-cret", "call"], `There is no flag "-H". A server's command goes after --.`],
     [["--json"], "Give a command, such as tools."]
   ])("refuses %j", (args, reason) => expect(read(...args)).toBe(reason))
 
   it("is never swayed by what follows --", () => {
     const word = FastCheck.oneof(
-      FastCheck.constantFrom("call", "--", "--help", "--version", ...flags.keys()),
+      FastCheck.constantFrom("call", "--", "--help", "--version", "--json", "--out", "--env"),
       FastCheck.string()
     )
     const property = FastCheck.property(FastCheck.array(word), FastCheck.array(word), (words, server) => {
       const own = ["call", ...words.filter((one) => one !== "--")]
       const alone = read(...own)
-      const expected = typeof alone === "object" && alone._tag === "Run" ? { ...alone, server } : alone
+      const expected =
+        typeof alone === "object" && alone._tag === "Run"
+          ? { ...alone, values: { ...alone.values, program: server } }
+          : alone
       expect(read(...own, "--", ...server)).toEqual(expected)
     })
     FastCheck.assert(property, fuzz(300))

@@ -28,7 +28,7 @@ const validated = (tool: Tool, given: Arguments.Given) =>
     return fault === undefined ? args : yield* misfit(tool)(fault)
   })
 
-export const call: Command.Subcommand = Command.make(
+export const call: Command.Command = Command.make(
   "call",
   "Call a tool, with arguments as key=value.",
   {

@@ -1,39 +1,31 @@
 /** What every command is made of. */
-import * as Command from "@effect/cli/Command"
 import type { NodeContext } from "@effect/platform-node/NodeContext"
 import * as Effect from "effect/Effect"
 import type { Scope } from "effect/Scope"
-import type { Simplify } from "effect/Types"
 import * as Arguments from "../arguments/arguments.js"
 import * as Failure from "../Failure.js"
-import type { ServerCommand } from "../server/target.js"
 import * as Terminal from "../terminal/terminal.js"
-import { noSuch } from "../usage/suggest.js"
+import type { Declaration, Declared, Program } from "../usage/flags.js"
+import { namesOf, noSuch } from "../usage/suggest.js"
 
-type Services = NodeContext | ServerCommand
-
-export interface Subcommand {
-  readonly name: string
-  /** Its line in the overview. */
-  readonly summary: string
-  readonly command: Command.Command<string, Services, Failure.Failure, unknown>
+export interface Command extends Declaration {
+  readonly run: (values: object) => Effect.Effect<void, Failure.Failure, NodeContext>
 }
 
 /** What a command acquires is released before it ends, and however it fails, it fails with a `Failure`. */
-export const make = <const Config extends Command.Command.Config>(
+export const make = <A extends Record<string, unknown>>(
   name: string,
   summary: string,
-  config: Config,
-  run: (
-    flags: Simplify<Command.Command.ParseConfig<Config>>
-  ) => Effect.Effect<void, Failure.Failure | Failure.LibraryError, Services | Scope>
-): Subcommand => {
-  const command = Command.make(name, config, (flags) =>
-    run(flags).pipe(Effect.ensuring(Terminal.clearStatus), Effect.scoped, Effect.mapError(Failure.from))
-  )
-  // Only the command's own handler sees its flags, so a list of commands may forget their types.
-  return { name, summary, command: Command.withDescription(command, summary) as Subcommand["command"] }
-}
+  parameters: Declared<A>,
+  run: (flags: A & Program) => Effect.Effect<void, Failure.Failure | Failure.LibraryError, NodeContext | Scope>
+): Command => ({
+  name,
+  summary,
+  parameters,
+  // The values were parsed by these parameters. A list of commands forgets their types.
+  run: (values) =>
+    run(values as A & Program).pipe(Effect.ensuring(Terminal.clearStatus), Effect.scoped, Effect.mapError(Failure.from))
+})
 
 /** Prints a result in the form that `--json` chose. A list with nothing in it says so on stderr. */
 export const output = (
@@ -63,9 +55,7 @@ export const pick = <A extends { readonly name: string }>(
   items: ReadonlyArray<A>
 ): Effect.Effect<A, Failure.Failure> => {
   const item = items.find((one) => one.name === name)
-  if (item !== undefined) return Effect.succeed(item)
-  const names = items.map((one) => one.name)
-  return Effect.fail(Failure.usage(noSuch(kind, name, names)))
+  return item ? Effect.succeed(item) : Effect.fail(Failure.usage(noSuch(kind, name, namesOf(items))))
 }
 
 /** Warns of each argument that is not declared. A server would most likely ignore it in silence. */

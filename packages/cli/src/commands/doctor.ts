@@ -16,7 +16,7 @@ const render = ({ check, details, level, summary }: Finding): string => {
   return [`${level.padEnd(9)}${check.padEnd(10)}${Layout.oneLine(summary, 1000)}`, ...lines].join("\n")
 }
 
-export const doctor: Command.Subcommand = Command.make(
+export const doctor: Command.Command = Command.make(
   "doctor",
   "Say why a server does not work, or what it does wrong. It calls no tool.",
   { ...Flags.server, json: Flags.json },

@@ -71,7 +71,7 @@ const check = (file: string, flags: GenerateFlags) =>
     return yield* negative(`${file} differs from the server:\n${list}\nRun generate without --check to update it.`)
   })
 
-export const generate: Command.Subcommand = Command.make(
+export const generate: Command.Command = Command.make(
   "generate",
   "Write a TypeScript module of typed McpTool definitions.",
   {

@@ -16,7 +16,7 @@ const overHttp = (target: Target.Target) =>
 
 const { header, noBrowser, protocol, timeout } = Flags.server
 
-export const login: Command.Subcommand = Command.make(
+export const login: Command.Command = Command.make(
   "login",
   "Log in to a remote server, and keep the login for the other commands.",
   {
@@ -44,7 +44,7 @@ export const login: Command.Subcommand = Command.make(
     })
 )
 
-export const logout: Command.Subcommand = Command.make(
+export const logout: Command.Command = Command.make(
   "logout",
   "Forget a server's login, and revoke its tokens.",
   { ...Flags.target },

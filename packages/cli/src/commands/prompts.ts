@@ -8,7 +8,7 @@ import * as Session from "../server/session.js"
 import * as Flags from "../usage/flags.js"
 import * as Command from "./command.js"
 
-export const prompts: Command.Subcommand = Command.make(
+export const prompts: Command.Command = Command.make(
   "prompts",
   "List a server's prompts.",
   { ...Flags.server, json: Flags.json },
@@ -19,7 +19,7 @@ export const prompts: Command.Subcommand = Command.make(
     })
 )
 
-export const prompt: Command.Subcommand = Command.make(
+export const prompt: Command.Command = Command.make(
   "prompt",
   "Fill in a prompt, with arguments as key=value.",
   {

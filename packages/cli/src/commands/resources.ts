@@ -9,7 +9,7 @@ import * as Session from "../server/session.js"
 import * as Flags from "../usage/flags.js"
 import * as Command from "./command.js"
 
-export const resources: Command.Subcommand = Command.make(
+export const resources: Command.Command = Command.make(
   "resources",
   "List a server's resources and resource templates.",
   { ...Flags.server, json: Flags.json },
@@ -25,7 +25,7 @@ export const resources: Command.Subcommand = Command.make(
     })
 )
 
-export const read: Command.Subcommand = Command.make(
+export const read: Command.Command = Command.make(
   "read",
   "Read a resource, by its URI or by a template and key=value.",
   {

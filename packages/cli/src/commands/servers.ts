@@ -3,7 +3,7 @@ import type * as McpConfig from "effect-mcp-client/McpConfig"
 import * as Effect from "effect/Effect"
 import { usage, withFlags } from "../Failure.js"
 import * as Layout from "../output/layout.js"
-import { readConfig, ServerCommand } from "../server/target.js"
+import { readConfig } from "../server/target.js"
 import * as Terminal from "../terminal/terminal.js"
 import * as Flags from "../usage/flags.js"
 import * as Command from "./command.js"
@@ -32,13 +32,13 @@ const render = (entries: ReadonlyArray<McpConfig.Entry>): string =>
     return `${file}\n${Layout.indent(Layout.table(rows))}`
   }).join("\n\n")
 
-export const servers: Command.Subcommand = Command.make(
+export const servers: Command.Command = Command.make(
   "servers",
   "List the servers in config files, and start none.",
   { ...Flags.config, json: Flags.json },
   (flags) =>
     Effect.gen(function* () {
-      if ((yield* ServerCommand) !== undefined) return yield* usage("servers reads config files, and takes no command.")
+      if (flags.program !== undefined) return yield* usage("servers reads config files, and takes no command.")
       const { errors, servers: entries } = yield* readConfig(flags)
       for (const error of errors) yield* Terminal.note(`Skipped ${error.message}`)
       const listed = entries.map((one) => ({

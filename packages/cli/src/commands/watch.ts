@@ -1,6 +1,5 @@
 /** `watch`: prints what changes, until Ctrl-C or until nobody reads. */
 import { mapStrings } from "#jsonrpc/json"
-import * as Args from "@effect/cli/Args"
 import type { McpError } from "effect-mcp-client/McpError"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
@@ -68,13 +67,11 @@ const eventsOf = ({ mask, mcp, permits }: Session.Session, topic: string): Event
   }
 }
 
-export const watch: Command.Subcommand = Command.make(
+export const watch: Command.Command = Command.make(
   "watch",
   "Print changes to a server's lists, log or resources as they happen.",
   {
-    topics: Args.repeated(
-      Flags.operand("topic", "tools, prompts, resources, logs, or a URI. Default: the first four.")
-    ),
+    topics: Flags.operands("topic", "tools, prompts, resources, logs, or a URI. Default: the first four."),
     ...Flags.server,
     json: Flags.json
   },

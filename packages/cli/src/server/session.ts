@@ -70,7 +70,7 @@ export const openTarget = (
 export const open = (
   flags: ServerFlags,
   options?: Options
-): Effect.Effect<Session, Failure | LibraryError, Target.ServerCommand | NodeContext | Scope> =>
+): Effect.Effect<Session, Failure | LibraryError, NodeContext | Scope> =>
   Effect.flatMap(Target.resolve(flags), (target) => openTarget(target, flags, options))
 
 /** The options of a call whose progress shows as a bar. */

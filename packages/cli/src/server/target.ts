@@ -3,28 +3,17 @@ import { excerpt } from "#jsonrpc/text"
 import type { FileSystem } from "@effect/platform/FileSystem"
 import type { Path } from "@effect/platform/Path"
 import * as McpConfig from "effect-mcp-client/McpConfig"
-import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { type Failure, usage } from "../Failure.js"
 import * as Terminal from "../terminal/terminal.js"
 import type { ConfigFlags, ServerFlags, TargetFlags } from "../usage/flags.js"
-import { noSuch } from "../usage/suggest.js"
+import { namesOf, noSuch } from "../usage/suggest.js"
 import type { Pair } from "../usage/values.js"
-
-/** The words after `--`, which the parser of the other arguments never sees. */
-export class ServerCommand extends Context.Tag("effect-mcp-client/cli/ServerCommand")<
-  ServerCommand,
-  ReadonlyArray<string> | undefined
->() {}
 
 export type Target = McpConfig.StdioEntry | McpConfig.RemoteEntry
 
-type Resolved = Effect.Effect<
-  Target,
-  Failure | McpConfig.InvalidConfig | McpConfig.InvalidEntry,
-  ServerCommand | FileSystem | Path
->
+type Resolved = Effect.Effect<Target, Failure | McpConfig.InvalidConfig | McpConfig.InvalidEntry, FileSystem | Path>
 
 /** The file that was given, or else the usual places. */
 export const readConfig = ({
@@ -54,8 +43,7 @@ const named = (name: string, flags: ConfigFlags): Resolved =>
       yield* warnOfSkipped(errors, entry)
       return entry._tag === "Broken" ? yield* entry.error : entry
     }
-    const names = servers.map((server) => server.name)
-    return yield* usage([noSuch("server", name, names), ...errors.map((error) => error.message)].join("\n"))
+    return yield* usage([noSuch("server", name, namesOf(servers)), ...errors.map((error) => error.message)].join("\n"))
   })
 
 /** Read as an entry, to have its secrets found. The shell has filled in variables, and this dialect has none. */
@@ -71,16 +59,17 @@ const given = (fields: object): Resolved =>
         : Effect.succeed({ ...entry, name: excerpt(entry.summary, 80) })
   )
 
-/** `namingFault` has seen to it that the server is named in one way only. */
-export const find = (flags: TargetFlags): Resolved =>
-  Effect.flatMap(ServerCommand, (words) => {
-    if (flags.server !== undefined) return named(flags.server, flags)
-    if (flags.config !== undefined || flags.input.length > 0) {
-      return Effect.fail(usage("--config and --input go with --server."))
-    }
-    if (flags.url !== undefined) return given({ url: flags.url })
-    return words?.[0] ? given({ command: words }) : Effect.fail(usage("Put the server's command after --."))
-  })
+/** `Argv.read` has seen to it that the server is named in one way only. */
+export const find = (flags: TargetFlags): Resolved => {
+  if (flags.server !== undefined) return named(flags.server, flags)
+  if (flags.config !== undefined || flags.input.length > 0) {
+    return Effect.fail(usage("--config and --input go with --server."))
+  }
+  if (flags.url !== undefined) return given({ url: flags.url })
+  return flags.program?.[0]
+    ? given({ command: flags.program })
+    : Effect.fail(usage("Put the server's command after --."))
+}
 
 const over = (
   own: Readonly<Record<string, Redacted.Redacted>>,

@@ -1,99 +1,88 @@
-/**
- * Puts the arguments into the one order that `@effect/cli` reads without surprises.
- *
- * Left to itself, it acts on `--version` in a server's command, takes a mistyped flag for an argument, lets a
- * switch swallow a following `on` or `1`, and trims values.
- */
+/** Reads the arguments against what the commands declare. A reason never quotes a flag's value, which may be a secret. */
+import * as Arr from "effect/Array"
 import * as Either from "effect/Either"
-import { noSuch } from "./suggest.js"
+import { parseArgs } from "node:util"
+import { type Declaration, flagsOf, type Parameter } from "./flags.js"
+import { namesOf, noSuch } from "./suggest.js"
 
-export type Arity = "switch" | "value" | "repeated"
-
-/** Each command's flags. */
-export type Grammar = ReadonlyMap<string, ReadonlyMap<string, Arity>>
-
-export interface Run {
-  readonly _tag: "Run"
-  /** For `@effect/cli`. */
-  readonly words: ReadonlyArray<string>
-  /** What follows `--`, untouched. */
-  readonly server: ReadonlyArray<string> | undefined
-}
-
-export type Invocation = Run | { readonly _tag: "Help"; readonly command: string | undefined }
-
-/** A flag's value passes through `@effect/cli` in quotes, so that it is neither trimmed nor taken for a flag. */
-const quote = (value: string): string => `"${value}"`
-
-export const unquote = (word: string): string => word.slice(1, -1)
+export type Invocation<Command> =
+  | { readonly _tag: "Version" }
+  | { readonly _tag: "Completions"; readonly shell: string }
+  | { readonly _tag: "Help"; readonly command: Command | undefined }
+  | { readonly _tag: "Run"; readonly command: Command; readonly values: object }
 
 interface Flag {
   readonly name: string
   readonly value: string | undefined
 }
 
-const tokenize = (words: ReadonlyArray<string>, takesValue: (name: string) => boolean) => {
-  const flags: Array<Flag> = []
-  const operands: Array<string> = []
-  const rest = words.toReversed()
-  for (let word = rest.pop(); word !== undefined; word = rest.pop()) {
-    const [, name, attached] = /^(-[^=]+)(?:=(.*))?$/s.exec(word) ?? []
-    if (name === undefined) operands.push(word)
-    else
-      flags.push({
-        name,
-        value: attached ?? (takesValue(name) && !rest.at(-1)?.startsWith("--") ? rest.pop() : undefined)
-      })
-  }
-  return { flags, operands }
+/** Flags may come before the command, so those of every command are known here. */
+const tokenize = (words: ReadonlyArray<string>, all: ReadonlyArray<Parameter>) => {
+  const valued = namesOf(all.filter(({ placeholder }) => placeholder !== undefined))
+  const options = Object.fromEntries(valued.map((name) => [name.slice(2), { type: "string" } as const]))
+  // `parseArgs` would take the next flag for a missing value, and read `-abc` as three flags.
+  const args = words.map((word, at) => {
+    if (valued.includes(word) && words[at + 1]?.startsWith("--")) return `${word}=`
+    return /^-[^-]/.test(word) && !valued.includes(words[at - 1] ?? "") ? word.slice(0, 2) : word
+  })
+  const { positionals, tokens } = parseArgs({ args, options, strict: false, tokens: true })
+  const flags = tokens
+    .filter((token) => token.kind === "option")
+    .map(({ index, value }): Flag => ({ name: words[index]?.split("=")[0] ?? "", value }))
+  return { flags, operands: positionals }
 }
 
-/** It never quotes a value, which may be a secret. */
-const faultOf = ({ name, value }: Flag, all: ReadonlyArray<Flag>, known: ReadonlyMap<string, Arity>) => {
-  const arity = known.get(name)
+const problemOf = ({ name, value }: Flag, all: ReadonlyArray<Flag>, known: ReadonlyArray<Parameter>) => {
+  const flag = known.find((one) => one.name === name)
   // As in `tools npx -y some-server`.
-  if (arity === undefined && /^-\w$/.test(name)) return `There is no flag "${name}". A server's command goes after --.`
-  if (arity === undefined) return noSuch("flag", name, [...known.keys()])
-  if (arity === "switch") return value === undefined ? undefined : `${name} takes no value.`
+  if (!flag && /^-\w$/.test(name)) return `There is no flag "${name}". A server's command goes after --.`
+  if (!flag) return noSuch("flag", name, namesOf(known))
+  if (flag.placeholder === undefined) return value === undefined ? undefined : `${name} takes no value.`
   if (!value || value.startsWith("--")) return `${name} needs a value.`
-  if (arity === "value" && all.filter((flag) => flag.name === name).length > 1) return `${name} is given twice.`
+  if (flag.count !== "repeated" && all.filter((one) => one.name === name).length > 1) return `${name} is given twice.`
 }
 
-export const read = (args: ReadonlyArray<string>, grammar: Grammar): Either.Either<Invocation, string> => {
+const valuesOf = (command: Declaration, flags: ReadonlyArray<Flag>, operands: Array<string>, program?: Array<string>) =>
+  Either.gen(function* () {
+    const known = flagsOf(command)
+    const problem = flags.map((flag) => problemOf(flag, flags, known)).find(Boolean)
+    if (problem !== undefined) return yield* Either.left(problem)
+    // Before the operands, since a server's command with no `--` in front would be taken for them.
+    const servers = flags.filter(({ name }) => name === "--url" || name === "--server").length + (program ? 1 : 0)
+    if ("url" in command.parameters && servers !== 1) {
+      const many = servers === 0 ? "a" : "only one"
+      return yield* Either.left(`Name ${many} server: --server NAME, --url URL, or -- and its command.`)
+    }
+    const missing = Object.values(command.parameters).filter(({ count }) => count === "required")[operands.length]
+    const [reasons, entries] = Arr.partitionMap(Object.entries(command.parameters), ([key, parameter]) => {
+      const texts = known.includes(parameter)
+        ? flags.flatMap(({ name, value = "" }) => (name === parameter.name ? [value] : []))
+        : operands.splice(0, parameter.count === "repeated" ? Infinity : 1)
+      return Either.map(parameter.parse(texts), (value) => [key, value] as const)
+    })
+    if (reasons.length > 0) return yield* Either.left(reasons.join("\n\n"))
+    if (missing) return yield* Either.left(`Missing argument ${missing.name}`)
+    if (operands.length > 0) return yield* Either.left(`Received unknown argument: '${operands[0]}'`)
+    return { ...Object.fromEntries(entries), program }
+  })
+
+export const read = <Command extends Declaration>(
+  args: ReadonlyArray<string>,
+  all: ReadonlyArray<Command>
+): Either.Either<Invocation<Command>, string> => {
   const cut = args.indexOf("--")
-  const [own, server] = cut === -1 ? [args, undefined] : [args.slice(0, cut), args.slice(cut + 1)]
-  const invoke = (...words: ReadonlyArray<string>) => Either.right<Invocation>({ _tag: "Run", words, server })
+  const [own, program] = cut === -1 ? [args] : [args.slice(0, cut), args.slice(cut + 1)]
   if (own[0]?.startsWith("--completions")) {
-    const [, shell] = /^--completions[= ](sh|bash|zsh|fish)$/.exec(own.join(" ")) ?? []
-    return shell ? invoke("--completions", shell) : Either.left("--completions needs one of: bash, zsh, fish.")
+    return Either.right({ _tag: "Completions", shell: own.join(" ").replace(/^--completions[= ]/, "") })
   }
-
-  const takesValue = (name: string) => [...grammar.values()].some((flags) => (flags.get(name) ?? "switch") !== "switch")
-  const { flags, operands } = tokenize(own, takesValue)
-  const has = (...names: ReadonlyArray<string>) => flags.some((flag) => names.includes(flag.name))
-  const [command, ...rest] = operands[0] === "help" ? operands.slice(1) : operands
-  const wantsHelp = operands[0] === "help" || has("--help", "-h")
-  if (has("--version")) return invoke("--version")
-  if (command === undefined) {
-    return wantsHelp || args.length === 0
-      ? Either.right({ _tag: "Help", command })
-      : Either.left("Give a command, such as tools.")
-  }
-
-  const known = grammar.get(command)
-  if (known === undefined) return Either.left(noSuch("command", command, [...grammar.keys()]))
+  const { flags, operands } = tokenize(own, all.flatMap(flagsOf))
+  const has = (name: string) => flags.some((flag) => flag.name === name)
+  if (has("--version")) return Either.right({ _tag: "Version" })
+  const [name, ...rest] = operands[0] === "help" ? operands.slice(1) : operands
+  const command = all.find((one) => one.name === name)
+  if (name !== undefined && !command) return Either.left(noSuch("command", name, namesOf(all)))
+  const wantsHelp = args.length === 0 || operands[0] === "help" || has("--help") || has("-h")
   if (wantsHelp) return Either.right({ _tag: "Help", command })
-  const fault = flags.map((flag) => faultOf(flag, flags, known)).find(Boolean)
-  if (fault !== undefined) return Either.left(fault)
-  const switches = new Set(flags.flatMap(({ name, value }) => (value === undefined ? [name] : [])))
-  const valued = flags.flatMap(({ name, value }) => (value === undefined ? [] : [name, quote(value)]))
-  return invoke(command, ...valued, ...switches, "--", ...rest)
-}
-
-/** Checked before the operands are, since a server's command with no `--` in front would be taken for them. */
-export const namingFault = ({ server, words }: Run, grammar: Grammar): string | undefined => {
-  if (!grammar.get(words[0] ?? "")?.has("--url")) return undefined
-  const count = words.filter((word) => word === "--url" || word === "--server").length + (server ? 1 : 0)
-  if (count === 1) return undefined
-  return `Name ${count === 0 ? "a" : "only one"} server: --server NAME, --url URL, or -- and its command.`
+  if (!command) return Either.left("Give a command, such as tools.")
+  return Either.map(valuesOf(command, flags, rest, program), (values) => ({ _tag: "Run", command, values }))
 }

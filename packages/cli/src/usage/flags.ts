@@ -1,61 +1,92 @@
-/** The flags that commands share. Each means the same wherever it appears. */
-import * as Args from "@effect/cli/Args"
-import * as HelpDoc from "@effect/cli/HelpDoc"
-import * as Options from "@effect/cli/Options"
-import * as ValidationError from "@effect/cli/ValidationError"
+/** How a command declares its flags and operands, and those that commands share. Each means the same wherever it appears. */
 import { ProtocolVersion } from "effect-mcp-client/McpSchema"
 import type * as Duration from "effect/Duration"
-import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import * as Option from "effect/Option"
-import { unquote } from "./argv.js"
 import * as Values from "./values.js"
 
 type Parse<A> = (text: string) => Either.Either<A, string>
 
-const described = (name: string, placeholder: string, description: string) =>
-  Options.text(name).pipe(Options.withPseudoName(placeholder), Options.withDescription(description))
+export interface Parameter<A = unknown> {
+  /** Such as `--url` for a flag, or `<tool>` for an operand. */
+  readonly name: string
+  /** Stands for the value of a flag that takes one. */
+  readonly placeholder?: string
+  readonly description: string
+  readonly count: "required" | "optional" | "repeated"
+  /** From the text of each time that it was given. */
+  readonly parse: (texts: ReadonlyArray<string>) => Either.Either<A, string>
+}
 
-const checked = <A>(name: string, result: Either.Either<A, string>) =>
-  Effect.mapError(result, (reason) => ValidationError.invalidValue(HelpDoc.p(`--${name} ${reason}`)))
+export type Declared<A> = { readonly [K in keyof A]: Parameter<A[K]> }
 
-export const toggle = (name: string, description: string): Options.Options<boolean> =>
-  Options.withDescription(Options.boolean(name), description)
+export interface Declaration {
+  readonly name: string
+  /** Its line in the overview. */
+  readonly summary: string
+  readonly parameters: Readonly<Record<string, Parameter>>
+}
 
-export const optional = <A>(
-  name: string,
-  placeholder: string,
-  description: string,
-  parse: Parse<A>
-): Options.Options<A | undefined> =>
-  Options.mapEffect(
-    Options.optional(described(name, placeholder, description)),
-    Option.match({ onNone: () => Effect.succeed(undefined), onSome: (text) => checked(name, parse(unquote(text))) })
-  )
+export const flagsOf = ({ parameters }: Declaration): Array<Parameter> =>
+  Object.values(parameters).filter(({ name }) => name.startsWith("--"))
 
-export const text = (name: string, placeholder: string, description: string): Options.Options<string | undefined> =>
-  optional(name, placeholder, description, Either.right)
+export const toggle = (name: string, description: string): Parameter<boolean> => ({
+  name: `--${name}`,
+  description,
+  count: "optional",
+  parse: (texts) => Either.right(texts.length > 0)
+})
 
 export const repeated = <A>(
   name: string,
   placeholder: string,
   description: string,
   parse: Parse<A>
-): Options.Options<ReadonlyArray<A>> =>
-  Options.mapEffect(Options.repeated(described(name, placeholder, description)), (texts) =>
-    checked(name, Either.all(texts.map(unquote).map(parse)))
-  )
+): Parameter<ReadonlyArray<A>> => ({
+  name: `--${name}`,
+  placeholder,
+  description,
+  count: "repeated",
+  parse: (texts) => Either.mapLeft(Either.all(texts.map(parse)), (reason) => `--${name} ${reason}`)
+})
 
-export const operand = (name: string, description: string): Args.Args<string> =>
-  Args.withDescription(Args.text({ name }), description)
+/** At most one of what could be repeated. */
+export const single = <A>(many: Parameter<ReadonlyArray<A>>): Parameter<A | undefined> => ({
+  ...many,
+  count: "optional",
+  parse: (texts) => Either.map(many.parse(texts), ([first]) => first)
+})
+
+export const optional = <A>(...flag: Parameters<typeof repeated<A>>): Parameter<A | undefined> =>
+  single(repeated(...flag))
+
+export const text = (name: string, placeholder: string, description: string): Parameter<string | undefined> =>
+  optional(name, placeholder, description, Either.right)
+
+export const operands = (name: string, description: string): Parameter<ReadonlyArray<string>> => ({
+  name: `<${name}>`,
+  description,
+  count: "repeated",
+  parse: Either.right
+})
+
+export const operand = (name: string, description: string): Parameter<string> => ({
+  ...operands(name, description),
+  count: "required",
+  parse: ([first = ""]) => Either.right(first)
+})
+
+/** Every command is given the words after `--`, untouched. */
+export interface Program {
+  readonly program: ReadonlyArray<string> | undefined
+}
 
 export interface ConfigFlags {
   readonly config: string | undefined
   readonly input: ReadonlyArray<Values.Pair>
 }
 
-/** Which server is meant, unless its command follows `--`. */
-export interface TargetFlags extends ConfigFlags {
+/** Which server is meant. */
+export interface TargetFlags extends ConfigFlags, Program {
   readonly url: string | undefined
   readonly server: string | undefined
 }
@@ -69,20 +100,18 @@ export interface ServerFlags extends TargetFlags {
   readonly verbose: boolean
 }
 
-type Declared<A> = { readonly [K in keyof A]: Options.Options<A[K]> }
-
 export const config: Declared<ConfigFlags> = {
   config: text("config", "FILE", "The config file to read. Default: the usual places."),
   input: repeated("input", "ID=VALUE", "The value of an input that the config file asks for.", Values.pair)
 }
 
-export const target: Declared<TargetFlags> = {
+export const target: Declared<Omit<TargetFlags, "program">> = {
   url: text("url", "URL", "The server at this URL."),
   server: text("server", "NAME", "The server of this name in a config file."),
   ...config
 }
 
-export const server: Declared<ServerFlags> = {
+export const server: Declared<Omit<ServerFlags, "program">> = {
   ...target,
   header: repeated("header", "'NAME: VALUE'", "A header to send to a remote server.", Values.header),
   env: repeated("env", "NAME[=VALUE]", "A variable for a local server. A name alone passes on yours.", (text) =>
@@ -99,18 +128,18 @@ export const server: Declared<ServerFlags> = {
   verbose: toggle("verbose", "Show the server's stderr and log, and what was skipped.")
 }
 
-export const json: Options.Options<boolean> = toggle("json", "Print only the result, as JSON.")
+export const json: Parameter<boolean> = toggle("json", "Print only the result, as JSON.")
 
-export const save: Options.Options<string | undefined> = text(
+export const save: Parameter<string | undefined> = text(
   "save",
   "FOLDER",
   "Save images, audio and resources in this folder. No file is overwritten."
 )
 
-export const args: Options.Options<string | undefined> = text(
+export const args: Parameter<string | undefined> = text(
   "args",
   "JSON",
   "The arguments as a JSON object, or - to read it from stdin."
 )
 
-export const pairs: Args.Args<Array<string>> = Args.repeated(operand("key=value", "An argument. It wins over --args."))
+export const pairs: Parameter<ReadonlyArray<string>> = operands("key=value", "An argument. It wins over --args.")

@@ -1,20 +1,10 @@
-/**
- * The help texts and the grammar, both read from the commands' own declarations. The help that `@effect/cli` prints
- * spends eight lines on each flag, and its overview repeats every flag of every command.
- */
-import * as CliConfig from "@effect/cli/CliConfig"
-import * as Command from "@effect/cli/Command"
-import * as HelpDoc from "@effect/cli/HelpDoc"
-import type { Usage } from "@effect/cli/Usage"
-import * as Option from "effect/Option"
-import { stripVTControlCharacters } from "node:util"
-import type { Subcommand } from "../commands/command.js"
+/** The help texts, made from the commands' own declarations. */
 import * as Layout from "../output/layout.js"
-import type * as Argv from "./argv.js"
+import type { Declaration, Parameter } from "./flags.js"
 
 export const name = "effect-mcp-client"
 
-export const overview = (all: ReadonlyArray<Subcommand>): string => `Usage: ${name} COMMAND [ARGUMENTS] [FLAGS] SERVER
+export const overview = (all: ReadonlyArray<Declaration>): string => `Usage: ${name} COMMAND [ARGUMENTS] [FLAGS] SERVER
 
 Try an MCP server from a terminal.
 
@@ -31,38 +21,16 @@ Example:
 
 For a command's flags, run "${name} COMMAND --help".`
 
-const paragraphsOf = (doc: HelpDoc.HelpDoc): ReadonlyArray<string> =>
-  stripVTControlCharacters(HelpDoc.toAnsiText(doc))
-    .trim()
-    .split(/\n\s*\n/)
+const termOf = ({ count, name, placeholder }: Parameter): string =>
+  `${name}${placeholder === undefined ? "" : ` ${placeholder}`}${count === "repeated" ? "..." : ""}`
 
-/** Each argument and flag with its description, which follows a paragraph on its type. */
-const rowsOf = (doc: HelpDoc.HelpDoc): ReadonlyArray<readonly [string, string]> => {
-  if (doc._tag === "Sequence") return [...rowsOf(doc.left), ...rowsOf(doc.right)]
-  if (doc._tag !== "DescriptionList") return []
-  return doc.definitions.map(([term, text]) => [paragraphsOf(HelpDoc.p(term)).join(""), paragraphsOf(text)[1] ?? ""])
+export const of = (command: Declaration): string => {
+  const parameters = Object.values(command.parameters)
+  const operands = parameters
+    .filter((one) => one.name.startsWith("<"))
+    .map((one) => (one.count === "required" ? termOf(one) : `[${termOf(one)}]`))
+  const program = "env" in command.parameters ? ["[-- PROGRAM [ARGUMENTS]]"] : []
+  const usage = [name, command.name, ...operands, "[FLAGS]", ...program].join(" ")
+  const rows = parameters.map((one) => [termOf(one), one.description])
+  return `Usage: ${usage}\n\n${command.summary}\n\n${Layout.indent(Layout.table(rows))}`
 }
-
-const operandsOf = (part: Usage): ReadonlyArray<string> => {
-  if ("left" in part) return [...operandsOf(part.left), ...operandsOf(part.right)]
-  if ("usage" in part) return operandsOf(part.usage).map((word) => `[${word}${part._tag === "Repeated" ? "..." : ""}]`)
-  return part._tag === "Named" ? part.names.filter((word) => word.startsWith("<")) : []
-}
-
-export const of = (one: Subcommand): string => {
-  const rows = rowsOf(Command.getHelp(one.command, CliConfig.make({ showBuiltIns: false })))
-  const server = rows.some(([term]) => term.startsWith("--env")) ? ["[-- PROGRAM [ARGUMENTS]]"] : []
-  const words = [name, one.name, ...operandsOf(Command.getUsage(one.command)), "[FLAGS]", ...server]
-  return `Usage: ${words.join(" ")}\n\n${one.summary}\n\n${Layout.indent(Layout.table(rows))}`
-}
-
-const flagsOf = (part: Usage, isRepeated = false): ReadonlyArray<readonly [string, Argv.Arity]> => {
-  if ("left" in part) return [...flagsOf(part.left), ...flagsOf(part.right)]
-  if ("usage" in part) return flagsOf(part.usage, isRepeated || part._tag === "Repeated")
-  if (part._tag !== "Named") return []
-  const arity = Option.isNone(part.acceptedValues) ? "switch" : isRepeated ? "repeated" : "value"
-  return part.names.flatMap((flag) => (flag.startsWith("-") ? [[flag, arity] as const] : []))
-}
-
-export const grammar = (all: ReadonlyArray<Subcommand>): Argv.Grammar =>
-  new Map(all.map((one) => [one.name, new Map(flagsOf(Command.getUsage(one.command)))]))

@@ -35,6 +35,8 @@ export const nearest = (word: string, names: Iterable<string>): string | undefin
   return best?.name
 }
 
+export const namesOf = (items: ReadonlyArray<{ readonly name: string }>): Array<string> => items.map(({ name }) => name)
+
 /** Says that there is no such thing, and then which one is meant or which there are. */
 export const noSuch = (kind: string, word: string, names: ReadonlyArray<string>): string => {
   const meant = nearest(word, names)

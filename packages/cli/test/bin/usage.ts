@@ -1,4 +1,5 @@
 import { describe, expect, it } from "@effect/vitest"
+import { execFileSync } from "node:child_process"
 import { readFileSync } from "node:fs"
 import { bundle, control, inRepo, manifest, unruly, user } from "./harness.js"
 
@@ -55,6 +56,23 @@ describe("usage", () => {
     expect(journal()).toEqual([])
   })
 
+  it("completes commands and flags", async () => {
+    const scriptOf = async (shell: string) => (await user().run("--completions", shell)).stdout
+    const script = await scriptOf("bash")
+    const complete = (...words: Array<string>) => {
+      const press = 'COMP_WORDS=("$0" "$@"); COMP_CWORD=$#; _effect-mcp-client; echo "${COMPREPLY[*]}"'
+      return execFileSync("bash", ["-c", `${script}${press}`, "effect-mcp-client", ...words], {
+        encoding: "utf8"
+      }).trim()
+    }
+    expect([complete("lo"), complete("call", "login", "--no"), complete("call", "--save", "")]).toEqual([
+      "login logout",
+      "--no-validate --no-browser",
+      ""
+    ])
+    for (const shell of ["zsh", "fish"]) expect(await scriptOf(shell)).toContain("callback-port")
+  })
+
   it("hands a server its arguments untouched, and only the variables that were named", async () => {
     const args = ["--version", "--help", "--log-level", "--", "${HOME}", "$HOME", "~", "a b", ""]
     const { run } = user({ PASSED: "yes", KEPT: "no" })
@@ -66,7 +84,7 @@ describe("usage", () => {
 
   it("comes with the licences of what it bundles", () => {
     const notices = readFileSync(`${bundle}/THIRD-PARTY-NOTICES.txt`, "utf8")
-    for (const name of ["effect", "@effect/cli", "undici", "ws"]) {
+    for (const name of ["effect", "@effect/platform", "undici", "ws"]) {
       expect(notices).toContain(readFileSync(inRepo(`node_modules/${name}/LICENSE`), "utf8").trim())
       expect(notices).toMatch(new RegExp(`^${name} \\d`, "m"))
     }
