@@ -79,7 +79,7 @@ describe("the variables of a URI template", () => {
     ["x://{owner}/{+path*}{/rev:7}{?q,page}", ["owner", "path", "page"], undefined],
     ["x://resource/{resourceId}", ["resource"], expect.stringContaining('Did you mean "resourceId"?')],
     ["x://{owner}/{+path}", ["owner"], "The URI has the variable {path}. Add path=VALUE."]
-  ])("checks %s against %j", (template, keys, fault) => expect(Template.faultOf(template, keys)).toEqual(fault))
+  ])("checks %s against %j", (template, keys, problem) => expect(Template.problemOf(template, keys)).toEqual(problem))
 })
 
 describe("an answer in a form", () => {

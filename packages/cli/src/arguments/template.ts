@@ -4,7 +4,7 @@ import { noSuch } from "../usage/suggest.js"
 /** With one of these operators, a variable that is left out takes its separator with it, and the URI stays whole. */
 const expression = /\{(?:([#./;?&])|\+)?([^{}]*)\}/g
 
-export const faultOf = (template: string, keys: ReadonlyArray<string>): string | undefined => {
+export const problemOf = (template: string, keys: ReadonlyArray<string>): string | undefined => {
   const variables = Array.from(template.matchAll(expression)).flatMap(([, operator, list = ""]) =>
     list.split(",").map((spec) => ({ name: spec.replace(/[:*].*/, ""), isRequired: operator === undefined }))
   )

@@ -4,28 +4,28 @@ import type { Tool } from "effect-mcp-client/McpSchema"
 import * as Effect from "effect/Effect"
 import * as Arguments from "../arguments/arguments.js"
 import { fieldsOf } from "../arguments/shape.js"
-import { faultOf } from "../arguments/validate.js"
+import { problemOf } from "../arguments/validate.js"
 import { Failure, usage } from "../Failure.js"
 import * as Layout from "../output/layout.js"
 import * as Render from "../output/render.js"
 import * as Save from "../output/save.js"
-import * as Session from "../server/session.js"
+import * as Connection from "../server/connect.js"
 import * as Terminal from "../terminal/terminal.js"
 import * as Flags from "../usage/flags.js"
 import * as Command from "./command.js"
 
-const misfit = (tool: Tool) => (reason: string) =>
+const invalidArguments = (tool: Tool) => (reason: string) =>
   usage(`The arguments do not fit ${Render.toolSignature(tool)}:\n  ${reason}`)
 
 const validated = (tool: Tool, given: Arguments.Given) =>
   Effect.gen(function* () {
     const schema = tool.inputSchema
-    const args = yield* Effect.mapError(Arguments.typed(given, schema), misfit(tool))
+    const args = yield* Effect.mapError(Arguments.typed(given, schema), invalidArguments(tool))
     const declared = [...fieldsOf(schema).keys()]
     const isOpen = declared.length === 0 || Boolean(schema.additionalProperties ?? schema.patternProperties)
     if (!isOpen) yield* Command.warnOfUndeclared(args, declared)
-    const fault = yield* faultOf(schema, args)
-    return fault === undefined ? args : yield* misfit(tool)(fault)
+    const problem = yield* problemOf(schema, args)
+    return problem === undefined ? args : yield* invalidArguments(tool)(problem)
   })
 
 export const call: Command.Command = Command.make(
@@ -35,7 +35,7 @@ export const call: Command.Command = Command.make(
     tool: Flags.operand("tool", "The tool's name."),
     pairs: Flags.pairs,
     args: Flags.args,
-    noValidate: Flags.toggle("no-validate", "Call the tool even if it is not listed, or the arguments do not fit."),
+    noValidate: Flags.boolean("no-validate", "Call the tool even if it is not listed, or the arguments do not fit."),
     save: Flags.save,
     ...Flags.server,
     json: Flags.json
@@ -45,7 +45,7 @@ export const call: Command.Command = Command.make(
       const { tool: name } = flags
       const given = yield* Command.given(flags)
       const save = yield* Save.prepare(flags.save)
-      const { mask, mcp, permits, tools } = yield* Session.open(flags)
+      const { mask, mcp, permits, tools } = yield* Connection.open(flags)
       // An allow list keeps out a mistyped name too, which is better answered with a suggestion.
       if (!permits({ name }) && (flags.noValidate || (yield* mcp.listTools()).some((one) => one.name === name))) {
         return yield* usage(`The config entry of ${mcp.name} turns off the tool "${name}".`)
@@ -53,10 +53,10 @@ export const call: Command.Command = Command.make(
       const lookUp = Effect.flatMap(tools, (all) => Command.pick("tool", name, all))
       const tool = yield* flags.noValidate ? Effect.orElseSucceed(lookUp, () => ({ name, inputSchema: {} })) : lookUp
       const args = yield* flags.noValidate
-        ? Effect.mapError(Arguments.typed(given, tool.inputSchema), misfit(tool))
+        ? Effect.mapError(Arguments.typed(given, tool.inputSchema), invalidArguments(tool))
         : validated(tool, given)
 
-      const result = yield* mcp.callTool(name, args, Session.withProgress)
+      const result = yield* mcp.callTool(name, args, Connection.withProgress)
       if (!result.isError) yield* Command.output(flags, result, () => Render.toolResult(result))
       // A failure often quotes the request that was refused, credentials and all.
       else if (flags.json) yield* Terminal.printJson(mapStrings(result, mask))

@@ -8,7 +8,7 @@ import * as Generator from "../generate/generate.js"
 import { projectMajor } from "../generate/project.js"
 import type { Major } from "../generate/syntax.js"
 import * as Layout from "../output/layout.js"
-import * as Session from "../server/session.js"
+import * as Connection from "../server/connect.js"
 import * as Terminal from "../terminal/terminal.js"
 import * as Flags from "../usage/flags.js"
 import * as Values from "../usage/values.js"
@@ -29,7 +29,8 @@ const existing = (file: string) =>
   )
 
 /** A server that has gone before the file is touched leaves the file as it was. */
-const toolsOf = (flags: Flags.ServerFlags) => Effect.scoped(Effect.flatMap(Session.open(flags), ({ tools }) => tools))
+const toolsOf = (flags: Flags.ServerFlags) =>
+  Effect.scoped(Effect.flatMap(Connection.open(flags), ({ tools }) => tools))
 
 const moduleOf = (flags: GenerateFlags) =>
   Effect.gen(function* () {
@@ -76,7 +77,7 @@ export const generate: Command.Command = Command.make(
   "Write a TypeScript module of typed McpTool definitions.",
   {
     out: Flags.text("out", "FILE", "The module's file. Default: print it."),
-    check: Flags.toggle("check", "Write nothing, and fail if the server has drifted from the file."),
+    check: Flags.boolean("check", "Write nothing, and fail if the server has drifted from the file."),
     effect: Flags.optional(
       "effect",
       "3|4",

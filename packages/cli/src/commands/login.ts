@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { usage } from "../Failure.js"
-import { remote } from "../server/session.js"
+import { remote } from "../server/connect.js"
 import * as Target from "../server/target.js"
 import * as Terminal from "../terminal/terminal.js"
 import * as Flags from "../usage/flags.js"
@@ -20,7 +20,7 @@ export const login: Command.Command = Command.make(
   "login",
   "Log in to a remote server, and keep the login for the other commands.",
   {
-    device: Flags.toggle("device", "Enter a code on any device, in place of a browser on this one."),
+    device: Flags.boolean("device", "Enter a code on any device, in place of a browser on this one."),
     noBrowser,
     scope: Flags.repeated("scope", "SCOPE", "A scope to ask for. Default: those that the server names.", Either.right),
     clientId: Flags.text("client-id", "ID", "A client that was registered beforehand. Default: register one."),

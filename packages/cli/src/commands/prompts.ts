@@ -4,7 +4,7 @@ import * as Arguments from "../arguments/arguments.js"
 import { usage } from "../Failure.js"
 import * as Render from "../output/render.js"
 import * as Save from "../output/save.js"
-import * as Session from "../server/session.js"
+import * as Connection from "../server/connect.js"
 import * as Flags from "../usage/flags.js"
 import * as Command from "./command.js"
 
@@ -14,7 +14,7 @@ export const prompts: Command.Command = Command.make(
   { ...Flags.server, json: Flags.json },
   (flags) =>
     Effect.gen(function* () {
-      const all = yield* (yield* Session.open(flags)).mcp.listPrompts()
+      const all = yield* (yield* Connection.open(flags)).mcp.listPrompts()
       yield* Command.output(flags, { prompts: all }, () => Render.prompts(all), "The server has no prompts.")
     })
 )
@@ -34,7 +34,7 @@ export const prompt: Command.Command = Command.make(
     Effect.gen(function* () {
       const args = yield* Effect.mapError(Arguments.texts(yield* Command.given(flags)), usage)
       const save = yield* Save.prepare(flags.save)
-      const { mcp } = yield* Session.open(flags)
+      const { mcp } = yield* Connection.open(flags)
       const found = yield* Command.pick("prompt", flags.prompt, yield* mcp.listPrompts())
       const declared = (found.arguments ?? []).map(({ name }) => name)
       yield* Command.warnOfUndeclared(args, declared)
@@ -42,7 +42,7 @@ export const prompt: Command.Command = Command.make(
       if (missing) {
         return yield* usage(`The arguments do not fit ${Render.promptSignature(found)}:\n  ${missing.name}: is missing`)
       }
-      const result = yield* mcp.getPrompt(found.name, args, Session.withProgress)
+      const result = yield* mcp.getPrompt(found.name, args, Connection.withProgress)
       yield* Command.output(flags, result, () => Render.promptResult(result))
       yield* save(result.messages.map((message) => message.content))
     })

@@ -5,7 +5,7 @@ import * as Template from "../arguments/template.js"
 import { usage } from "../Failure.js"
 import * as Render from "../output/render.js"
 import * as Save from "../output/save.js"
-import * as Session from "../server/session.js"
+import * as Connection from "../server/connect.js"
 import * as Flags from "../usage/flags.js"
 import * as Command from "./command.js"
 
@@ -15,7 +15,7 @@ export const resources: Command.Command = Command.make(
   { ...Flags.server, json: Flags.json },
   (flags) =>
     Effect.gen(function* () {
-      const { mcp } = yield* Session.open(flags)
+      const { mcp } = yield* Connection.open(flags)
       const result = yield* Effect.all({
         resources: mcp.listResources(),
         resourceTemplates: mcp.listResourceTemplates()
@@ -40,12 +40,12 @@ export const read: Command.Command = Command.make(
     Effect.gen(function* () {
       const variables = yield* Effect.mapError(Arguments.texts(yield* Command.given(flags)), usage)
       const keys = Object.keys(variables)
-      const fault = keys.length === 0 ? undefined : Template.faultOf(flags.uri, keys)
-      if (fault !== undefined) return yield* usage(fault)
+      const problem = keys.length === 0 ? undefined : Template.problemOf(flags.uri, keys)
+      if (problem !== undefined) return yield* usage(problem)
       const uri = keys.length === 0 ? flags.uri : { uriTemplate: flags.uri, variables }
       const save = yield* Save.prepare(flags.save)
-      const { mcp } = yield* Session.open(flags)
-      const result = yield* mcp.readResource(uri, Session.withProgress)
+      const { mcp } = yield* Connection.open(flags)
+      const result = yield* mcp.readResource(uri, Connection.withProgress)
       if (flags.json || flags.save === undefined)
         yield* Command.output(flags, result, () => Render.resourceResult(result))
       yield* save(result.contents.map((resource) => ({ type: "resource", resource })))

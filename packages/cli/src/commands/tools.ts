@@ -1,7 +1,7 @@
 /** `tools`: the list, or one tool in full. */
 import * as Effect from "effect/Effect"
 import * as Render from "../output/render.js"
-import * as Session from "../server/session.js"
+import * as Connection from "../server/connect.js"
 import * as Flags from "../usage/flags.js"
 import * as Command from "./command.js"
 
@@ -11,7 +11,7 @@ export const tools: Command.Command = Command.make(
   { tool: Flags.single(Flags.operands("tool", "The tool to describe in full.")), ...Flags.server, json: Flags.json },
   (flags) =>
     Effect.gen(function* () {
-      const all = yield* (yield* Session.open(flags)).tools
+      const all = yield* (yield* Connection.open(flags)).tools
       if (flags.tool === undefined) {
         return yield* Command.output(flags, { tools: all }, () => Render.tools(all), "The server has no tools.")
       }

@@ -7,7 +7,7 @@ import * as Stream from "effect/Stream"
 import { from, usage } from "../Failure.js"
 import * as Layout from "../output/layout.js"
 import * as Render from "../output/render.js"
-import * as Session from "../server/session.js"
+import * as Connection from "../server/connect.js"
 import * as Terminal from "../terminal/terminal.js"
 import * as Flags from "../usage/flags.js"
 import { noSuch } from "../usage/suggest.js"
@@ -41,7 +41,7 @@ const list = <A>(event: string, lists: Stream.Stream<ReadonlyArray<A>, McpError>
     })
   )
 
-const eventsOf = ({ mask, mcp, permits }: Session.Session, topic: string): Events => {
+const eventsOf = ({ mask, mcp, permits }: Connection.Connection, topic: string): Events => {
   switch (topic) {
     case "tools": {
       const permitted = Stream.map(mcp.watchTools, (tools) => tools.filter(permits))
@@ -80,16 +80,16 @@ export const watch: Command.Command = Command.make(
       const wanted = new Set(flags.topics.length > 0 ? flags.topics : topics)
       const unknown = [...wanted].find((topic) => !topics.includes(topic) && !topic.includes(":"))
       if (unknown !== undefined) return yield* usage(noSuch("topic", unknown, topics))
-      const session = yield* Session.open(flags, {
+      const connection = yield* Connection.open(flags, {
         reconnect: undefined,
         ...(wanted.has("logs") && { logLevel: "debug" })
       })
 
-      const sources = Array.from(wanted, (topic) => eventsOf(session, topic))
+      const sources = Array.from(wanted, (topic) => eventsOf(connection, topic))
       const printing = Stream.runForEach(Stream.mergeAll(sources, { concurrency: "unbounded" }), ({ json, text }) =>
         flags.json ? Terminal.printJson(json, 0) : Terminal.print(text)
       )
-      const following = Stream.runForEach(session.mcp.status.changes, (status) => {
+      const following = Stream.runForEach(connection.mcp.status.changes, (status) => {
         if (status._tag === "Down") return Effect.fail(status.error)
         return status._tag === "Connected" ? Effect.void : Terminal.note(`Reconnecting. ${from(status.error).text}`)
       })

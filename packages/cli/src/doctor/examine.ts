@@ -11,7 +11,7 @@ import * as Either from "effect/Either"
 import * as Fiber from "effect/Fiber"
 import * as Stream from "effect/Stream"
 import * as Layout from "../output/layout.js"
-import * as Session from "../server/session.js"
+import * as Connection from "../server/connect.js"
 import type { Target } from "../server/target.js"
 import type { ServerFlags } from "../usage/flags.js"
 import * as Findings from "./findings.js"
@@ -67,7 +67,7 @@ const gather = <A>(events: Stream.Stream<A>) =>
 
 const visit = (target: Target, flags: ServerFlags, lifetime: Findings.Lifetime) =>
   Effect.gen(function* () {
-    const [time, { mask, mcp }] = yield* Effect.timed(Session.openTarget(target, flags, { mayLogIn: false }))
+    const [time, { mask, mcp }] = yield* Effect.timed(Connection.openTarget(target, flags, { mayLogIn: false }))
     const [diagnostics, stderr] = [yield* gather(mcp.diagnostics), yield* gather(mcp.stderr)]
     const found = [
       Findings.start(Duration.toMillis(time), lifetime),

@@ -79,7 +79,7 @@ const builders: Readonly<Record<string, (rules: Rules, context: Context) => Shap
 }
 
 /** The keywords that tell which type a schema without one was written for. */
-const telling = Object.entries({
+const keywordsByType = Object.entries({
   string: "minLength maxLength pattern",
   number: "minimum maximum exclusiveMinimum exclusiveMaximum multipleOf",
   array: "items prefixItems minItems maxItems uniqueItems",
@@ -111,7 +111,7 @@ export const shapeOf = (rules: Rules, context: Context): Shape => {
   const build = (chosen: ReadonlyArray<string>) =>
     union(chosen.map((type) => builders[type]?.(rules, context) ?? never))
   if (stated.length > 0) return build(types)
-  const implied = telling
+  const implied = keywordsByType
     .filter(([, names]) => names.split(" ").some((name) => rules.some((rule) => rule[name] !== undefined)))
     .map(([type]) => type)
   if (implied.length === 0) return unknown

@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { valueOf } from "../arguments/arguments.js"
 import { type Field, fieldsOf, type Shape } from "../arguments/shape.js"
-import { faultOf } from "../arguments/validate.js"
+import { problemOf } from "../arguments/validate.js"
 import * as Layout from "../output/layout.js"
 import * as Render from "../output/render.js"
 import * as Terminal from "./terminal.js"
@@ -69,9 +69,9 @@ const fill = (ask: Ask, name: string, field: Field, schema: JsonObject) =>
       const line = yield* ask(question(field))
       if (line === "" && (!field.isRequired || field.default !== undefined)) return []
       const answer = line === "" ? Either.left("an answer is needed") : answerOf(line, field)
-      const fault = Either.isLeft(answer) ? answer.left : yield* faultOf(schema, answer.right, { formats: true })
-      if (Either.isRight(answer) && fault === undefined) return [[name, answer.right] as const]
-      yield* Terminal.note(`  Try again: ${fault}.`)
+      const problem = Either.isLeft(answer) ? answer.left : yield* problemOf(schema, answer.right, { formats: true })
+      if (Either.isRight(answer) && problem === undefined) return [[name, answer.right] as const]
+      yield* Terminal.note(`  Try again: ${problem}.`)
     }
   })
 

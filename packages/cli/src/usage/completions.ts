@@ -1,12 +1,12 @@
 /** A completion script for each shell. It offers the commands, then a command's flags, and otherwise files. */
-import { type Declaration, flagsOf, type Parameter, toggle } from "./flags.js"
+import { boolean, type Declaration, flagsOf, type Parameter } from "./flags.js"
 import { name } from "./help.js"
 import { namesOf } from "./suggest.js"
 
 type Script = (all: ReadonlyArray<Declaration>) => ReadonlyArray<string>
 
-const help = toggle("help", "Show the help.")
-const general = [help, toggle("version", "Print the version."), toggle("completions", "Print a completion script.")]
+const help = boolean("help", "Show the help.")
+const general = [help, boolean("version", "Print the version."), boolean("completions", "Print a completion script.")]
 
 const quoted = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`
 

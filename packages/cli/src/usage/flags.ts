@@ -29,7 +29,7 @@ export interface Declaration {
 export const flagsOf = ({ parameters }: Declaration): Array<Parameter> =>
   Object.values(parameters).filter(({ name }) => name.startsWith("--"))
 
-export const toggle = (name: string, description: string): Parameter<boolean> => ({
+export const boolean = (name: string, description: string): Parameter<boolean> => ({
   name: `--${name}`,
   description,
   count: "optional",
@@ -124,11 +124,11 @@ export const server: Declared<Omit<ServerFlags, "program">> = {
     "The MCP revision to insist on. Default: auto.",
     Values.oneOf(["auto", ...ProtocolVersion.literals])
   ),
-  noBrowser: toggle("no-browser", "For a login, only print the URL to open."),
-  verbose: toggle("verbose", "Show the server's stderr and log, and what was skipped.")
+  noBrowser: boolean("no-browser", "For a login, only print the URL to open."),
+  verbose: boolean("verbose", "Show the server's stderr and log, and what was skipped.")
 }
 
-export const json: Parameter<boolean> = toggle("json", "Print only the result, as JSON.")
+export const json: Parameter<boolean> = boolean("json", "Print only the result, as JSON.")
 
 export const save: Parameter<string | undefined> = text(
   "save",

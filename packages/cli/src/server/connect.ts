@@ -18,7 +18,7 @@ import type { ServerFlags } from "../usage/flags.js"
 import type * as Remote from "./remote.js"
 import * as Target from "./target.js"
 
-export interface Session {
+export interface Connection {
   readonly mcp: McpClient
   /** Whether the config entry's allow and deny lists let a tool through. */
   readonly permits: (tool: { readonly name: string }) => boolean
@@ -37,7 +37,7 @@ export interface Options extends Pick<McpConfig.ConnectOptions, "logLevel" | "re
 export const remote: Effect.Effect<typeof Remote> = Effect.promise(() => import("./remote.js"))
 
 /** What `--verbose` shows. It ends when the client closes. */
-const commentary = (mcp: McpClient): Stream.Stream<string> =>
+const verboseLines = (mcp: McpClient): Stream.Stream<string> =>
   Stream.mergeAll(
     [
       Stream.map(mcp.stderr, (line) => `stderr: ${line}`),
@@ -51,18 +51,18 @@ export const openTarget = (
   target: Target.Target,
   { noBrowser, protocol, verbose }: ServerFlags,
   { mayLogIn = true, ...own }: Options = {}
-): Effect.Effect<Session, LibraryError, NodeContext | Scope> =>
+): Effect.Effect<Connection, LibraryError, NodeContext | Scope> =>
   Effect.gen(function* () {
-    let commenting: Fiber.Fiber<void> = Fiber.void
+    let printing: Fiber.Fiber<void> = Fiber.void
     // Added first, so that it runs after the client has closed and the server's last words are shown.
-    yield* Effect.addFinalizer(() => Fiber.await(commenting))
+    yield* Effect.addFinalizer(() => Fiber.await(printing))
     const logLevel = verbose ? "debug" : undefined
     const options: McpConfig.ConnectOptions = { protocol, onElicit: elicit, reconnect: false, logLevel, ...own }
     const mcp = yield* target._tag === "Stdio"
       ? McpConfig.connect(target, options)
       : (yield* remote).connect(target, options, { mayLogIn, noBrowser })
-    if (verbose) commenting = yield* Effect.forkDaemon(Stream.runForEach(commentary(mcp), Terminal.note))
-    const isPermitted: Session["permits"] = (tool) => permits(target, tool.name)
+    if (verbose) printing = yield* Effect.forkDaemon(Stream.runForEach(verboseLines(mcp), Terminal.note))
+    const isPermitted: Connection["permits"] = (tool) => permits(target, tool.name)
     const tools = Effect.map(mcp.listTools(), (all) => all.filter(isPermitted))
     return { mcp, permits: isPermitted, tools, mask: mcp[Opaque].host.mask }
   })
@@ -70,7 +70,7 @@ export const openTarget = (
 export const open = (
   flags: ServerFlags,
   options?: Options
-): Effect.Effect<Session, Failure | LibraryError, NodeContext | Scope> =>
+): Effect.Effect<Connection, Failure | LibraryError, NodeContext | Scope> =>
   Effect.flatMap(Target.resolve(flags), (target) => openTarget(target, flags, options))
 
 /** The options of a call whose progress shows as a bar. */
