@@ -2,7 +2,7 @@ import * as JsonSchema from "#client/jsonSchema"
 import type { JsonObject } from "#jsonrpc/json"
 import { describe, expect, it } from "@effect/vitest"
 import type { Tool } from "effect-mcp-client/McpSchema"
-import { Effect, Either, FastCheck as fc } from "effect"
+import { Effect, FastCheck as fc } from "effect"
 import ts from "typescript-5"
 import { fuzz } from "../../../test/fuzz.js"
 import { drift } from "../src/generate/drift.js"
@@ -127,9 +127,9 @@ describe.each(Project.majors)("for Effect %i", (major) => {
         const { source, warnings } = generate([toolOf(schema)])
         const output = load(source).T!.output!
         const validate = await Effect.runPromise(JsonSchema.compile(schema))
-        if (warnings.length > 0 || Either.isLeft(validate)) return
+        if (warnings.length > 0 || validate._tag === "Failure") return
         for (const value of values) {
-          const verdict = validate.right(value)._tag
+          const verdict = validate.success(value)._tag
           seen[verdict]++
           if (verdict === "Unusable") continue
           for (const convert of [output.decode, output.encode]) {
@@ -137,7 +137,7 @@ describe.each(Project.majors)("for Effect %i", (major) => {
             const context = `${JSON.stringify(value)}\n${source}`
             expect(result !== undefined, context).toBe(verdict === "Valid")
             // Dropping the properties that a schema does not list must leave a value that still fits.
-            if (result !== undefined) expect(validate.right(result.value)._tag, context).toBe("Valid")
+            if (result !== undefined) expect(validate.success(result.value)._tag, context).toBe("Valid")
           }
         }
       }),
