@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { usage } from "../Failure.js"
-import { remote } from "../server/session.js"
+import { remote } from "../server/connect.js"
 import * as Target from "../server/target.js"
 import * as Terminal from "../terminal/terminal.js"
 import * as Flags from "../usage/flags.js"
@@ -16,11 +16,11 @@ const overHttp = (target: Target.Target) =>
 
 const { header, noBrowser, protocol, timeout } = Flags.server
 
-export const login: Command.Subcommand = Command.make(
+export const login: Command.Command = Command.make(
   "login",
   "Log in to a remote server, and keep the login for the other commands.",
   {
-    device: Flags.toggle("device", "Enter a code on any device, in place of a browser on this one."),
+    device: Flags.boolean("device", "Enter a code on any device, in place of a browser on this one."),
     noBrowser,
     scope: Flags.repeated("scope", "SCOPE", "A scope to ask for. Default: those that the server names.", Either.right),
     clientId: Flags.text("client-id", "ID", "A client that was registered beforehand. Default: register one."),
@@ -44,7 +44,7 @@ export const login: Command.Subcommand = Command.make(
     })
 )
 
-export const logout: Command.Subcommand = Command.make(
+export const logout: Command.Command = Command.make(
   "logout",
   "Forget a server's login, and revoke its tokens.",
   { ...Flags.target },

@@ -1,6 +1,5 @@
 /** `watch`: prints what changes, until Ctrl-C or until nobody reads. */
 import { mapStrings } from "#jsonrpc/json"
-import * as Args from "@effect/cli/Args"
 import type { McpError } from "effect-mcp-client/McpError"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
@@ -8,7 +7,7 @@ import * as Stream from "effect/Stream"
 import { from, usage } from "../Failure.js"
 import * as Layout from "../output/layout.js"
 import * as Render from "../output/render.js"
-import * as Session from "../server/session.js"
+import * as Connection from "../server/connect.js"
 import * as Terminal from "../terminal/terminal.js"
 import * as Flags from "../usage/flags.js"
 import { noSuch } from "../usage/suggest.js"
@@ -42,7 +41,7 @@ const list = <A>(event: string, lists: Stream.Stream<ReadonlyArray<A>, McpError>
     })
   )
 
-const eventsOf = ({ mask, mcp, permits }: Session.Session, topic: string): Events => {
+const eventsOf = ({ mask, mcp, permits }: Connection.Connection, topic: string): Events => {
   switch (topic) {
     case "tools": {
       const permitted = Stream.map(mcp.watchTools, (tools) => tools.filter(permits))
@@ -68,13 +67,11 @@ const eventsOf = ({ mask, mcp, permits }: Session.Session, topic: string): Event
   }
 }
 
-export const watch: Command.Subcommand = Command.make(
+export const watch: Command.Command = Command.make(
   "watch",
   "Print changes to a server's lists, log or resources as they happen.",
   {
-    topics: Args.repeated(
-      Flags.operand("topic", "tools, prompts, resources, logs, or a URI. Default: the first four.")
-    ),
+    topics: Flags.operands("topic", "tools, prompts, resources, logs, or a URI. Default: the first four."),
     ...Flags.server,
     json: Flags.json
   },
@@ -83,16 +80,16 @@ export const watch: Command.Subcommand = Command.make(
       const wanted = new Set(flags.topics.length > 0 ? flags.topics : topics)
       const unknown = [...wanted].find((topic) => !topics.includes(topic) && !topic.includes(":"))
       if (unknown !== undefined) return yield* usage(noSuch("topic", unknown, topics))
-      const session = yield* Session.open(flags, {
+      const connection = yield* Connection.open(flags, {
         reconnect: undefined,
         ...(wanted.has("logs") && { logLevel: "debug" })
       })
 
-      const sources = Array.from(wanted, (topic) => eventsOf(session, topic))
+      const sources = Array.from(wanted, (topic) => eventsOf(connection, topic))
       const printing = Stream.runForEach(Stream.mergeAll(sources, { concurrency: "unbounded" }), ({ json, text }) =>
         flags.json ? Terminal.printJson(json, 0) : Terminal.print(text)
       )
-      const following = Stream.runForEach(session.mcp.status.changes, (status) => {
+      const following = Stream.runForEach(connection.mcp.status.changes, (status) => {
         if (status._tag === "Down") return Effect.fail(status.error)
         return status._tag === "Connected" ? Effect.void : Terminal.note(`Reconnecting. ${from(status.error).text}`)
       })

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "@effect/vitest"
+import { execFileSync } from "node:child_process"
 import { readFileSync } from "node:fs"
 import { bundle, control, inRepo, manifest, unruly, user } from "./harness.js"
 
@@ -44,6 +45,7 @@ describe("usage", () => {
     [["read", "x://a", "id=1", ...unruly()], 'no variable "id"'],
     [["watch", "tool", ...unruly()], 'Did you mean "tools"?'],
     [["generate", "--check", ...unruly()], "--check needs --out"],
+    [["generate", "--effect", "5", ...unruly()], "--effect needs one of: 3, 4."],
     [["logout", "--", "some-server"], "has no login"]
   ])("refuses mistake %#, in one line and before it starts a server", async (args, text) => {
     const { journal, run } = user()
@@ -52,6 +54,23 @@ describe("usage", () => {
     expect(stderr).toContain(text)
     expect(stderr).toMatch(/^.+\n$/)
     expect(journal()).toEqual([])
+  })
+
+  it("completes commands and flags", async () => {
+    const scriptOf = async (shell: string) => (await user().run("--completions", shell)).stdout
+    const script = await scriptOf("bash")
+    const complete = (...words: Array<string>) => {
+      const press = 'COMP_WORDS=("$0" "$@"); COMP_CWORD=$#; _effect-mcp-client; echo "${COMPREPLY[*]}"'
+      return execFileSync("bash", ["-c", `${script}${press}`, "effect-mcp-client", ...words], {
+        encoding: "utf8"
+      }).trim()
+    }
+    expect([complete("lo"), complete("call", "login", "--no"), complete("call", "--save", "")]).toEqual([
+      "login logout",
+      "--no-validate --no-browser",
+      ""
+    ])
+    for (const shell of ["zsh", "fish"]) expect(await scriptOf(shell)).toContain("callback-port")
   })
 
   it("hands a server its arguments untouched, and only the variables that were named", async () => {
@@ -65,7 +84,7 @@ describe("usage", () => {
 
   it("comes with the licences of what it bundles", () => {
     const notices = readFileSync(`${bundle}/THIRD-PARTY-NOTICES.txt`, "utf8")
-    for (const name of ["effect", "@effect/cli", "undici", "ws"]) {
+    for (const name of ["effect", "@effect/platform", "undici", "ws"]) {
       expect(notices).toContain(readFileSync(inRepo(`node_modules/${name}/LICENSE`), "utf8").trim())
       expect(notices).toMatch(new RegExp(`^${name} \\d`, "m"))
     }
