@@ -1,13 +1,16 @@
 /**
- * Installs the package outside the checkout, from a tarball and from a git URL, and follows the README there.
+ * Installs the package outside the checkout, from a tarball and from a git URL, into a project of each major of Effect,
+ * and follows the README there.
  * Each argument is one more runtime to run the README's example on.
  */
 import assert from "node:assert/strict"
+import { spawnSync } from "node:child_process"
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { pathToFileURL } from "node:url"
-import { blocksOf, compilerOptions, compilers, root, run, tool } from "./steps.js"
+import { majors } from "../../scripts/source.mjs"
+import { blocksOf, compilerOptions, compilers, majorOf, root, run, tool } from "./steps.js"
 
 const { devDependencies, name } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"))
 const pinned = (dependency: string) => `${dependency}@${devDependencies[dependency]}`
@@ -16,26 +19,47 @@ const server = "@modelcontextprotocol/server-everything"
 const scratch = mkdtempSync(join(tmpdir(), "install-"))
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }))
 
+const install = (path: string, ...packages: Array<string>) =>
+  run(path, "npm", "install", "--prefer-offline", ...packages)
+
 const project = (folder: string, ...packages: Array<string>) => {
   const path = join(scratch, folder)
   mkdirSync(path)
-  writeFileSync(join(path, "package.json"), JSON.stringify({ private: true, type: "module" }))
-  run(path, "npm", "install", "--prefer-offline", pinned(server), ...packages)
+  writeFileSync(join(path, "package.json"), JSON.stringify({ private: true }))
+  install(path, pinned(server), ...packages)
   return path
 }
 
-const followReadme = (folder: string, source: string, runtimes: ReadonlyArray<string>) => {
-  const install = blocksOf("README.md", "sh")[0].code.split("\n")[0].split(" ")
-  assert.deepEqual(install.slice(0, 3), ["npm", "install", name])
-  const path = project(folder, source, ...install.slice(3), pinned("@types/node"))
-  writeFileSync(join(path, "main.ts"), blocksOf("README.md", "ts")[0].code)
+const effectsIn = (path: string) => JSON.parse(run(path, "npm", "query", "#effect")).map(({ version }) => version)
+
+const load = (path: string, specifier: string) =>
+  spawnSync(process.execPath, ["--input-type=module", "--eval", `import "${specifier}"`], {
+    cwd: path,
+    encoding: "utf8"
+  })
+
+/** The project has its Effect before the README's install line is run in it. */
+const followReadme = (folder: string, major: number, source: string, runtimes: ReadonlyArray<string>) => {
+  const [line, example] = ["sh", "ts"].map(
+    (language) => blocksOf("README.md", language).find(({ code }) => majorOf(code) === major).code
+  )
+  const words = line.trim().split(" ")
+  assert.deepEqual(words.slice(0, 3), ["npm", "install", name])
+  const path = project(`${folder}${major}`, `effect@${major}`, pinned("@types/node"))
+  const before = effectsIn(path)
+  install(path, source, ...words.slice(3))
+  assert.deepEqual(effectsIn(path), before)
+  writeFileSync(join(path, "main.mts"), example)
   writeFileSync(join(path, "tsconfig.json"), JSON.stringify({ compilerOptions }))
   for (const compiler of compilers) run(path, process.execPath, compiler)
-  run(path, tool("esbuild"), "main.ts", "--outfile=main.js")
+  run(path, tool("esbuild"), "main.mts", "--outfile=main.mjs")
   for (const runtime of runtimes) {
-    assert.match(run(path, runtime, "main.js"), /Echo: hi/)
-    console.log(`${folder}: the README's example runs on ${runtime} ${run(path, runtime, "--version").trim()}`)
+    assert.match(run(path, runtime, "main.mjs"), /get-sum.*Echo: hi/s)
+    console.log(
+      `${folder}, Effect ${before}: the README's example runs on ${runtime} ${run(path, runtime, "--version").trim()}`
+    )
   }
+  return path
 }
 
 const tarball = join(
@@ -46,15 +70,27 @@ run(root, tool("publint"), "run", tarball, "--strict")
 run(root, tool("attw"), tarball, "--profile", "esm-only")
 console.log("tarball: publint and attw are clean")
 
-followReadme("tarball", tarball, [process.execPath, ...process.argv.slice(2)])
-followReadme("git", `git+${pathToFileURL(root).href}`, [process.execPath])
+/** What docs/effect4.md says of the other major's import path. */
+const wrongPath = {
+  3: [`${name}/v4`, /Package subpath '.+' is not defined by "exports"/],
+  4: [name, /Cannot find (package '@effect\/platform'|module '.*\/effect\/dist\/)/]
+}
 
-const lean = project("lean", tarball)
-assert.ok(
-  !existsSync(join(lean, "node_modules/@effect/platform-node")) && !existsSync(join(lean, "node_modules/@effect/ai"))
-)
-run(lean, process.execPath, "--input-type=module", "--eval", `import "${name}"`)
-console.log("lean: the main entry loads with no optional peer")
+for (const major of majors) {
+  const path = followReadme("tarball", major, tarball, [process.execPath, ...process.argv.slice(2)])
+  assert.match(load(path, wrongPath[major][0]).stderr, wrongPath[major][1])
+  followReadme("git", major, `git+${pathToFileURL(root).href}`, [process.execPath])
+}
+
+for (const [major, entry, ...peers] of [
+  [3, name, pinned("effect"), pinned("@effect/platform")],
+  [4, `${name}/v4`]
+]) {
+  const lean = project(`lean${major}`, tarball, ...peers)
+  for (const peer of ["platform-node", "ai"]) assert.ok(!existsSync(join(lean, "node_modules/@effect", peer)))
+  assert.equal(load(lean, entry).stderr, "")
+  console.log(`lean, Effect ${major}: the main entry loads with no other peer`)
+}
 
 const bare = project("bare", tarball, "--legacy-peer-deps", pinned("zod"))
 assert.ok(!existsSync(join(bare, "node_modules/effect")))

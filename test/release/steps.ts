@@ -39,3 +39,6 @@ export const compilerOptions = {
   noEmit: true,
   types: ["node"]
 }
+
+/** The major of Effect that a block of the docs is for. */
+export const majorOf = (code: string) => (/effect-mcp-client\/v4|effect@4/.test(code) ? 4 : 3)
