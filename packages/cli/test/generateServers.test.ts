@@ -4,10 +4,10 @@ import { expect, it } from "@effect/vitest"
 import { McpClient } from "effect-mcp-client"
 import { Effect } from "effect"
 import { createRequire } from "node:module"
-import { drift } from "../../packages/cli/src/generate/drift.js"
-import { generate } from "../../packages/cli/src/generate/generate.js"
-import type { Major } from "../../packages/cli/src/generate/syntax.js"
-import { compile, majors, run, withProject } from "../../packages/cli/test/generateProject.js"
+import { drift } from "../src/generate/drift.js"
+import { generate } from "../src/generate/generate.js"
+import type { Major } from "../src/generate/syntax.js"
+import { compile, majors, run, withProject } from "./generateProject.js"
 
 const entryOf = (server: string) =>
   createRequire(import.meta.url).resolve(`@modelcontextprotocol/server-${server}/dist/index.js`)
