@@ -110,7 +110,7 @@ everywhere("fails a watch of what cannot be read, and lets go of its subscriptio
   const watched = yield* collect(texts(mcp, "r:1"))
   yield* watched.first(1)
   yield* server.setResource("r:1", undefined)
-  expect((yield* Effect.flip(watched.fiber))._tag).toBe("RemoteError")
+  expect((yield* Effect.flip(Fiber.join(watched.fiber)))._tag).toBe("RemoteError")
   yield* until(server.subscriptions, (open) => open === 0)
   yield* server.setResource("r:1", "back")
   expect(yield* (yield* collect(texts(mcp, "r:1"))).first(1)).toEqual(["back"])
@@ -145,7 +145,7 @@ everywhere("fails once the server cannot be brought back", function* ({ start })
   yield* watched.first(1)
   yield* server.refuse(Infinity)
   yield* server.crash
-  expect((yield* skippingSleeps(Effect.flip(watched.fiber))).message).toContain(
+  expect((yield* skippingSleeps(Effect.flip(Fiber.join(watched.fiber)))).message).toContain(
     "the fake server refused the connection"
   )
 })
@@ -158,7 +158,7 @@ withSessions("fails at a crash where reconnect is false", function* ({ isHttp, s
   yield* server.crash
   // A forgotten HTTP session is no restart: the specification has the client open another.
   if (isHttp) yield* skippingSleeps(until(server.connections, (count) => count > before))
-  else expect((yield* Effect.flip(watched.fiber))._tag).toBe("ConnectionClosed")
+  else expect((yield* Effect.flip(Fiber.join(watched.fiber)))._tag).toBe("ConnectionClosed")
 })
 
 for (const ending of ["a result", "a cancellation"]) {

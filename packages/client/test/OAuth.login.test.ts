@@ -107,7 +107,7 @@ describe("a first login", () => {
         Effect.tap(until(() => provider.visits.length === 1)),
         Effect.scoped
       )
-      expect((yield* Effect.flip(call)).message).toContain("the client closed")
+      expect((yield* Effect.flip(Fiber.join(call))).message).toContain("the client closed")
     })
   )
 

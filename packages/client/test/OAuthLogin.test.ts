@@ -1,4 +1,4 @@
-import { Effect, Layer } from "#test/effect"
+import { Effect, Fiber, Layer } from "#test/effect"
 import { tcpAddress } from "#test/network"
 import { HttpServer, NodeHttpServer, NodeServices } from "#test/platform"
 import { recordStderr } from "#test/telemetry"
@@ -36,7 +36,7 @@ describe("a loopback login", () => {
       const session = yield* begin
       const url = `https://auth.example/authorize?a=1&b=$HOME;c=*&back=${session.redirectUri}`
       const { callback } = yield* visit(session, url)
-      expect((yield* callback).get("code")).toBe(url)
+      expect((yield* Fiber.join(callback)).get("code")).toBe(url)
     }).pipe(loopback({ browser: [process.execPath, "-e", browser] }))
   )
 
@@ -50,7 +50,7 @@ describe("a loopback login", () => {
           "To log in to notes, open this URL in a browser:\nhttps://auth.example/authorize?a=1&b=2"
         ])
         yield* get(`${session.redirectUri}?state=ours&code=good`)
-        expect((yield* callback).get("code")).toBe("good")
+        expect((yield* Fiber.join(callback)).get("code")).toBe("good")
       }).pipe(loopback(options))
   )
 
@@ -63,7 +63,7 @@ describe("a loopback login", () => {
       expect((yield* get(`${session.redirectUri}?state=theirs&code=bad`)).status).toBe(400)
       const page = yield* get(`${session.redirectUri}?state=ours&error=<b>`)
       expect(yield* Effect.promise(() => page.text())).toMatch(/^The login did not succeed\.[^<]*$/)
-      expect((yield* callback).get("error")).toBe("<b>")
+      expect((yield* Fiber.join(callback)).get("error")).toBe("<b>")
     }).pipe(loopback({ browser: false, path: "/back" }))
   )
 

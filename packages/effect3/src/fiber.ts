@@ -2,6 +2,8 @@
 import type { RuntimeFiber } from "effect/Fiber"
 import * as FiberId from "effect/FiberId"
 
+export { async as callback } from "effect/Effect"
+
 type Fiber = RuntimeFiber<unknown, unknown>
 
 /** The fiber stops later, in a task of its own. */

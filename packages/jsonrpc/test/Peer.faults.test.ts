@@ -55,13 +55,13 @@ describe.each([
       const { rest, send, start } = yield* scripted(options)
       const [first, second] = [yield* start("a"), yield* start("b")]
       yield* send(frame)
-      expect(yield* Effect.flip(first)).toMatchObject({
+      expect(yield* Effect.flip(Fiber.join(first))).toMatchObject({
         _tag: "MalformedFrame",
         mayHaveArrived: true,
         excerpt: JSON.stringify(frame)
       })
       yield* send(reply(2, "fine"))
-      expect([yield* second, yield* rest]).toEqual(["fine", []])
+      expect([yield* Fiber.join(second), yield* rest]).toEqual(["fine", []])
     })
   )
 
@@ -114,8 +114,8 @@ describe("hostile payloads", () => {
         `{"jsonrpc":"2.0","id":2,"error":{"code":1,"message":"","data":${deep}}}`,
         `{"jsonrpc":"2.0","id":3,"method":"grow","params":${deep}}`
       )
-      expect((yield* Effect.flip(result)).message).toContain("nests more than 256 levels")
-      expect((yield* Effect.flip(error))._tag).toBe("RemoteError")
+      expect((yield* Effect.flip(Fiber.join(result))).message).toContain("nests more than 256 levels")
+      expect((yield* Effect.flip(Fiber.join(error)))._tag).toBe("RemoteError")
       expect((yield* next).error.code).toBe(-32602)
     })
   )
@@ -176,7 +176,7 @@ describe("noise in a stream of bytes", () => {
       const { peer, pending, print } = yield* printing()
       const noise = ["Server v1", '{"id":1,"result":"log"}', `{"sent":${JSON.stringify(reply(1, "log"))}}`, "[1,2]"]
       yield* print(`\n  \n${noise.join("\n")}\n${answer}\n`)
-      expect(yield* pending).toBe("héllo")
+      expect(yield* Fiber.join(pending)).toBe("héllo")
       expect(yield* take(peer.diagnostics, 4)).toMatchObject(noise.map((excerpt) => ({ _tag: "Noise", excerpt })))
     })
   )
@@ -185,7 +185,7 @@ describe("noise in a stream of bytes", () => {
     Effect.gen(function* () {
       const { peer, pending, print } = yield* printing()
       yield* print(`${prefix}${answer}\n`)
-      expect(yield* pending).toBe("héllo")
+      expect(yield* Fiber.join(pending)).toBe("héllo")
       expect(yield* take(peer.diagnostics, 1)).toMatchObject([{ _tag: "Noise", excerpt: prefix }])
     })
   )
@@ -194,7 +194,7 @@ describe("noise in a stream of bytes", () => {
     Effect.gen(function* () {
       const { pending, print } = yield* printing()
       yield* print(`\uFEFF${answer}\r\n`)
-      expect(yield* pending).toBe("héllo")
+      expect(yield* Fiber.join(pending)).toBe("héllo")
     })
   )
 
@@ -217,7 +217,7 @@ describe("noise in a stream of bytes", () => {
       const { pending, print } = yield* printing()
       yield* print(`Content-Length: 42\r\n\r\n${answer}`)
       yield* TestClock.adjust("60 seconds")
-      expect((yield* Effect.flip(pending)).message).toContain("set the `framing` option")
+      expect((yield* Effect.flip(Fiber.join(pending))).message).toContain("set the `framing` option")
     })
   )
 
@@ -225,7 +225,7 @@ describe("noise in a stream of bytes", () => {
     Effect.gen(function* () {
       const { peer, pending, print } = yield* printing(Framing.contentLength)
       yield* print("Content-Length: many\r\n\r\n")
-      expect(yield* Effect.flip(pending)).toMatchObject({ _tag: "MalformedFrame", mayHaveArrived: true })
+      expect(yield* Effect.flip(Fiber.join(pending))).toMatchObject({ _tag: "MalformedFrame", mayHaveArrived: true })
       expect((yield* peer.closed)._tag).toBe("MalformedFrame")
     })
   )

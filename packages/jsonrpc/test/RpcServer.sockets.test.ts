@@ -170,7 +170,7 @@ describe.each(["WebSocket", "TCP"])("RpcServer over %s", (wire) => {
         for (let n = 0; n < 200; n++) send(JSON.stringify(call(n, "fill", [200_000])))
         expect(yield* other.request(Add, [1, 2])).toBe(3)
       }
-      expect((yield* left).message).toContain("reads no replies")
+      expect((yield* Deferred.await(left)).message).toContain("reads no replies")
       expect(yield* other.request(Add, [1, 2])).toBe(3)
     })
   )
@@ -212,7 +212,7 @@ describe("RpcServer over one kind of socket", () => {
       const [client, { socket }] = [yield* connect(), yield* plain]
       if (step === "push") socket.write("junk\n")
       else socket.end("junk")
-      expect(yield* left).toMatchObject({ _tag: "ConnectionClosed", cause: expect.any(SyntaxError) })
+      expect(yield* Deferred.await(left)).toMatchObject({ _tag: "ConnectionClosed", cause: expect.any(SyntaxError) })
       expect(yield* client.request(Add, [1, 2])).toBe(3)
     })
   )
@@ -225,7 +225,7 @@ describe("RpcServer over one kind of socket", () => {
       send(JSON.stringify(call(1, "fill", [30_000_000])))
       yield* event(socket, "readable")
       socket.end()
-      expect((yield* left)._tag).toBe("ConnectionClosed")
+      expect((yield* Deferred.await(left))._tag).toBe("ConnectionClosed")
       yield* stop
     })
   )

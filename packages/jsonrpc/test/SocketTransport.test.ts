@@ -1,7 +1,7 @@
 import { Effect, Fiber, Latch, Redacted, Schedule, TestClock } from "#test/effect"
 import { webSockets } from "#test/network"
 import { NodeSocket, Socket } from "#test/platform"
-import { describe, expect, it } from "#test/vitest"
+import { describe, expect, it, vi } from "#test/vitest"
 import { SocketTransport } from "effect-mcp-client/jsonrpc"
 import { createConnection, createServer } from "node:net"
 import { inspect } from "node:util"
@@ -209,3 +209,18 @@ describe("a platform Socket", () => {
     })
   )
 })
+
+it.live("blames a runtime that has no WebSocket, and not the URL", () =>
+  Effect.gen(function* () {
+    yield* Effect.acquireRelease(
+      Effect.sync(() => vi.stubGlobal("WebSocket", undefined)),
+      () => Effect.sync(() => vi.unstubAllGlobals())
+    )
+    const transport = yield* Effect.provide(
+      SocketTransport.makeWebSocket(`ws://${host}:1`),
+      Socket.layerWebSocketConstructorGlobal
+    )
+    const error = yield* Effect.flip(peerOn(transport))
+    expect(error).toMatchObject({ _tag: "ConnectionFailed", reason: expect.stringContaining("no global WebSocket") })
+  })
+)

@@ -84,7 +84,7 @@ describe("lifecycle", () => {
       const reading = yield* Effect.forkChild(Stream.runCount(lsp.diagnostics))
       const stopping = yield* stop
       expect(yield* rest).toEqual([call(2, "shutdown")])
-      yield* Effect.all([send(reply(2, null)), stopping])
+      yield* Effect.all([send(reply(2, null)), Fiber.join(stopping)])
       expect([yield* rest, yield* Fiber.join(reading)]).toEqual([[note("exit")], 0])
     })
   )
@@ -93,7 +93,7 @@ describe("lifecycle", () => {
     Effect.gen(function* () {
       const { next, rest, stop } = yield* start()
       const stopping = yield* stop
-      yield* Effect.all([next, TestClock.adjust("2 seconds"), stopping])
+      yield* Effect.all([next, TestClock.adjust("2 seconds"), Fiber.join(stopping)])
       expect((yield* rest).at(-1)).toEqual(note("exit"))
     })
   )

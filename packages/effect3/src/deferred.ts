@@ -1,3 +1,4 @@
+/** `Deferred`, where a waiter never runs inside the call that completes it. */
 import * as Deferred from "effect/Deferred"
 import * as FiberId from "effect/FiberId"
 

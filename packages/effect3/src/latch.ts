@@ -1,3 +1,4 @@
+/** `Latch`, where a waiter never runs inside the call that opens it. */
 import type { Latch } from "effect/Effect"
 
 export { type Latch, makeLatch as make, unsafeMakeLatch as makeUnsafe } from "effect/Effect"
