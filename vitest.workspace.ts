@@ -1,6 +1,6 @@
 import { join } from "node:path"
 import type { Plugin } from "vitest/config"
-import { dependencyOf, homeOf, majors, resolve } from "./scripts/source.mjs"
+import { dependencyOf, folders, homeOf, majors, resolve } from "./scripts/source.mjs"
 
 /** Points the package's own import paths at the source, so that a test needs no build, and Effect's at one major. */
 const fromSource = (major: number): Plugin => ({
@@ -14,17 +14,19 @@ const fromSource = (major: number): Plugin => ({
   }
 })
 
-const project = (name: string, major: number, folders: ReadonlyArray<string>) => ({
+const project = (name: string, major: number, paths: ReadonlyArray<string>) => ({
   plugins: [fromSource(major)],
   test: {
     name,
-    include: folders.map((folder) => `${folder}/**/*.test.ts`),
+    include: paths.map((path) => `${path}/**/*.test.ts`),
     testTimeout: 60_000,
     hookTimeout: 60_000
   }
 })
 
-const library = ["jsonrpc", "client", "lsp", "ai", "testing"].map((name) => `packages/${name}/test`)
+const library = Object.keys(folders)
+  .filter((name) => !/^(effect[34]|cli)$/.test(name))
+  .map((name) => `packages/${name}/test`)
 
 export default [
   ...majors.flatMap((major) => [

@@ -7,16 +7,41 @@ export const root = fileURLToPath(new URL("..", import.meta.url))
 
 export const majors = [3, 4]
 
-/** The folders of the library, each with the import path that its public modules are under. */
-const folders = { jsonrpc: "jsonrpc/", client: "", lsp: "lsp/", ai: "ai/", testing: "testing/" }
+/**
+ * The folders of `packages/`. Each may import only those before it. `prefix` is the import path that its public modules
+ * are under, and a folder with none is private. `layers` orders the folders inside its `internal/` in the same way.
+ */
+export const folders = {
+  effect3: {},
+  effect4: {},
+  base: {},
+  jsonschema: {},
+  jsonrpc: { prefix: "jsonrpc/" },
+  protocol: { prefix: "" },
+  http: { prefix: "" },
+  client: { prefix: "", layers: ["context", "connection", "era", "session", "features"] },
+  oauth: { prefix: "" },
+  config: { prefix: "" },
+  tools: { prefix: "" },
+  hub: { prefix: "" },
+  main: { prefix: "" },
+  ai: { prefix: "ai/" },
+  lsp: { prefix: "lsp/" },
+  testing: { prefix: "testing/" },
+  cli: {}
+}
+
+const isPublic = (folder) => folders[folder]?.prefix !== undefined
 
 /** The file of each public module, by its path in the package, such as `jsonrpc/Peer` or `index`. */
 export const modules = new Map(
-  Object.entries(folders).flatMap(([folder, prefix]) =>
-    readdirSync(join(root, "packages", folder, "src"))
-      .filter((name) => name.endsWith(".ts"))
-      .map((name) => [prefix + name.slice(0, -3), join(root, "packages", folder, "src", name)])
-  )
+  Object.keys(folders)
+    .filter(isPublic)
+    .flatMap((folder) =>
+      readdirSync(join(root, "packages", folder, "src"))
+        .filter((name) => name.endsWith(".ts"))
+        .map((name) => [folders[folder].prefix + name.slice(0, -3), join(root, "packages", folder, "src", name)])
+    )
 )
 
 /** The source file that a specifier means, or nothing where it leads to a dependency. */
@@ -25,7 +50,9 @@ export const resolve = (specifier, major) => {
   if (own !== undefined) return modules.get(own) ?? modules.get(join(own, "index"))
   const [, folder, path] = /^#(\w+)\/(.+)/.exec(specifier) ?? []
   const places = { effect: `effect${major}/src/effect`, major: `effect${major}/src`, test: `effect${major}/test` }
-  const file = folder && join(root, "packages", places[folder] ?? `${folder}/src/internal`, `${path}.ts`)
+  const file =
+    folder &&
+    join(root, "packages", places[folder] ?? join(folder, isPublic(folder) ? "src/internal" : "src"), `${path}.ts`)
   return file && existsSync(file) ? file : undefined
 }
 

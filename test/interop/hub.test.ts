@@ -1,4 +1,4 @@
-import { Opaque } from "#jsonrpc/opaque"
+import { Opaque } from "#base/opaque"
 import { Effect, FileSystem, Layer, Logger, Redacted } from "#test/effect"
 import { nodeClient, setHeader } from "#test/httpClients"
 import { webSockets } from "#test/network"

@@ -3,8 +3,8 @@ import { describe, expect, it } from "#test/vitest"
 import * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
 import * as McpSchema from "effect-mcp-client/McpSchema"
 import { readdirSync, readFileSync } from "node:fs"
-import { reader } from "../../packages/client/src/internal/read.js"
-import * as Wire from "../../packages/client/src/internal/schema/wire.js"
+import { reader } from "#protocol/decode"
+import * as Wire from "#protocol/schema/results"
 
 const examples = new URL("../../../shared/spec/2026-07-28/examples/", import.meta.url)
 

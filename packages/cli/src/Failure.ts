@@ -1,5 +1,5 @@
 /** How a command fails: a few lines for stderr, and an exit code that a script can act on. */
-import { excerpt } from "#jsonrpc/text"
+import { excerpt } from "#base/text"
 import type { InvalidConfig, InvalidEntry } from "effect-mcp-client/McpConfig"
 import type { McpError } from "effect-mcp-client/McpError"
 import type { OAuthStoreFailed } from "effect-mcp-client/OAuthStore"

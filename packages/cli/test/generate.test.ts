@@ -1,4 +1,4 @@
-import type { JsonObject } from "#jsonrpc/json"
+import type { JsonObject } from "#base/json"
 import { describe, expect, it } from "@effect/vitest"
 import type { Tool } from "effect-mcp-client/McpSchema"
 import { drift, majorOf } from "../src/generate/drift.js"

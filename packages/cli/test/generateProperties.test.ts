@@ -1,5 +1,5 @@
-import * as JsonSchema from "#client/jsonSchema"
-import type { JsonObject } from "#jsonrpc/json"
+import * as JsonSchema from "#jsonschema/compile"
+import type { JsonObject } from "#base/json"
 import { describe, expect, it } from "@effect/vitest"
 import type { Tool } from "effect-mcp-client/McpSchema"
 import { Effect, FastCheck as fc } from "effect"

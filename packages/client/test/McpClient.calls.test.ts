@@ -13,7 +13,7 @@ import {
   says,
   stateless,
   textOf
-} from "./client/settings.js"
+} from "./settings.js"
 
 everywhere("says what the server said of itself", function* ({ protocol, start }) {
   const info = { name: "notes", version: "2.1.0" }

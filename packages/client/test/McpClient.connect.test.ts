@@ -5,7 +5,7 @@ import { describe, expect, it } from "#test/vitest"
 import { Framing, McpClient, McpSchema } from "effect-mcp-client"
 import { Transport } from "effect-mcp-client/jsonrpc/Transport"
 import { FakeProcess, FakeServer } from "effect-mcp-client/testing"
-import { collect, diagnosed, skippingSleeps, echo, textOf, until } from "./client/settings.js"
+import { collect, diagnosed, skippingSleeps, echo, textOf, until } from "./settings.js"
 
 const revisions = [...McpSchema.ProtocolVersion.literals]
 const eras = ["2025-11-25", "2026-07-28"] as const

@@ -2,7 +2,7 @@ import { Cause, Effect, Fiber, SubscriptionRef, TestClock } from "#test/effect"
 import { exitOf } from "#test/fibers"
 import { recordLogs } from "#test/telemetry"
 import { expect } from "#test/vitest"
-import { diagnosed, everywhere, heldWork, handshake, inMemory, stateless, textOf } from "./client/settings.js"
+import { diagnosed, everywhere, heldWork, handshake, inMemory, stateless, textOf } from "./settings.js"
 
 const form = {
   message: "Who?",

@@ -4,11 +4,11 @@ import { countingFibers, exitOf, interruptLater } from "#test/fibers"
 import { idle } from "#test/idle"
 import { expect, it } from "#test/vitest"
 import * as FastCheck from "fast-check"
-import { Opaque } from "#jsonrpc/opaque"
+import { Opaque } from "#base/opaque"
 import { McpClient, McpError } from "effect-mcp-client"
 import * as FakeServer from "effect-mcp-client/testing/FakeServer"
 import { fuzz } from "../../../test/fuzz.js"
-import { textOf } from "./client/settings.js"
+import { textOf } from "./settings.js"
 
 /** `TestClock` waits some real milliseconds at each step, and these runs take a hundred thousand steps. */
 const manualClock = () => {

@@ -3,8 +3,8 @@ import { idle } from "#test/idle"
 import { expect } from "#test/vitest"
 import { setFlagsFromString } from "node:v8"
 import { runInNewContext } from "node:vm"
-import { collect, diagnosed, skippingSleeps, everywhere, heldWork, inMemory, names, says } from "./client/settings.js"
-import { stateless, textOf, where } from "./client/settings.js"
+import { collect, diagnosed, skippingSleeps, everywhere, heldWork, inMemory, names, says } from "./settings.js"
+import { stateless, textOf, where } from "./settings.js"
 
 const three = (prefix: string) => Object.fromEntries([1, 2, 3].map((n) => [`${prefix}${n}`, says(String(n))]))
 const tool = (name: string, more?: object) => ({ name, inputSchema: { type: "object" }, ...more })

@@ -1,6 +1,6 @@
 import { Effect, Fiber, Stream } from "#test/effect"
 import { expect } from "#test/vitest"
-import { collect, diagnosed, echo, inMemory, textOf, until } from "./client/settings.js"
+import { collect, diagnosed, echo, inMemory, textOf, until } from "./settings.js"
 
 const done = { content: [{ type: "text", text: "done" }] }
 

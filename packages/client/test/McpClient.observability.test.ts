@@ -1,7 +1,7 @@
 import { Effect, Fiber, Option, TestClock } from "#test/effect"
 import { recordLogs, recordSpans, seriesOf } from "#test/telemetry"
 import { expect } from "#test/vitest"
-import { collect, diagnosed, echo, everywhere, heldWork, inMemory, says, until } from "./client/settings.js"
+import { collect, diagnosed, echo, everywhere, heldWork, inMemory, says, until } from "./settings.js"
 
 const talk = (_, { log }) => Effect.all([log("debug", "detail"), log("warning", { disk: 91 }, "store")])
 

@@ -2,8 +2,8 @@ import { Clock, Effect, Fiber, Schedule, Stream, TestClock } from "#test/effect"
 import { idle } from "#test/idle"
 import { expect } from "#test/vitest"
 import { McpTool } from "effect-mcp-client"
-import { collect, skippingSleeps, echo, everywhere, inMemory, says, textOf, until } from "./client/settings.js"
-import { withSessions } from "./client/settings.js"
+import { collect, skippingSleeps, echo, everywhere, inMemory, says, textOf, until } from "./settings.js"
+import { withSessions } from "./settings.js"
 
 /** A handler that takes the server down with it the first `times` that it runs. */
 const crashing = (times: number) => (_, context) =>

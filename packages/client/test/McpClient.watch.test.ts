@@ -1,8 +1,8 @@
 import { Effect, Fiber, Stream } from "#test/effect"
 import { interruptLater } from "#test/fibers"
 import { expect } from "#test/vitest"
-import { collect, diagnosed, skippingSleeps, everywhere, heldWork, inMemory, names, says } from "./client/settings.js"
-import { stateless, until, withSessions } from "./client/settings.js"
+import { collect, diagnosed, skippingSleeps, everywhere, heldWork, inMemory, names, says } from "./settings.js"
+import { stateless, until, withSessions } from "./settings.js"
 
 const script = { tools: { a: says("") }, prompts: { a: says("") }, resources: { "r:1": "one", "r:2": "two" } }
 const texts = (mcp, uri: string) => Stream.map(mcp.watchResource(uri), ({ contents }) => contents[0].text)

@@ -11,7 +11,7 @@ import {
   says,
   stateless,
   textOf
-} from "./client/settings.js"
+} from "./settings.js"
 
 const task = (handler, taskSupport = "required", more?: object) => ({ handler, execution: { taskSupport }, ...more })
 const form = { message: "Sure?", requestedSchema: { properties: {} } }

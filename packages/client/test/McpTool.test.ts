@@ -3,7 +3,7 @@ import { ChildProcess } from "#test/platform"
 import { expect, it } from "#test/vitest"
 import { McpClient, McpTool } from "effect-mcp-client"
 import { FakeProcess, FakeServer } from "effect-mcp-client/testing"
-import { echo, everywhere, says, textOf } from "./client/settings.js"
+import { echo, everywhere, says, textOf } from "./settings.js"
 
 const Later = McpTool.make("later", {
   input: Schema.Struct({ from: Schema.DateFromString, days: Schema.Int }),

@@ -3,7 +3,7 @@
  *
  * Reading never throws. Every input is a message, noise, or malformed with a reason in words.
  */
-import { isObject, type JsonObject } from "./internal/json.js"
+import { isObject, type JsonObject } from "#base/json"
 
 /** A request's id. Only the `standard` profile accepts null and fractions. */
 export type Id = string | number | null

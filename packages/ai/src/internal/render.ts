@@ -1,5 +1,5 @@
 /** What a model reads of a tool's result. Providers send it as JSON text, where binary data would only burn tokens. */
-import { isTooDeep } from "#jsonrpc/json"
+import { isTooDeep } from "#base/json"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
 
 export const defaultMaxLength = 50_000

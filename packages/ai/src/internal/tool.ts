@@ -3,9 +3,9 @@ import * as AiTool from "#effect/ai/Tool"
 import * as Context from "#effect/Context"
 import * as Effect from "#effect/Effect"
 import { type Dynamic, dynamicTool } from "#major/ai"
-import { modelName } from "#client/modelName"
-import { isTooDeep } from "#jsonrpc/json"
-import { excerpt, printable } from "#jsonrpc/text"
+import { isTooDeep } from "#base/json"
+import { excerpt, printable } from "#base/text"
+import { modelName } from "#tools/modelName"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
 
 const annotationsOf = ({ annotations = {}, name, title }: McpSchema.Tool): Context.Context<never> =>

@@ -1,6 +1,6 @@
 /** From `key=value` and `--args` to the arguments of a call. No reason quotes a value, which may be a secret. */
-import { isObject, type JsonObject } from "#jsonrpc/json"
-import { excerpt } from "#jsonrpc/text"
+import { isObject, type JsonObject } from "#base/json"
+import { excerpt } from "#base/text"
 import * as Either from "effect/Either"
 import * as Values from "../usage/values.js"
 import { fieldsOf, restOf, type Shape, typeOf } from "./shape.js"

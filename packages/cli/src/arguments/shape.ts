@@ -1,6 +1,6 @@
 /** What a JSON Schema says about the type of a value: enough to read it from text and to describe it in a word. */
-import { keysOf } from "#client/jsonSchema/link"
-import { childOf, isObject, type JsonObject } from "#jsonrpc/json"
+import { childOf, isObject, type JsonObject } from "#base/json"
+import { keysOf } from "#jsonschema/resolveRefs"
 import * as Either from "effect/Either"
 
 /** How many subschemas are looked at. References may go round in circles. */

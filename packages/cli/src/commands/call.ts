@@ -1,5 +1,5 @@
 /** `call`: runs one tool. */
-import { mapStrings } from "#jsonrpc/json"
+import { mapStrings } from "#base/json"
 import type { Tool } from "effect-mcp-client/McpSchema"
 import * as Effect from "effect/Effect"
 import * as Arguments from "../arguments/arguments.js"

@@ -1,7 +1,7 @@
 /** `doctor`: why a server does not work, or what it does wrong. */
 import * as Effect from "effect/Effect"
 import { examine } from "../doctor/examine.js"
-import { type Finding, failed } from "../doctor/findings.js"
+import { failed, type Finding } from "../doctor/findings.js"
 import { Failure } from "../Failure.js"
 import * as Layout from "../output/layout.js"
 import * as Target from "../server/target.js"

@@ -1,5 +1,5 @@
 /** `watch`: prints what changes, until Ctrl-C or until nobody reads. */
-import { mapStrings } from "#jsonrpc/json"
+import { mapStrings } from "#base/json"
 import type { McpError } from "effect-mcp-client/McpError"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"

@@ -1,5 +1,5 @@
 /** From what was seen of a server to what `doctor` says of it. */
-import { isModelName, modelName } from "#client/modelName"
+import { isModelName, modelName } from "#tools/modelName"
 import type { Diagnostic, Server } from "effect-mcp-client/McpClient"
 import { ProtocolVersion, type Tool } from "effect-mcp-client/McpSchema"
 import { from, type LibraryError } from "../Failure.js"

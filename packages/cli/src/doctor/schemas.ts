@@ -1,11 +1,11 @@
 /** What is wrong with a tool's schemas. */
 import * as Result from "#effect/Result"
-import { compile } from "#client/jsonSchema"
-import { isObject, type JsonObject } from "#jsonrpc/json"
+import { isObject, type JsonObject } from "#base/json"
+import { compile } from "#jsonschema/compile"
 import type { Tool } from "effect-mcp-client/McpSchema"
 import * as Effect from "effect/Effect"
 import * as Layout from "../output/layout.js"
-import { type Finding, finding } from "./findings.js"
+import { finding, type Finding } from "./findings.js"
 
 interface Flaw {
   readonly level: "warning" | "problem"

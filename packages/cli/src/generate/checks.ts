@@ -1,7 +1,7 @@
 /** Bounds, patterns and formats as the checks that a Schema makes. */
-import { link, quote, Unusable } from "#client/jsonSchema/link"
-import { longestText } from "#client/jsonSchema/pattern"
-import type { JsonObject } from "#jsonrpc/json"
+import type { JsonObject } from "#base/json"
+import { longestText } from "#jsonschema/pattern"
+import { link, quote, Unusable } from "#jsonschema/resolveRefs"
 import { regExp } from "./text.js"
 
 /** A condition on a value. Each major has a Schema filter or a helper for it. */

@@ -1,6 +1,6 @@
 /** What a schema says to people, as a doc comment. */
-import { quote } from "#client/jsonSchema/link"
-import { isObject, type JsonObject } from "#jsonrpc/json"
+import { isObject, type JsonObject } from "#base/json"
+import { quote } from "#jsonschema/resolveRefs"
 import type { JsonSchema } from "./document.js"
 import { docComment, prose } from "./text.js"
 

@@ -1,7 +1,7 @@
 /** One schema document, node by node: which keywords count in its dialect, and where its references lead. */
-import { type Dialect, isSchema, keywords, subschemasOf } from "#client/jsonSchema/keywords"
-import { keysOf, quote } from "#client/jsonSchema/link"
-import { childOf, isObject, type JsonObject } from "#jsonrpc/json"
+import { childOf, isObject, type JsonObject } from "#base/json"
+import { type Dialect, isSchema, keywords, subschemasOf } from "#jsonschema/keywords"
+import { keysOf, quote } from "#jsonschema/resolveRefs"
 
 export type JsonSchema = JsonObject | boolean
 

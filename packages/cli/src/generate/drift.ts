@@ -2,8 +2,8 @@
  * Tells whether a server still has the tools that a module was generated from. The module ends in a fingerprint of
  * each, in line comments, which formatters leave alone.
  */
-import { quote } from "#client/jsonSchema/link"
-import { isObject, isTooDeep } from "#jsonrpc/json"
+import { isObject, isTooDeep } from "#base/json"
+import { quote } from "#jsonschema/resolveRefs"
 import type { Tool } from "effect-mcp-client/McpSchema"
 import { digest } from "./names.js"
 import type { Major } from "./syntax.js"

@@ -1,5 +1,5 @@
 /** Writes a server's tools as a TypeScript module of `McpTool` definitions. */
-import { quote } from "#client/jsonSchema/link"
+import { quote } from "#jsonschema/resolveRefs"
 import type { Tool } from "effect-mcp-client/McpSchema"
 import { descriptionOf, distinct, manifest } from "./drift.js"
 import { effect3 } from "./effect3.js"

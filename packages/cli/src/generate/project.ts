@@ -1,5 +1,5 @@
 /** Which major of Effect the user's project has. */
-import { childOf } from "#jsonrpc/json"
+import { childOf } from "#base/json"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { dirname, join, resolve } from "node:path"

@@ -2,9 +2,9 @@
  * From a JSON Schema to a shape. The unit is a list of schemas that all apply to one value, so an intersection is
  * just a longer list, and a list that is met again while it is being read is a recursive definition.
  */
-import { dialectOf } from "#client/jsonSchema/keywords"
-import { quote } from "#client/jsonSchema/link"
-import { isObject, isTooDeep, type JsonObject, maxDepth } from "#jsonrpc/json"
+import { isObject, isTooDeep, type JsonObject, maxDepth } from "#base/json"
+import { dialectOf } from "#jsonschema/keywords"
+import { quote } from "#jsonschema/resolveRefs"
 import { commentOf } from "./comment.js"
 import * as Document from "./document.js"
 import { areExclusive, type Definition, never, type Shape, union, unknown } from "./shape.js"

@@ -1,5 +1,5 @@
 /** The shape of a value under several rules at once, when no reference or choice is left among them. */
-import { childOf, isObject, type JsonObject } from "#jsonrpc/json"
+import { childOf, isObject, type JsonObject } from "#base/json"
 import { arrayChecks, formatChecks, numberChecks, objectChecks, sizeOf, stringChecks } from "./checks.js"
 import { commentOf } from "./comment.js"
 import { type JsonSchema, schemasIn } from "./document.js"

@@ -1,6 +1,6 @@
 /** Lines, columns and values as text. `terminal.ts` escapes control characters; this keeps each row to its line. */
-import { isTooDeep } from "#jsonrpc/json"
-import { excerpt } from "#jsonrpc/text"
+import { isTooDeep } from "#base/json"
+import { excerpt } from "#base/text"
 
 /** The widest that a column is padded to. One long name does not push every row aside. */
 const maxColumn = 48

@@ -1,5 +1,5 @@
 /** Results as a person reads them. */
-import { excerpt } from "#jsonrpc/text"
+import { excerpt } from "#base/text"
 import type { Diagnostic } from "effect-mcp-client/McpClient"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
 import { type Field, fieldsOf, type Shape } from "../arguments/shape.js"

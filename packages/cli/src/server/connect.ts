@@ -1,6 +1,6 @@
 /** A connection to the named server, for the length of one command. */
-import { permits } from "#client/hub/catalog"
-import { Opaque } from "#jsonrpc/opaque"
+import { Opaque } from "#base/opaque"
+import { permits } from "#hub/offeredTools"
 import type { NodeContext } from "@effect/platform-node/NodeContext"
 import type { McpClient } from "effect-mcp-client/McpClient"
 import * as McpConfig from "effect-mcp-client/McpConfig"

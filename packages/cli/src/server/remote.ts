@@ -1,5 +1,5 @@
 /** All that only a remote server needs: HTTP, WebSocket, and the logins that are kept between runs. */
-import { keyOf } from "#client/oauth/Login"
+import { keyOf } from "#oauth/Login"
 import type { NodeContext } from "@effect/platform-node/NodeContext"
 import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
 import * as NodeHttpServer from "@effect/platform-node/NodeHttpServer"

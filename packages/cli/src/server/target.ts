@@ -1,5 +1,5 @@
 /** Finds the one server that the user named. Whichever way it was named, it becomes a config entry. */
-import { excerpt } from "#jsonrpc/text"
+import { excerpt } from "#base/text"
 import type { FileSystem } from "@effect/platform/FileSystem"
 import type { Path } from "@effect/platform/Path"
 import * as McpConfig from "effect-mcp-client/McpConfig"

@@ -1,5 +1,5 @@
 /** Puts a server's questions to the person at the terminal. Nothing is sent or opened without their yes. */
-import type { JsonObject } from "#jsonrpc/json"
+import type { JsonObject } from "#base/json"
 import type { ElicitFormParams, ElicitParams, ElicitResult, ElicitUrlParams } from "effect-mcp-client/McpSchema"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"

@@ -3,8 +3,8 @@
  *
  * Results go to stdout and everything else to stderr. Each write is waited for, so that exiting cuts nothing short.
  */
-import { isTooDeep } from "#jsonrpc/json"
-import { printable } from "#jsonrpc/text"
+import { isTooDeep } from "#base/json"
+import { printable } from "#base/text"
 import * as Effect from "effect/Effect"
 import * as Mailbox from "effect/Mailbox"
 import * as Option from "effect/Option"

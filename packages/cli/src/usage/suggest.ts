@@ -1,5 +1,5 @@
 /** What a mistyped name was meant to be. */
-import { excerpt } from "#jsonrpc/text"
+import { excerpt } from "#base/text"
 
 /** Names past this length are not compared: a server chose them, and the work is quadratic. */
 const longest = 128

@@ -3,8 +3,8 @@
  *
  * Between frames, a line that cannot be a header is passed on as text, so that a banner is noise and not a fault.
  */
+import { excerpt } from "#base/text"
 import type { Decoder, Frame } from "../../Framing.js"
-import { excerpt } from "../text.js"
 import * as Bytes from "./bytes.js"
 
 export const encode = (frames: ReadonlyArray<string>): Uint8Array =>

@@ -1,6 +1,6 @@
 /** One process's stderr as lines and as a tail, both bounded, with secrets masked however the bytes were split. */
+import { mask } from "#base/text"
 import * as Bytes from "../framing/bytes.js"
-import { mask } from "../text.js"
 
 const tailBytes = 8192
 const longestLine = 8192

@@ -2,7 +2,7 @@
  * Finding and quoting a command on Windows, where `npx` is the batch file `npx.cmd`. Node neither finds such a file nor
  * starts it without cmd.exe, which reads its command line as a program.
  */
-import type { Environment } from "./host.js"
+import type { Environment } from "#base/platform"
 
 const variable = (env: Environment, name: string): string | undefined =>
   Object.entries(env).find(([key]) => key.toUpperCase() === name)?.[1]

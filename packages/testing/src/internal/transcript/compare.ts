@@ -1,7 +1,7 @@
 /** Whether a message is the one that was recorded, and if not, how it differs. */
-import { matches } from "#client/wildcard"
-import { isObject, maxDepth } from "#jsonrpc/json"
-import { excerpt } from "#jsonrpc/text"
+import { isObject, maxDepth } from "#base/json"
+import { excerpt } from "#base/text"
+import { matches } from "#base/wildcard"
 
 export interface Difference {
   /** Keys joined by dots, from the params down. */

@@ -4,7 +4,7 @@
  * What names a request (a reply, progress, a subscription's notice) follows from that request. Anything else follows
  * from any of the requests that were pending when it came, or else from the client's last message.
  */
-import { isObject, type JsonObject } from "#jsonrpc/json"
+import { isObject, type JsonObject } from "#base/json"
 import type { Connection, Event, Transcript } from "./format.js"
 
 /** A message of the client's, at its place among the events. */

@@ -1,6 +1,6 @@
 /** Plays one recorded connection, as a state machine: the client's messages go in, and what is then due comes out. */
-import type { JsonObject } from "#jsonrpc/json"
-import { excerpt } from "#jsonrpc/text"
+import type { JsonObject } from "#base/json"
+import { excerpt } from "#base/text"
 import * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
 import * as Compare from "./compare.js"
 import type { Event } from "./format.js"

@@ -1,0 +1,117 @@
+/** What every part of one client shares: its settings with defaults filled in, its clock and its event streams. */
+import * as Clock from "#effect/Clock"
+import * as Duration from "#effect/Duration"
+import * as Effect from "#effect/Effect"
+import * as Result from "#effect/Result"
+import type * as Scope from "#effect/Scope"
+import * as Stream from "#effect/Stream"
+import * as Latch from "#major/latch"
+import { type Update, updater } from "#major/metric"
+import * as Broadcast from "#base/broadcast"
+import type { JsonObject } from "#base/json"
+import type { Opaque } from "#base/opaque"
+import { excerpt, mask } from "#base/text"
+import { monotonic } from "#jsonrpc/peer/deadlines"
+import type { Issue, Reader } from "#protocol/decode"
+import { InvalidPayload } from "effect-mcp-client/jsonrpc/RpcError"
+import type { Transport } from "effect-mcp-client/jsonrpc/Transport"
+import type * as McpSchema from "effect-mcp-client/McpSchema"
+import type { Diagnostic } from "../types.js"
+import type { Limits, Options } from "./options.js"
+
+/** A transport of this library's own may name an MCP extension that it implements. */
+export interface McpTransport extends Transport {
+  readonly [Opaque]?: { readonly extension: string | undefined }
+}
+
+export interface Host {
+  readonly name: string
+  readonly transport: McpTransport
+  readonly clientInfo: McpSchema.Implementation
+  readonly protocol: "auto" | McpSchema.ProtocolVersion
+  /** These three are in milliseconds. */
+  readonly timeout: number
+  readonly maxTotalTimeout: number | undefined
+  readonly connectTimeout: number
+  readonly tracing: boolean | undefined
+  readonly limits: Limits & Record<"maxPages" | "maxItems" | "maxInputRounds", number>
+  logLevel: McpSchema.LoggingLevel | undefined
+  readonly now: () => number
+  readonly updateMetric: Update
+  readonly mask: (text: string) => string
+
+  readonly diagnostics: Broadcast.Broadcast<Diagnostic>
+  readonly logs: Broadcast.Broadcast<McpSchema.LogMessage>
+  readonly notifications: Broadcast.Broadcast<{ readonly method: string; readonly params: JsonObject | undefined }>
+  readonly stderr: Stream.Stream<string>
+  /** Called in the read loop, so that what is stale is gone before any later reply is seen. */
+  readonly changeListeners: Set<(change: Change) => void>
+
+  readonly report: (tag: Diagnostic["_tag"], message: string) => void
+  /** Reads a result, reporting what it had to drop. */
+  readonly read: <A>(reader: Reader<A>, method: string, value: unknown) => Effect.Effect<A, InvalidPayload>
+  readonly readNow: <A>(reader: Reader<A>, method: string, value: unknown) => Result.Result<A, InvalidPayload>
+}
+
+/** Something of the server's that can change: one of its lists, or the resource with this URI. */
+export type Topic = "tools" | "prompts" | "resources" | { readonly uri: string }
+
+/** With `connection`, anything may have changed. */
+export type Change = Topic | "connection"
+
+const library: McpSchema.Implementation = { name: "effect-mcp-client", version: "0.1.0" }
+
+export const describe = ({ path, reason }: Issue): string =>
+  path.length === 0 ? reason : `${excerpt(path.join("."))}: ${reason}`
+
+export const make = (transport: Transport, options: Options<unknown>): Effect.Effect<Host, never, Scope.Scope> =>
+  Effect.gen(function* () {
+    const clock = yield* Clock.clockWith(Effect.succeed)
+    const closed = yield* Latch.make()
+    const name = options.name ?? transport.name
+    const masked = (text: string): string => mask(text, transport.secrets?.() ?? [])
+    const diagnostics = Broadcast.make<Diagnostic>({ replay: true })
+    const report: Host["report"] = (_tag, message) => diagnostics.publish({ _tag, message: masked(message) })
+    const lost = (stream: string) => (count: number) => report("Dropped", `a slow reader of ${stream} lost ${count}`)
+
+    const host: Host = {
+      name,
+      transport,
+      clientInfo: options.clientInfo ?? library,
+      protocol: options.protocol ?? "auto",
+      timeout: Duration.toMillis(options.timeout ?? "60 seconds"),
+      maxTotalTimeout: options.maxTotalTimeout === undefined ? undefined : Duration.toMillis(options.maxTotalTimeout),
+      connectTimeout: Duration.toMillis(options.connectTimeout ?? "60 seconds"),
+      tracing: options.tracing,
+      limits: {
+        ...options.limits,
+        maxPages: options.limits?.maxPages ?? 1000,
+        maxItems: options.limits?.maxItems ?? 100_000,
+        maxInputRounds: options.limits?.maxInputRounds ?? 16
+      },
+      logLevel: options.logLevel,
+      now: () => monotonic(clock),
+      updateMetric: yield* updater,
+      mask: masked,
+      diagnostics,
+      logs: Broadcast.make({ replay: true, onDropped: lost("logs") }),
+      notifications: Broadcast.make({ onDropped: lost("notifications") }),
+      stderr: transport.stderr ? Stream.interruptWhen(transport.stderr, closed.await) : Stream.empty,
+      changeListeners: new Set(),
+      report,
+      read(reader, method, value) {
+        return Effect.fromResult(this.readNow(reader, method, value))
+      },
+      readNow: (reader, method, value) =>
+        Result.mapError(
+          reader(value, (issue) => report("Skipped", `${method}: ${describe(issue)}`)),
+          (issue) => new InvalidPayload({ server: name, method, direction: "incoming", ...issue })
+        )
+    }
+
+    yield* Effect.addFinalizer(() =>
+      Effect.sync(() => [host.diagnostics, host.logs, host.notifications].forEach((events) => events.end()))
+    )
+    yield* Effect.addFinalizer(() => closed.open)
+    return host
+  })

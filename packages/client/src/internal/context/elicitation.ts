@@ -1,0 +1,80 @@
+/** Asking the person: a form, whose answer gets its defaults and is checked, or a URL to visit. */
+import * as Effect from "#effect/Effect"
+import * as Result from "#effect/Result"
+import { printable } from "#base/text"
+import type { Validator } from "#jsonschema/compile"
+import { reader } from "#protocol/decode"
+import * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
+import {
+  type ClientCapabilities,
+  type ElicitFormParams,
+  ElicitParams,
+  type ElicitResult
+} from "effect-mcp-client/McpSchema"
+import { describe, type Host } from "./context.js"
+import type { Answer } from "./inputs.js"
+
+const method = "elicitation/create"
+const readParams = reader(ElicitParams)
+const declined = { action: "decline" } as const
+
+/** Each costs one more check of the whole answer. */
+const maxBadDefaults = 32
+
+/** An empty `elicitation` capability means forms. */
+const isDeclared = ({ elicitation }: ClientCapabilities, mode: ElicitParams["mode"]): boolean =>
+  elicitation?.[mode] !== undefined || (mode === "form" && elicitation?.url === undefined)
+
+/** A `javascript:` or `file:` URL is no place to send a person. */
+const isWebUrl = (url: string): boolean => URL.canParse(url) && /^https?:$/.test(new URL(url).protocol)
+
+const present = (entries: ReadonlyArray<readonly [string, unknown]>) =>
+  entries.filter(([, value]) => value !== undefined && value !== null)
+
+/** A default that does not fit its own field, such as "" for an email address, is no fault of the person's answer. */
+const withDefaults = ({ requestedSchema }: ElicitFormParams, answer: ElicitResult, validate: Validator) => {
+  const given = new Map(present(Object.entries(answer.content ?? {})))
+  const fields = Object.entries(requestedSchema.properties).filter(([field]) => !given.has(field))
+  const defaults = new Map(present(fields.map(([field, schema]) => [field, schema.default])))
+  for (let dropped = 0; ; dropped++) {
+    const content = Object.fromEntries([...defaults, ...given])
+    const verdict = validate(content)
+    const isMendable =
+      verdict._tag === "Invalid" && dropped < maxBadDefaults && defaults.delete(String(verdict.path[0]))
+    if (!isMendable) return { content, verdict }
+  }
+}
+
+const checked = (host: Host, params: ElicitFormParams, answer: ElicitResult): Answer =>
+  Effect.gen(function* () {
+    const { compile } = yield* Effect.promise(() => import("#jsonschema/compile"))
+    const compiled = yield* compile(params.requestedSchema, { formats: true })
+    const validate = Result.getOrElse(compiled, (reason): Validator => () => ({ _tag: "Unusable", reason }))
+    const { content, verdict } = withDefaults(params, answer, validate)
+    if (verdict._tag === "Unusable") host.report("UnusableSchema", `a form's answer went unchecked: ${verdict.reason}`)
+    if (verdict._tag !== "Invalid") return { ...answer, content }
+    const message = `the answer of onElicit does not fit the form, so it was declined: ${describe(verdict)}`
+    host.report("Refused", message)
+    return yield* Effect.as(Effect.logWarning(printable(`${host.name}: ${host.mask(message)}`)), declined)
+  })
+
+export const elicit = (
+  host: Host,
+  capabilities: ClientCapabilities,
+  handler: (params: ElicitParams) => Effect.Effect<ElicitResult | undefined>,
+  raw: unknown
+): Answer =>
+  Effect.gen(function* () {
+    const params = yield* Effect.mapError(host.read(readParams, method, raw), (error) =>
+      Rpc.invalidParams(describe(error))
+    )
+    if (!isDeclared(capabilities, params.mode)) {
+      return yield* Effect.fail(Rpc.invalidParams(`the client does not take mode "${params.mode}"`))
+    }
+    if (params.mode === "url" && !isWebUrl(params.url)) {
+      return yield* Effect.fail(Rpc.invalidParams("url: expected an http or https URL"))
+    }
+    const answer: ElicitResult = (yield* handler(params)) ?? declined
+    if (answer.action === "accept" && params.mode === "form") return yield* checked(host, params, answer)
+    return { action: answer.action, _meta: answer._meta }
+  })

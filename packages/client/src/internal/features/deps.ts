@@ -1,0 +1,14 @@
+import type { Host } from "../context/context.js"
+import type { Inputs } from "../context/inputs.js"
+import type { Operations } from "../session/operation.js"
+import type { Sender } from "../session/sender.js"
+import type { Supervisor } from "../session/supervisor.js"
+
+/** What each feature is built from. */
+export interface Core {
+  readonly host: Host
+  readonly inputs: Inputs
+  readonly supervisor: Supervisor
+  readonly operations: Operations
+  readonly sender: Sender
+}

@@ -1,0 +1,146 @@
+/** The requests of the skills extension, with the checks of `../skills` applied to what they give. */
+import * as Effect from "#effect/Effect"
+import * as Base64 from "#effect/encoding/Base64"
+import * as Result from "#effect/Result"
+import { isObject } from "#base/json"
+import { Opaque } from "#base/opaque"
+import { reader, type Reader } from "#protocol/decode"
+import { CapabilityMissing, InvalidPayload, type McpError } from "effect-mcp-client/McpError"
+import { type ReadResourceResult, type Resource, Skill } from "effect-mcp-client/McpSchema"
+import type { CallOptions } from "../context/options.js"
+import { type Listing, readAll } from "../features/pages.js"
+import * as Reads from "../features/reads.js"
+import type { McpClient } from "../types.js"
+import * as Manifest from "./manifest.js"
+import { type Fault, SkillRefused } from "./SkillRefused.js"
+import * as Verify from "./verify.js"
+
+/** A file of a skill that has passed its checks. */
+export interface SkillFile {
+  readonly uri: string
+  readonly mimeType: string | undefined
+  readonly bytes: Uint8Array
+  /** The same content as text. Absent unless it is UTF-8. */
+  readonly text: string | undefined
+}
+
+const extension = "io.modelcontextprotocol/skills"
+
+const readShape = reader(Skill)
+
+const readSkill: Reader<Skill> = (value, report) =>
+  Result.flatMap(readShape(value, report), (skill) => {
+    const reason = Manifest.flaw(skill)
+    return reason === undefined ? Result.succeed(skill) : Result.fail({ path: [], reason })
+  })
+
+const skills: Listing<Skill> = { method: "skills/list", field: "skills", read: readSkill, keyOf: ({ uri }) => uri }
+
+const children: Listing<Resource> = { ...Reads.resources, method: "resources/directory/read" }
+
+const declared = (client: McpClient, method: string, setting?: string): Effect.Effect<void, CapabilityMissing> =>
+  Effect.flatMap(client.server, ({ capabilities }) => {
+    const settings = capabilities.extensions?.[extension]
+    if (setting === undefined ? settings : isObject(settings) && settings[setting] === true) return Effect.void
+    const capability = settings ? `${extension}.${setting}` : extension
+    return new CapabilityMissing({ server: client.name, method, capability, side: "server" })
+  })
+
+const repeatable = (options: CallOptions | undefined): CallOptions => ({
+  ...options,
+  idempotent: options?.idempotent ?? true
+})
+
+const everyPage = <A>(client: McpClient, listing: Listing<A>, uri: string | undefined, options?: CallOptions) =>
+  Effect.map(
+    readAll(client[Opaque].host, listing, (cursor) =>
+      client.request(listing.method, { uri, cursor }, repeatable(options))
+    ),
+    ({ value }) => value
+  )
+
+export const list = (client: McpClient, options?: CallOptions): Effect.Effect<ReadonlyArray<Skill>, McpError> =>
+  Effect.andThen(declared(client, skills.method), everyPage(client, skills, undefined, options))
+
+export const readDirectory = (
+  client: McpClient,
+  uri: string,
+  options?: CallOptions
+): Effect.Effect<ReadonlyArray<Resource>, McpError> =>
+  Effect.andThen(
+    declared(client, children.method, "directoryRead"),
+    everyPage(client, children, uri.replace(/(?<!\/)\/$/, ""), options)
+  )
+
+export const get = (client: McpClient, uri: string, options?: CallOptions): Effect.Effect<Skill, McpError> =>
+  Effect.gen(function* () {
+    const method = "skills/get"
+    const readEntry: Reader<Skill> = (result, report) =>
+      readSkill(isObject(result) ? result.skill : undefined, report).pipe(
+        Result.filterOrFail(
+          (skill) => skill.uri === uri,
+          () => ({ path: ["uri"], reason: "is not the one asked for" })
+        ),
+        Result.mapError(({ path, reason }) => ({ path: ["skill", ...path], reason }))
+      )
+    yield* declared(client, method)
+    return yield* client[Opaque].host.read(
+      readEntry,
+      method,
+      yield* client.request(method, { uri }, repeatable(options))
+    )
+  })
+
+const textOf = (bytes: Uint8Array): string | undefined =>
+  Result.getOrUndefined(Result.try(() => new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes)))
+
+const fileIn = (server: string, uri: string, result: ReadResourceResult): Result.Result<SkillFile, InvalidPayload> => {
+  const invalid = (reason: string) =>
+    new InvalidPayload({ server, method: "resources/read", direction: "incoming", path: ["contents"], reason })
+  const { contents } = result
+  // A server may spell the URI of its one item another way.
+  const item = contents.length === 1 ? contents[0] : contents.find((other) => other.uri === uri)
+  if (item === undefined) return Result.fail(invalid("the file that was asked for is not among them"))
+  const data = "text" in item ? Result.succeed(new TextEncoder().encode(item.text)) : Base64.decode(item.blob)
+  return Result.mapBoth(data, {
+    onFailure: () => invalid("the blob is not base64"),
+    onSuccess: (bytes) => ({ uri, mimeType: item.mimeType, bytes, text: textOf(bytes) })
+  })
+}
+
+/** A dynamic skill lists no sizes, so the limits apply to what has been read through its entry. */
+const retrieved = new WeakMap<Skill, ReadonlyMap<string, number>>()
+
+const count = (skill: Skill, { bytes, uri }: SkillFile): Effect.Effect<void, Fault> => {
+  const sizes = new Map(retrieved.get(skill)).set(uri, bytes.length)
+  const fault = Manifest.excess([...sizes.values()])
+  if (fault === undefined) retrieved.set(skill, sizes)
+  return fault ? Effect.fail(fault) : Effect.void
+}
+
+export const read = (
+  client: McpClient,
+  skill: Skill,
+  file: string,
+  options?: CallOptions
+): Effect.Effect<SkillFile, McpError | SkillRefused> =>
+  Effect.gen(function* () {
+    const refused = (fault: Fault) => new SkillRefused({ server: client.name, skill: skill.uri, file, ...fault })
+    yield* declared(client, "resources/read")
+    const { isMain, listed, uri } = yield* Effect.fromResult(Result.mapError(Manifest.locate(skill, file), refused))
+
+    const check = (found: SkillFile): Effect.Effect<void, Fault> =>
+      Effect.andThen(
+        listed ? Verify.bytes(found.bytes, listed) : count(skill, found),
+        isMain ? Verify.frontmatter(found.text, skill.frontmatter) : Effect.void
+      )
+    const attempt = (settings: CallOptions | undefined) =>
+      client.readResource(uri, settings).pipe(
+        Effect.flatMap((result) => Effect.fromResult(fileIn(client.name, uri, result))),
+        Effect.tap((found) => Effect.mapError(check(found), refused))
+      )
+    // A cached copy can be older than the entry, so only a fresh one settles a mismatch.
+    return yield* Effect.catchTag(attempt(options), "SkillRefused", (error) =>
+      error.reason.endsWith("Mismatch") && options?.cache !== false ? attempt({ ...options, cache: false }) : error
+    )
+  })

@@ -1,0 +1,150 @@
+/** The shape of a connected `McpClient`. */
+import type * as Effect from "#effect/Effect"
+import type * as Stream from "#effect/Stream"
+import type { NoInfer } from "#effect/Types"
+import * as Subscribable from "#major/subscribable"
+import type { Opaque } from "#base/opaque"
+import type * as Peer from "effect-mcp-client/jsonrpc/Peer"
+import type { McpError, ToolFailed } from "effect-mcp-client/McpError"
+import type * as McpSchema from "effect-mcp-client/McpSchema"
+import type { McpTool } from "effect-mcp-client/McpTool"
+import type { Host } from "./context/context.js"
+import type { CallOptions } from "./context/options.js"
+import type { Tasks } from "./features/tasks.js"
+
+type Arguments = { readonly [name: string]: unknown }
+
+type Call<Args extends ReadonlyArray<unknown>, A> = <E = never, R = never>(
+  ...args: [...Args, options?: CallOptions<E, R>]
+) => Effect.Effect<A, McpError | NoInfer<E>, NoInfer<R>>
+
+type Input<I, E, R> = undefined extends I
+  ? [input?: I, options?: CallOptions<E, R>]
+  : [input: I, options?: CallOptions<E, R>]
+
+/** A connection to one MCP server, of any revision. It restarts the server when needed, and is safe to share. */
+export interface McpClient {
+  /** The server's label in errors, logs and spans. */
+  readonly name: string
+  /** What the server said of itself when it last connected. */
+  readonly server: Effect.Effect<Server>
+  /** The state of the connection: now, and as it changes. */
+  readonly status: Subscribable.Subscribable<Status>
+
+  /** Every tool, from every page. Empty where the server offers none. One that cannot be read is skipped and reported. */
+  readonly listTools: Call<[], ReadonlyArray<McpSchema.Tool>>
+  /** Every resource, read like `listTools`. */
+  readonly listResources: Call<[], ReadonlyArray<McpSchema.Resource>>
+  /** Every resource template, read like `listTools`. */
+  readonly listResourceTemplates: Call<[], ReadonlyArray<McpSchema.ResourceTemplate>>
+  /** Every prompt, read like `listTools`. */
+  readonly listPrompts: Call<[], ReadonlyArray<McpSchema.Prompt>>
+
+  /** Runs a tool, through any rounds of input or task that it needs. `isError` stays data, since a model should see it. */
+  readonly callTool: <E = never, R = never>(
+    name: string,
+    args?: Arguments,
+    options?: CallOptions<E, R>
+  ) => Effect.Effect<McpSchema.CallToolResult, McpError | NoInfer<E>, NoInfer<R>>
+  /** Runs a typed tool and decodes its output. `isError` fails as `ToolFailed`. */
+  readonly call: <I, O, E = never, R = never>(
+    tool: McpTool<I, O>,
+    ...args: Input<NoInfer<I>, E, R>
+  ) => Effect.Effect<O, McpError | ToolFailed | NoInfer<E>, NoInfer<R>>
+  /** `callTool` as progress events and then the result. Ending the stream early cancels the call. */
+  readonly streamTool: <E = never, R = never>(
+    name: string,
+    args?: Arguments,
+    options?: CallOptions<E, R>
+  ) => Stream.Stream<ToolEvent<McpSchema.CallToolResult>, McpError | NoInfer<E>, NoInfer<R>>
+  /** `call` as progress events and then the output. Ending the stream early cancels the call. */
+  readonly stream: <I, O, E = never, R = never>(
+    tool: McpTool<I, O>,
+    ...args: Input<NoInfer<I>, E, R>
+  ) => Stream.Stream<ToolEvent<O>, McpError | ToolFailed | NoInfer<E>, NoInfer<R>>
+
+  /** Reads a resource by its URI, or by a template and the variables to expand it with. */
+  readonly readResource: Call<[uri: string | Expansion], McpSchema.ReadResourceResult>
+  /** Fills in a prompt, and gives its messages. */
+  readonly getPrompt: <E = never, R = never>(
+    name: string,
+    args?: { readonly [name: string]: string },
+    options?: CallOptions<E, R>
+  ) => Effect.Effect<McpSchema.GetPromptResult, McpError | NoInfer<E>, NoInfer<R>>
+  /** Suggests values for an argument of a prompt or resource template. */
+  readonly complete: Call<[params: McpSchema.CompleteParams], McpSchema.Completion>
+  /** Succeeds once the server has answered. It is never served from the cache. */
+  readonly ping: Call<[], void>
+  /** Calls any other method, for extensions. The result is not checked. */
+  readonly request: <E = never, R = never>(
+    method: string,
+    params?: Arguments,
+    options?: CallOptions<E, R>
+  ) => Effect.Effect<unknown, McpError | NoInfer<E>, NoInfer<R>>
+
+  /** The current tools, then the list after each change, across restarts. A slow reader gets the latest. */
+  readonly watchTools: Stream.Stream<ReadonlyArray<McpSchema.Tool>, McpError>
+  /** The prompts, watched like `watchTools`. */
+  readonly watchPrompts: Stream.Stream<ReadonlyArray<McpSchema.Prompt>, McpError>
+  /** The resources, watched like `watchTools`. */
+  readonly watchResources: Stream.Stream<ReadonlyArray<McpSchema.Resource>, McpError>
+  /** The contents of one resource, watched like `watchTools`. The server must offer `resources.subscribe`. */
+  readonly watchResource: (uri: string) => Stream.Stream<McpSchema.ReadResourceResult, McpError>
+
+  /** The server's log messages, starting with recent ones. */
+  readonly logs: Stream.Stream<McpSchema.LogMessage>
+  /** Changes `logLevel`, for this connection and every later one. */
+  readonly setLogLevel: Call<[level: McpSchema.LoggingLevel], void>
+  /** Every notification from the moment that the stream runs, unchecked and in wire order. */
+  readonly notifications: Stream.Stream<{ readonly method: string; readonly params: Arguments | undefined }>
+  /** What was skipped and why, starting with recent events. */
+  readonly diagnostics: Stream.Stream<Diagnostic>
+  /** The lines that the server's process writes to stderr, starting with recent ones. Empty on other transports. */
+  readonly stderr: Stream.Stream<string>
+
+  readonly [Opaque]: { readonly tasks: Tasks; readonly host: Host }
+}
+
+/** What a server says of itself. */
+export interface Server {
+  readonly info: McpSchema.Implementation
+  /** The revision in use. */
+  readonly protocolVersion: McpSchema.ProtocolVersion
+  readonly capabilities: McpSchema.ServerCapabilities
+  /** Advice for a model on using the server. */
+  readonly instructions: string | undefined
+}
+
+/** `Down` lasts until the next call or watch, which restarts the server unless `reconnect` is `false`. */
+export type Status =
+  | { readonly _tag: "Connected" }
+  | { readonly _tag: "Reconnecting"; readonly attempt: number; readonly error: McpError }
+  | { readonly _tag: "Down"; readonly error: McpError }
+
+/** An event of `streamTool` or `stream`. `Done` comes once, last. */
+export type ToolEvent<A> =
+  | ({ readonly _tag: "Progress" } & McpSchema.Progress)
+  | { readonly _tag: "Done"; readonly result: A }
+
+/** A resource template (RFC 6570) with values for its variables. */
+export interface Expansion {
+  readonly uriTemplate: string
+  readonly variables: {
+    readonly [name: string]:
+      | string
+      | number
+      | boolean
+      | ReadonlyArray<string>
+      | Readonly<Record<string, string>>
+      | undefined
+  }
+}
+
+/** Something that was skipped or worked around. */
+export interface Diagnostic extends Omit<Peer.Diagnostic, "_tag"> {
+  /**
+   * Besides those of a `Peer`: `Skipped` for a list item or field that cannot be read, `UnusableSchema` for a schema
+   * that cannot check anything, `Violation` for another broken rule, and `Refused` for a request that we turned down.
+   */
+  readonly _tag: Peer.Diagnostic["_tag"] | "Skipped" | "UnusableSchema" | "Violation" | "Refused"
+}

@@ -1,0 +1,90 @@
+/**
+ * Reads the config files that people already have: those of Claude Desktop, Claude Code, Cursor, VS Code, Windsurf,
+ * Gemini CLI, Codex, opencode and Zed.
+ *
+ * Reading starts nothing and writes nothing, and a bad entry fails alone. Start one entry with `connect`, or all of
+ * them with `McpHub`.
+ */
+import * as Arr from "#effect/Array"
+import * as Effect from "#effect/Effect"
+import type { FileSystem } from "#effect/FileSystem"
+import type { Path } from "#effect/Path"
+import type { Scope } from "#effect/Scope"
+import type { NoInfer } from "#effect/Types"
+import * as Process from "#major/process"
+import type { McpClient } from "effect-mcp-client/McpClient"
+import type { McpError } from "effect-mcp-client/McpError"
+import * as Connect from "./internal/connect.js"
+import * as Load from "./internal/load.js"
+import type { Entry, InvalidConfig, InvalidEntry, McpConfig, Options } from "./internal/model.js"
+
+export type { ConnectOptions } from "./internal/connect.js"
+export {
+  type BrokenEntry,
+  type Dialect,
+  type Entry,
+  type Input,
+  InvalidConfig,
+  InvalidEntry,
+  type McpConfig,
+  type Options,
+  type RemoteEntry,
+  type StdioEntry
+} from "./internal/model.js"
+
+/** Reads a file of any dialect, in JSON (comments allowed), TOML or YAML, and the env files that it names. */
+export const read = (file: string, options: Options = {}): Effect.Effect<McpConfig, InvalidConfig, FileSystem | Path> =>
+  Load.read(file, options)
+
+/**
+ * Like `read`, for content that is already at hand. It touches no file, so an entry with an `envFile` is broken.
+ * `file` is the name for errors, and a hint of the format and dialect.
+ */
+export const parse = (
+  content: string | Uint8Array,
+  options: Options & { readonly file?: string | undefined } = {}
+): Effect.Effect<McpConfig, InvalidConfig> => Load.parse(content, options.file ?? "config", options)
+
+/** The usual places of config files, whether they exist or not: the workspace's first, then the user's. */
+export const locations = (options: Options = {}): Effect.Effect<ReadonlyArray<string>, never, Path> =>
+  Load.locations(options)
+
+/** What the usual places hold. */
+export interface Discovered extends McpConfig {
+  /** The files that were read. */
+  readonly files: ReadonlyArray<string>
+  /** The files that exist and cannot be read. */
+  readonly errors: ReadonlyArray<InvalidConfig>
+}
+
+/**
+ * Reads every file in `locations`. Of two servers with one name, the first wins. A project's file can name any
+ * command, so start what it lists only where you trust the project.
+ */
+export const discover = (options: Options = {}): Effect.Effect<Discovered, never, FileSystem | Path> =>
+  Effect.gen(function* () {
+    const [found, errors] = yield* Effect.partition(yield* locations(options), (file) =>
+      Effect.map(read(file, options), (config) => ({ file, ...config }))
+    )
+    const servers = found.flatMap((config) => config.servers)
+    const inputs = found.flatMap((config) => config.inputs)
+    return {
+      servers: Arr.dedupeWith(servers, (a, b) => a.name === b.name),
+      inputs: Arr.dedupeWith(inputs, (a, b) => a.id === b.id),
+      files: found.map((config) => config.file),
+      errors: errors.filter((error) => error.reason !== "NotFound" && error.reason !== "NoServers")
+    }
+  })
+
+/**
+ * Connects to one entry, over whichever transport it names. The entry's own timeouts win over those of `options`.
+ * Its `disabled`, `allow` and `deny` are for the caller to heed, as `McpHub` does.
+ *
+ * A remote server uses the `HttpClient` or `WebSocketConstructor` in the context if there is one, and otherwise the
+ * runtime's `fetch` or `WebSocket`. So `NodeContext.layer` is all that a program has to provide.
+ */
+export const connect = <RE = never, RS = never, RA = never>(
+  entry: Entry,
+  options: Connect.ConnectOptions<RE, RS, RA> = {}
+): Effect.Effect<McpClient, McpError | InvalidEntry, Process.Spawner | Scope | NoInfer<RE | RS | RA>> =>
+  Connect.connect(entry, options)

@@ -1,0 +1,91 @@
+/** From an `Entry` to a connected client. */
+import * as Effect from "#effect/Effect"
+import * as Option from "#effect/Option"
+import * as Redacted from "#effect/Redacted"
+import type { Scope } from "#effect/Scope"
+import * as Process from "#major/process"
+import type { Auth } from "#http/Auth"
+import type { Options as HttpOptions } from "effect-mcp-client/HttpTransport"
+import * as StdioTransport from "effect-mcp-client/jsonrpc/StdioTransport"
+import { Transport } from "effect-mcp-client/jsonrpc/Transport"
+import * as McpClient from "effect-mcp-client/McpClient"
+import type { McpError } from "effect-mcp-client/McpError"
+import { type Entry, InvalidEntry, type RemoteEntry, type StdioEntry } from "./model.js"
+import { isPlain, reveal } from "./variables.js"
+
+/** The client's options, and those of the transports that a file has no place for. `RA` is what `auth` needs. */
+export interface ConnectOptions<RE = never, RS = RE, RA = RE>
+  extends McpClient.Options<RE, RS>, Pick<StdioTransport.Options, "inheritEnv" | "shutdown"> {
+  /** How to log in to an HTTP server, from `OAuth`. Not used for an entry with an `Authorization` header of its own. */
+  readonly auth?: Auth<RA> | undefined
+}
+
+const stdio = (
+  entry: StdioEntry,
+  { inheritEnv, shutdown }: StdioTransport.Options
+): Effect.Effect<Transport, never, Process.Spawner> => {
+  const secrets = entry.secrets.map(reveal)
+  const isOpen = (value: string) => isPlain(value) && !secrets.some((secret) => value.includes(secret))
+  const env = Object.entries(entry.env).map(([name, value]) => [name, isOpen(reveal(value)) ? reveal(value) : value])
+  const placed = Process.make(entry.command, entry.args.map(reveal), entry.cwd)
+  return StdioTransport.make(placed, { env: Object.fromEntries(env), secrets: entry.secrets, inheritEnv, shutdown })
+}
+
+const http = <RA>(entry: RemoteEntry, auth: Auth<RA> | undefined): Effect.Effect<Transport, McpError, Scope | RA> =>
+  Effect.gen(function* () {
+    const [HttpTransport, { HttpClient }, { layer }] = yield* Effect.promise(() =>
+      Promise.all([
+        import("#http/transport"),
+        import("#effect/http/HttpClient"),
+        import("#effect/http/FetchHttpClient")
+      ])
+    )
+    const provided = yield* Effect.serviceOption(HttpClient)
+    const client = Option.isSome(provided) ? provided.value : yield* Effect.provide(HttpClient, layer)
+    const hasCredentials = Object.keys(entry.headers).some((name) => name.toLowerCase() === "authorization")
+    const options: HttpOptions<never, RA> = {
+      headers: entry.headers,
+      auth: hasCredentials ? undefined : auth,
+      // Files often say `http` for a server that has only SSE, and falling back costs a right file nothing.
+      mode: entry.transport === "sse" ? "sse" : "auto"
+    }
+    const made = HttpTransport.make(Redacted.value(entry.url), options, entry.secrets.map(reveal))
+    return yield* Effect.provideService(made, HttpClient, client)
+  })
+
+const webSocket = (entry: RemoteEntry): Effect.Effect<Transport, InvalidEntry> =>
+  Effect.gen(function* () {
+    const unsupported = (description: string) =>
+      new InvalidEntry({ server: entry.name, file: entry.file, reason: "Unsupported", description })
+    if (Object.keys(entry.headers).length > 0) {
+      return yield* unsupported("a WebSocket cannot send headers. Put the credentials in its URL, or use HTTP.")
+    }
+    const [SocketTransport, Socket] = yield* Effect.promise(() =>
+      Promise.all([import("effect-mcp-client/jsonrpc/SocketTransport"), import("#effect/socket/Socket")])
+    )
+    const provided = yield* Effect.serviceOption(Socket.WebSocketConstructor)
+    const make = SocketTransport.makeWebSocket(entry.url)
+    if (Option.isSome(provided)) return yield* Effect.provideService(make, Socket.WebSocketConstructor, provided.value)
+    if ("WebSocket" in globalThis) return yield* Effect.provide(make, Socket.layerWebSocketConstructorGlobal)
+    return yield* unsupported("this runtime has no WebSocket. Provide `NodeSocket.layerWebSocketConstructor`.")
+  })
+
+export const connect = <RE, RS, RA>(
+  entry: Entry,
+  options: ConnectOptions<RE, RS, RA>
+): Effect.Effect<McpClient.McpClient, McpError | InvalidEntry, Process.Spawner | Scope | RE | RS | RA> =>
+  Effect.gen(function* () {
+    if (entry._tag === "Broken") return yield* entry.error
+    const transport = yield* entry._tag === "Stdio"
+      ? stdio(entry, options)
+      : entry.transport === "ws"
+        ? webSocket(entry)
+        : http(entry, options.auth)
+    const secrets = () => [...(transport.secrets?.() ?? []), ...entry.secrets.map(reveal)]
+    return yield* McpClient.make({
+      ...options,
+      name: options.name ?? entry.name,
+      timeout: entry.timeout ?? options.timeout,
+      connectTimeout: entry.connectTimeout ?? options.connectTimeout
+    }).pipe(Effect.provideService(Transport, { ...transport, secrets }))
+  })

@@ -1,0 +1,140 @@
+/** What a config file says, whatever its dialect. */
+import type { Duration } from "#effect/Duration"
+import type { Redacted } from "#effect/Redacted"
+import * as Schema from "#effect/Schema"
+import { printable } from "#base/text"
+
+/** The program whose habits a file follows. `standard` covers Claude Code, Cursor, VS Code and Windsurf. */
+export type Dialect = "standard" | "claude-desktop" | "gemini" | "codex" | "opencode" | "zed"
+
+export type Values = Readonly<Record<string, string | Redacted<string> | undefined>>
+
+/** What a file's variables and relative paths refer to. */
+export interface Options {
+  /** The environment variables. Default: those of this process. */
+  readonly env?: Values | undefined
+  /** The values of `${input:id}`, by id. */
+  readonly inputs?: Values | undefined
+  /**
+   * The project's folder: `${workspaceFolder}`, the base of relative paths, and where local servers start. Default:
+   * the project that a file such as `.vscode/mcp.json` lies in, or else the current directory.
+   */
+  readonly workspace?: string | undefined
+  /** Decides which variables are filled in, and what a bare `url` means. Default: told from the file's name and keys. */
+  readonly dialect?: Dialect | undefined
+}
+
+/** The servers of a config file. */
+export interface McpConfig {
+  /** In the file's order, the disabled and the broken included. */
+  readonly servers: ReadonlyArray<Entry>
+  readonly inputs: ReadonlyArray<Input>
+}
+
+/** The file as a whole cannot be used. */
+export class InvalidConfig extends Schema.TaggedError<InvalidConfig>("effect-mcp-client/InvalidConfig")(
+  "InvalidConfig",
+  {
+    file: Schema.String,
+    reason: Schema.Literals(["NotFound", "Unreadable", "Syntax", "NoServers"]),
+    /** The reason in words, with what to try. It never quotes the file, which may hold secrets. */
+    description: Schema.String,
+    /** Where a syntax error is, counted from 1. */
+    line: Schema.optional(Schema.Number),
+    column: Schema.optional(Schema.Number)
+  }
+) {
+  override get message(): string {
+    const where = [this.file, this.line, this.column].filter((part) => part !== undefined).join(":")
+    return printable(`${where}: ${this.description}`)
+  }
+}
+
+/** One server's entry cannot be used. The other entries of its file are not affected. */
+export class InvalidEntry extends Schema.TaggedError<InvalidEntry>("effect-mcp-client/InvalidEntry")("InvalidEntry", {
+  server: Schema.String,
+  file: Schema.String,
+  reason: Schema.Literals(["Malformed", "Unsupported", "MissingVariable", "MissingInput", "MissingEnvFile"]),
+  /** The reason in words, with what to try. */
+  description: Schema.String,
+  /** The name of the variable, or the id of the input, that has no value. */
+  missing: Schema.optional(Schema.String)
+}) {
+  override get message(): string {
+    return printable(`${this.server} (in ${this.file}): ${this.description}`)
+  }
+}
+
+/** Thrown while an entry is read, and caught where its name and file are known. */
+export class Problem extends Error {
+  constructor(
+    readonly reason: InvalidEntry["reason"],
+    description: string,
+    readonly missing?: string
+  ) {
+    super(description)
+  }
+}
+
+/** What every entry has. */
+export interface Named {
+  /** Its key in the file. */
+  readonly name: string
+  readonly file: string
+  /** The file turns it off. A hub leaves it stopped; `connect` does not mind. */
+  readonly disabled: boolean
+}
+
+/** What every usable entry has. */
+export interface Usable extends Named {
+  /** The command line or URL, without secrets or control characters. */
+  readonly summary: string
+  /** The only tools to offer. Absent means all. */
+  readonly allow: ReadonlyArray<string> | undefined
+  /** Tools not to offer. */
+  readonly deny: ReadonlyArray<string>
+  readonly timeout: Duration | undefined
+  readonly connectTimeout: Duration | undefined
+  /** The values, known to be secret, that went into the other fields. */
+  readonly secrets: ReadonlyArray<Redacted<string>>
+}
+
+/** A local server. */
+export interface StdioEntry extends Usable {
+  readonly _tag: "Stdio"
+  readonly command: string
+  /** An argument that holds a secret is `Redacted`. */
+  readonly args: ReadonlyArray<string | Redacted<string>>
+  /** Those of `envFile`, and over them the entry's own. */
+  readonly env: Readonly<Record<string, Redacted<string>>>
+  readonly cwd: string | undefined
+}
+
+/** A server at a URL. */
+export interface RemoteEntry extends Usable {
+  readonly _tag: "Remote"
+  /** `auto` tries Streamable HTTP, then SSE. */
+  readonly transport: "auto" | "http" | "sse" | "ws"
+  /** Redacted, since many services put a key in the path or the query. */
+  readonly url: Redacted<string>
+  readonly headers: Readonly<Record<string, Redacted<string>>>
+}
+
+/** An entry that cannot be started, and why. */
+export interface BrokenEntry extends Named {
+  readonly _tag: "Broken"
+  readonly error: InvalidEntry
+}
+
+/** One server of a config file, with its variables filled in. It is safe to log. */
+export type Entry = StdioEntry | RemoteEntry | BrokenEntry
+
+/** A value that the file wants asked of a person, and uses as `${input:id}`. */
+export interface Input {
+  readonly id: string
+  readonly description: string | undefined
+  /** Whether to hide it as it is typed. */
+  readonly password: boolean
+  /** Used where the caller supplies none. */
+  readonly default: string | undefined
+}

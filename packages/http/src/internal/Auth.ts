@@ -1,0 +1,44 @@
+/** The seam between `HttpTransport`, which sends requests, and `OAuth`, which gets them accepted. */
+import type * as Effect from "#effect/Effect"
+import type * as HttpClient from "#effect/http/HttpClient"
+import type * as HttpClientResponse from "#effect/http/HttpClientResponse"
+import type * as Scope from "#effect/Scope"
+import type { Opaque } from "#base/opaque"
+import type { Unauthorized } from "effect-mcp-client/jsonrpc/RpcError"
+
+/** A way to log in, for the `auth` option of `HttpTransport`. The `OAuth` module makes these. */
+export interface Auth<out R = never> {
+  /** Binds it to one server. This reads and sends nothing yet. */
+  readonly [Opaque]: (server: {
+    readonly name: string
+    readonly url: URL
+  }) => Effect.Effect<Authorizer, never, R | HttpClient.HttpClient | Scope.Scope>
+}
+
+export interface Authorizer {
+  /**
+   * Sends a request with credentials. On a refusal it logs in, refreshes or steps up, and sends it again, a bounded
+   * number of times. The response that it returns is not a refusal that a login could mend.
+   */
+  readonly authorize: <E, R>(
+    attempt: Attempt<E, R>
+  ) => Effect.Effect<HttpClientResponse.HttpClientResponse, E | Unauthorized, R>
+  /** The tokens and client secrets seen lately, to be masked. */
+  readonly secrets: () => Iterable<string>
+  /** The MCP extension that this way of logging in belongs to, for the client to declare. */
+  readonly extension?: string | undefined
+}
+
+export interface Attempt<E, R> {
+  readonly method: "GET" | "POST" | "DELETE"
+  /** Always within the origin of the server. */
+  readonly url: URL
+  /** Sends the request once, with these headers added. Sending again discards the response before. */
+  readonly send: (
+    headers: Readonly<Record<string, string>>
+  ) => Effect.Effect<HttpClientResponse.HttpClientResponse, E, R>
+  /** Whether a person may be asked to log in. Not so for a listening stream, or while closing. */
+  readonly interactive: boolean
+  /** Wraps a wait for a person, so that it does not count against the deadline of the call. */
+  readonly untimed: <A, E2, R2>(effect: Effect.Effect<A, E2, R2>) => Effect.Effect<A, E2, R2>
+}

@@ -1,0 +1,139 @@
+/** What both kinds of HTTP share for the life of one connection. */
+import * as Clock from "#effect/Clock"
+import * as Effect from "#effect/Effect"
+import * as Exit from "#effect/Exit"
+import type * as Fiber from "#effect/Fiber"
+import * as FiberSet from "#effect/FiberSet"
+import { constVoid } from "#effect/Function"
+import type { HttpClient } from "#effect/http/HttpClient"
+import type { Scope } from "#effect/Scope"
+import * as Deferred from "#major/deferred"
+import { mask } from "#base/text"
+import * as Bytes from "#jsonrpc/framing/bytes"
+import type { HttpFailed, RemoteError, TransportError, Unauthorized } from "effect-mcp-client/jsonrpc/RpcError"
+import type { OpenOptions } from "effect-mcp-client/jsonrpc/Transport"
+import * as Body from "./body.js"
+import type { Credentials } from "./credentials.js"
+import * as Lingering from "./drainingBodies.js"
+import * as Events from "./events.js"
+import * as Failures from "./failures.js"
+import * as Wire from "./request.js"
+
+export interface Server {
+  readonly url: URL
+  readonly client: HttpClient
+  readonly credentials: Credentials
+}
+
+export interface Link extends Failures.Subject {
+  readonly limit: number
+  readonly receive: OpenOptions["receive"]
+  readonly request: Wire.Wire
+  readonly events: Events.Decoders
+  readonly conceal: (secret: string) => void
+  /** Starts a fiber that ends with the connection. */
+  readonly fork: <A, E>(effect: Effect.Effect<A, E>) => Fiber.Fiber<A, E>
+  readonly read: (response: Body.Response, listener: Body.Listener) => Reading
+  readonly discard: (response: Body.Response) => void
+  /** The error for a refusal. Where a method was called, a JSON-RPC error in the body stands in for most statuses. */
+  readonly refused: (
+    response: Body.Response,
+    method: string | undefined,
+    hasSession: boolean
+  ) => Effect.Effect<never, Refusal>
+  /** Takes no more messages. The first reason stands. */
+  readonly end: (reason: TransportError) => void
+  readonly hasEnded: () => boolean
+  readonly closed: Effect.Effect<TransportError>
+}
+
+export type Refusal = HttpFailed | Unauthorized | RemoteError
+
+/** A body that is being read. */
+export interface Reading {
+  readonly close: () => void
+  /** Says that nothing more is wanted of it. It is closed unless it ends soon. */
+  readonly release: () => void
+}
+
+/** How much of an unwanted body is worth reading to save its socket. */
+const maxDiscardedBytes = 64 * 1024
+
+const reading = (
+  response: Body.Response,
+  listener: Body.Listener,
+  fork: Link["fork"],
+  lingering: Lingering.Lingering
+): Reading => {
+  let isOver = false
+  let stop = constVoid
+  const close = (): void => stop()
+  const onEnd: Body.Listener["onEnd"] = (error) => {
+    isOver = true
+    lingering.remove(close)
+    listener.onEnd(error)
+  }
+  stop = Body.open(response, { take: listener.take, onEnd }, fork)
+  const release = (): void => {
+    if (!isOver) lingering.add(close)
+    // A body that keeps coming gets no more time for it.
+    isOver = true
+  }
+  return { close, release }
+}
+
+export const make = ({ client, credentials, url }: Server, reader: OpenOptions): Effect.Effect<Link, never, Scope> =>
+  Effect.gen(function* () {
+    const { createParser } = yield* Effect.promise(() => import("eventsource-parser"))
+    const run = yield* FiberSet.makeRuntime<never>()
+    const lingering = yield* Lingering.make
+    const closed = yield* Deferred.make<TransportError>()
+    const limit = Math.min(reader.maxFrameBytes, Bytes.longestText / 2)
+    const subject: Failures.Subject = {
+      server: reader.name,
+      url,
+      mask: (text) => mask(text, credentials.secrets()),
+      hasLogin: credentials.authorizer !== undefined
+    }
+    let hasEnded = false
+
+    const fork: Link["fork"] = (effect) => run(Effect.interruptible(effect))
+    const read: Link["read"] = (response, listener) => reading(response, listener, fork, lingering)
+    const discard: Link["discard"] = (response) => {
+      let size = 0
+      read(response, { take: (bytes) => (size += bytes.length) <= maxDiscardedBytes, onEnd: constVoid }).release()
+    }
+    const end: Link["end"] = (reason) => {
+      hasEnded = true
+      Deferred.doneUnsafe(closed, Exit.succeed(reason))
+    }
+
+    const refused: Link["refused"] = (response, method, hasSession) =>
+      Effect.flatMap(Effect.zip(Body.preview(response), Clock.currentTimeMillis), ([body, now]) => {
+        const { status } = response
+        if (hasSession && Failures.isSessionLost(status, body)) {
+          const lost = Failures.sessionLost(subject, status)
+          end(lost)
+          return Effect.fail(lost)
+        }
+        const isPlain = status < 400 || status === 401 || status === 403 || Failures.isTransient(status)
+        const remote = isPlain || method === undefined ? undefined : Failures.remoteError(subject, method, body)
+        return Effect.fail<Refusal>(remote ?? Failures.refusal(subject, response, body, now))
+      })
+
+    return {
+      ...subject,
+      limit,
+      receive: reader.receive,
+      request: Wire.make(subject, client, credentials, discard),
+      events: Events.decoders(createParser, limit),
+      conceal: credentials.conceal,
+      fork,
+      read,
+      discard,
+      refused,
+      end,
+      hasEnded: () => hasEnded,
+      closed: Deferred.await(closed)
+    }
+  })

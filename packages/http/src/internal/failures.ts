@@ -1,0 +1,151 @@
+/** What a refusal or a network fault means, as a typed error. */
+import * as Duration from "#effect/Duration"
+import type { HttpClientError } from "#effect/http/HttpClientError"
+import { detailsOf } from "#major/httpError"
+import { isObject, mapStrings } from "#base/json"
+import { excerpt } from "#base/text"
+import {
+  ConnectionClosed,
+  ConnectionFailed,
+  HttpFailed,
+  RemoteError,
+  Unauthorized
+} from "effect-mcp-client/jsonrpc/RpcError"
+import { nameOf, resolve } from "./address.js"
+import type { Response } from "./body.js"
+
+/** Who failed, and how to make their text safe to keep. */
+export interface Subject {
+  readonly server: string
+  readonly url: URL
+  readonly mask: (text: string) => string
+  readonly hasLogin: boolean
+}
+
+/** Masking comes before cutting, with room to spare, so that no secret is cut in two. */
+export const quote = ({ mask }: Subject, text: string): string => excerpt(mask(text.slice(0, 16 * 1024)).trim(), 500)
+
+/** The JSON-RPC error in a body, whatever its id. */
+export const remoteError = ({ mask, server }: Subject, method: string, body: string): RemoteError | undefined => {
+  let value: unknown
+  try {
+    value = JSON.parse(body)
+  } catch {
+    return undefined
+  }
+  if (!isObject(value) || value.jsonrpc !== "2.0" || !isObject(value.error)) return undefined
+  const { code, data, message } = value.error
+  if (typeof code !== "number" || !Number.isInteger(code) || typeof message !== "string") return undefined
+  return new RemoteError({ server, method, code, remoteMessage: mask(message), data: mapStrings(data, mask) })
+}
+
+/** Reads `Retry-After`, which is a number of seconds or a date. */
+export const retryAfter = (value: string | undefined, now: number): Duration.Duration | undefined => {
+  if (value === undefined) return undefined
+  const isDate = /^\s*[a-z]{3}/i.test(value)
+  const millis = isDate ? Date.parse(value) - now : /^\s*\d+(\.\d+)?\s*$/.test(value) ? Number(value) * 1000 : NaN
+  return Number.isFinite(millis) ? Duration.millis(Math.max(0, Math.ceil(millis))) : undefined
+}
+
+/** Statuses that keep their meaning whatever the body says. */
+export const isTransient = (status: number): boolean => status === 429 || (status >= 502 && status <= 504)
+
+const hintFor = (subject: Subject, { headers, status }: Response): string | undefined => {
+  if (status === 0) return "It redirects, and a browser does not show where to. Use the final URL."
+  if (status === 404 || status === 405) return "Check the path of the URL: it often ends in /mcp or /sse."
+  const target = status >= 300 && status < 400 && headers.location ? resolve(headers.location, subject.url) : undefined
+  if (target === undefined) return undefined
+  const why =
+    target.origin !== subject.url.origin
+      ? "which is another origin"
+      : status === 307 || status === 308
+        ? "after too many redirects"
+        : "in a way that would drop the message"
+  return `It redirects to ${quote(subject, nameOf(target))}, ${why}. If that is the server, use its URL.`
+}
+
+const unauthorized = (subject: Subject, { headers, status }: Response, body: string): Unauthorized => {
+  const challenge = headers["www-authenticate"]
+  const advice =
+    status === 403 || subject.hasLogin
+      ? "Check that the credentials allow this"
+      : "Give it a valid token in `headers`, or a way to log in as `auth`"
+  const said = body.trim() === "" ? "" : ` (${excerpt(quote(subject, body))})`
+  const reason = `it answered HTTP ${status}${said}. ${advice}`
+  return new Unauthorized({ server: subject.server, reason, status, challenge: challenge && subject.mask(challenge) })
+}
+
+/** The error for a status that is not success, taken at its HTTP meaning. */
+export const refusal = (subject: Subject, response: Response, body: string, now: number): HttpFailed | Unauthorized => {
+  const { headers, status } = response
+  if (status === 401 || status === 403) return unauthorized(subject, response, body)
+  return new HttpFailed({
+    server: subject.server,
+    status,
+    // 303 reports work that was done, and 501 and 503 decline it. After any other 5xx there is no telling.
+    mayHaveArrived: status === 0 || status === 303 || (status >= 500 && status !== 501 && status !== 503),
+    retryAfter: retryAfter(headers["retry-after"], now),
+    body: quote(subject, body) || undefined,
+    hint: hintFor(subject, response)
+  })
+}
+
+/** Whether a request that bore a session was refused for it. The specification says 404; many servers say 400. */
+export const isSessionLost = (status: number, body: string): boolean =>
+  status === 404 ||
+  (status === 400 &&
+    /(no valid|invalid|unknown|expired) session|session( id)? (not found|expired)/i.test(body.slice(0, 1024)))
+
+export const sessionLost = ({ server }: Subject, status: number): HttpFailed =>
+  new HttpFailed({ server, status, hint: "It no longer knows the session." })
+
+/** An error and its causes, outermost first. */
+const chain = (error: unknown, depth = 8): ReadonlyArray<Record<string, unknown>> =>
+  isObject(error) && depth > 0
+    ? [error, ...chain(error.cause ?? (Array.isArray(error.errors) ? error.errors[0] : undefined), depth - 1)]
+    : []
+
+const untrusted = /CERT|UNABLE_TO_(GET|VERIFY)/
+const unreached =
+  /^(ECONNREFUSED|ENOTFOUND|EAI_|UND_ERR_(CONNECT_TIMEOUT|INVALID_ARG|PRX)|ERR_SSL_WRONG_VERSION|Conn.*Refused)/
+
+const precedesSending = ({ code, message, syscall }: Record<string, unknown>): boolean =>
+  syscall === "connect" ||
+  (typeof code === "string" && (unreached.test(code) || untrusted.test(code))) ||
+  (typeof message === "string" && /^bad port|^Proxy response|before secure TLS/.test(message))
+
+/** The platform's error holds the request and its headers, so only what lies under it is kept. */
+const describe = ({ mask }: Subject, error: HttpClientError): string => {
+  const text = chain(detailsOf(error).cause).findLast(
+    ({ message }) => typeof message === "string" && message !== ""
+  )?.message
+  return excerpt(mask(typeof text === "string" ? text.trim() : (detailsOf(error).description ?? "the request failed")))
+}
+
+/** The error for a request or body that broke off, after the server may have acted. */
+export const cut = (subject: Subject, error: HttpClientError): ConnectionClosed =>
+  new ConnectionClosed({
+    server: subject.server,
+    reason: describe(subject, error),
+    mayHaveArrived: true,
+    cause: error.cause
+  })
+
+/** The error for a request that got no response. `isOpening` says that it only asked who is there. */
+export const unanswered = (
+  subject: Subject,
+  error: HttpClientError,
+  isOpening: boolean
+): ConnectionFailed | ConnectionClosed => {
+  const causes = chain(detailsOf(error).cause)
+  // A browser gives one bare TypeError for every fault.
+  const isOpaque = causes.length === 1 && error.cause instanceof TypeError
+  if (!causes.some(precedesSending) && !(isOpaque && isOpening)) return cut(subject, error)
+  const hint = isOpaque
+    ? "Check that the server is running, and that its CORS rules allow this page"
+    : causes.some(({ code }) => typeof code === "string" && untrusted.test(code))
+      ? "If its certificate is from a private authority, add that to NODE_EXTRA_CA_CERTS"
+      : "Check the URL, and that the server is running"
+  const reason = `${describe(subject, error)}. ${hint}`
+  return new ConnectionFailed({ server: subject.server, reason, cause: error.cause })
+}

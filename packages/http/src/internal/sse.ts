@@ -1,0 +1,128 @@
+/** HTTP+SSE, from 2024-11-05: one stream carries all that the server says, and names the URL to post messages to. */
+import * as Effect from "#effect/Effect"
+import * as Exit from "#effect/Exit"
+import * as Deferred from "#major/deferred"
+import { callback, interruptUnsafe } from "#major/fiber"
+import {
+  ConnectionClosed,
+  ConnectionFailed,
+  MalformedFrame,
+  type RemoteError,
+  type TransportError
+} from "effect-mcp-client/jsonrpc/RpcError"
+import type { Exchanges, Outgoing } from "effect-mcp-client/jsonrpc/Transport"
+import { isWithin, nameOf, resolve } from "./address.js"
+import * as Body from "./body.js"
+import type { Link } from "./context.js"
+import { quote } from "./failures.js"
+import { envelopeOf, negotiatedIn } from "./messageInfo.js"
+import { relay } from "./streams.js"
+
+/** The endpoint is the first thing that an HTTP+SSE server says, so a stream that stays quiet is of another kind. */
+const endpointTimeout = "10 seconds"
+
+/** The first revision to have the `MCP-Protocol-Version` header. The CORS rules of an older server may refuse it. */
+const firstWithHeader = "2025-06-18"
+
+/** The calls whose replies are to come on the stream. A send lasts as long, so that it can fail if the stream ends. */
+const makeWaiters = () => {
+  const waiters = new Map<(exit: Exit.Exit<void, TransportError>) => void, () => boolean>()
+  let ended: TransportError | undefined
+  const settle = (): void => {
+    for (const [resume, isPending] of waiters) {
+      const exit = !isPending() ? Exit.void : ended && Exit.fail(ended)
+      if (exit === undefined) continue
+      waiters.delete(resume)
+      resume(exit)
+    }
+  }
+  return {
+    settle,
+    end: (reason: TransportError): void => {
+      ended = reason
+      settle()
+    },
+    wait: (isPending: () => boolean): Effect.Effect<void, TransportError> =>
+      callback((resume) => {
+        waiters.set(resume, isPending)
+        if (ended !== undefined || !isPending()) settle()
+        return Effect.sync(() => waiters.delete(resume))
+      })
+  }
+}
+
+const endpointOf = (link: Link, base: URL, data: string): Exit.Exit<URL, ConnectionFailed> => {
+  const url = resolve(data.trim(), base)
+  if (url !== undefined && isWithin(url, link.url)) return Exit.succeed(url)
+  const where = url === undefined ? "an invalid URL" : `${quote(link, nameOf(url))}, which is another origin`
+  return Exit.fail(new ConnectionFailed({ server: link.server, reason: `it asks for messages to go to ${where}` }))
+}
+
+/** Opens the stream, and gives the way to send once the server has named its endpoint. */
+export const connect = (
+  link: Link,
+  untimed: Outgoing["untimed"]
+): Effect.Effect<Exchanges["send"], TransportError | RemoteError> =>
+  Effect.gen(function* () {
+    const { server } = link
+    const headers = { accept: "text/event-stream" }
+    const response = yield* link.request({ method: "GET", url: link.url, headers, untimed, isOpening: true })
+    if (!Body.isOk(response)) return yield* link.refused(response, undefined, false)
+    if (!Body.isEventStream(response)) {
+      const reason = "it answered GET with no stream of events. Check that the URL is an HTTP+SSE endpoint"
+      return yield* new MalformedFrame({ server, reason, excerpt: quote(link, yield* Body.preview(response)) })
+    }
+
+    const named = yield* Deferred.make<URL, TransportError>()
+    const waiters = makeWaiters()
+    const base = resolve(response.source.request.url) ?? link.url
+    let isNamed = false
+    let isGreeting = false
+    let version: string | undefined
+
+    const read = relay(link, response, {}, (type, data) => {
+      if (type === "endpoint" && !isNamed) {
+        const endpoint = endpointOf(link, base, data)
+        isNamed = Exit.isSuccess(endpoint)
+        Deferred.doneUnsafe(named, endpoint)
+      } else if (type === "message" && isNamed) {
+        if (isGreeting) version = negotiatedIn(data)
+        isGreeting &&= version === undefined
+        link.receive(data)
+        waiters.settle()
+      }
+    })
+    const onEnd = (cause?: ConnectionClosed): void => {
+      const fields = { server, reason: `its stream of events ended${cause ? ` (${cause.reason})` : ""}` }
+      Deferred.doneUnsafe(named, Exit.fail(new ConnectionClosed(fields)))
+      if (isNamed) link.end(new ConnectionClosed(fields))
+      waiters.end(new ConnectionClosed({ ...fields, mayHaveArrived: true }))
+    }
+    const reader = link.fork(Effect.match(read, { onSuccess: () => onEnd(), onFailure: onEnd }))
+    const url = yield* Deferred.await(named).pipe(
+      Effect.timeoutOrElse({
+        duration: endpointTimeout,
+        orElse: () => new ConnectionClosed({ server, reason: "its stream of events named no endpoint" })
+      }),
+      Effect.onError(() => Effect.sync(() => interruptUnsafe(reader)))
+    )
+    for (const [name, value] of url.searchParams) if (/session/i.test(name)) link.conceal(value)
+
+    return (outgoing) => {
+      const { expects, method } = envelopeOf(outgoing.message)
+      isGreeting ||= method === "initialize"
+      const agreed = version !== undefined && version >= firstWithHeader && { "mcp-protocol-version": version }
+      const posted = link.request({
+        method: "POST",
+        url,
+        headers: { "content-type": "application/json", ...agreed },
+        body: outgoing.text,
+        untimed: outgoing.isPending() ? outgoing.untimed : undefined
+      })
+      return Effect.flatMap(posted, (answer): Effect.Effect<void, TransportError | RemoteError> => {
+        if (!Body.isOk(answer)) return link.refused(answer, method, true)
+        link.discard(answer)
+        return expects === "reply" ? waiters.wait(outgoing.isPending) : Effect.void
+      })
+    }
+  })

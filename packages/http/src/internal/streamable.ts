@@ -1,0 +1,151 @@
+/** Streamable HTTP: a POST for each message, and in the handshake era the session that ties them together. */
+import * as Effect from "#effect/Effect"
+import * as Latch from "#major/latch"
+import { within } from "#base/grace"
+import { isObject } from "#base/json"
+import { ErrorCode } from "effect-mcp-client/jsonrpc/Rpc"
+import { ConnectionClosed, HttpFailed, type RemoteError, type TransportError } from "effect-mcp-client/jsonrpc/RpcError"
+import type { Outgoing } from "effect-mcp-client/jsonrpc/Transport"
+import * as Body from "./body.js"
+import type { Link, Refusal } from "./context.js"
+import type { Fields } from "./credentials.js"
+import type { Cursor } from "./events.js"
+import { type Envelope, envelopeOf, negotiatedIn } from "./messageInfo.js"
+import { readEvents, readJson, type Waiting } from "./reply.js"
+import * as Streams from "./streams.js"
+
+type Sent = Effect.Effect<void, TransportError | RemoteError>
+
+export interface Streamable {
+  readonly send: (outgoing: Outgoing) => Sent
+  /** Tells the server that the session is over, if there is one. */
+  readonly leave: Effect.Effect<void>
+}
+
+/** What to do when `initialize` is refused in the way that an HTTP+SSE server refuses it. */
+export type Fallback = (outgoing: Outgoing, refusal: Refusal) => Sent
+
+const postHeaders: Fields = { accept: "application/json, text/event-stream", "content-type": "application/json" }
+
+/** Some servers hold back the headers of a stream until its first event. */
+const listenGrace = "1 second"
+const leaveGrace = "2 seconds"
+
+/** The errors by which 2026-07-28 refuses a request. A server that gives one does speak Streamable HTTP. */
+const isModern = (refusal: Refusal): boolean =>
+  refusal._tag === "RemoteError" && refusal.code >= -32022 && refusal.code <= -32020
+
+/**
+ * Whether a 400 to a 2026-07-28 request comes from a server that has gone back to a handshake revision. Such a server
+ * lists what it speaks, or complains of what only a handshake would have given it.
+ */
+const isRolledBack = (refusal: Refusal, sent: string): boolean => {
+  if (refusal._tag === "RemoteError" && isModern(refusal)) {
+    const supported: unknown = isObject(refusal.data) ? refusal.data.supported : undefined
+    return (
+      Array.isArray(supported) &&
+      !supported.includes(sent) &&
+      supported.some((version) => typeof version === "string" && version < sent)
+    )
+  }
+  if (refusal._tag === "RemoteError" && refusal.code === ErrorCode.InvalidParams) return false
+  const said = refusal._tag === "RemoteError" ? refusal.remoteMessage : refusal._tag === "HttpFailed" && refusal.body
+  return /session[ -]?id|not initialized|unsupported protocol version/i.test(said || "")
+}
+
+export const make = (link: Link, fallback: Fallback): Streamable => {
+  const { server, url } = link
+  let session: Fields = {}
+  let isListening = false
+  /** Whether the last message that the server took was of 2026-07-28. Until then, a refusal only answers the probe. */
+  let wasStateless = false
+
+  /** Takes the session from the response to `initialize`, and returns the receiver that takes the version too. */
+  const join = ({ headers }: Body.Response): Waiting["deliver"] => {
+    const id = headers["mcp-session-id"]
+    if (id) link.conceal(id)
+    session = id ? { "mcp-session-id": id } : {}
+    return (frame) => {
+      const version = negotiatedIn(frame)
+      if (version !== undefined) session = { "mcp-protocol-version": version, ...session }
+      link.receive(frame)
+    }
+  }
+
+  /** Ends once the stream is open or refused, so that a request which the server sends on it is not lost. */
+  const listen = Effect.suspend(() => {
+    if (isListening) return Effect.void
+    isListening = true
+    const answered = Latch.makeUnsafe()
+    link.fork(Streams.listen(link, session, () => Latch.openUnsafe(answered)))
+    return Effect.asVoid(within(answered.await, listenGrace))
+  })
+
+  const readStream = (response: Body.Response, waiting: Waiting, { routing }: Envelope): Sent => {
+    const cursor: Cursor = {}
+    const recover = (cut?: ConnectionClosed): Sent => {
+      if (!waiting.isPending()) return Effect.void
+      if (routing === undefined && cursor.lastId !== undefined) return Streams.resume(link, session, waiting, cursor)
+      const reason = "the stream ended before the reply"
+      return Effect.fail(cut ?? new ConnectionClosed({ server, reason, mayHaveArrived: true }))
+    }
+    return Effect.matchEffect(readEvents(link, response, waiting, cursor), {
+      onSuccess: () => recover(),
+      onFailure: (error) => (error._tag === "ConnectionClosed" ? recover(error) : Effect.fail(error))
+    })
+  }
+
+  const accepted = (response: Body.Response, { isPending }: Outgoing, envelope: Envelope): Sent => {
+    const { expects, method } = envelope
+    wasStateless = envelope.routing !== undefined
+    if (expects === "nothing") {
+      link.discard(response)
+      return method === "notifications/initialized" ? listen : Effect.void
+    }
+    const waiting = { method, isPending, deliver: method === "initialize" ? join(response) : link.receive }
+    const read = Body.isEventStream(response)
+      ? readStream(response, waiting, envelope)
+      : readJson(link, response, waiting)
+    // The notifications in a batch stay pending until this ends, so there is no telling whether a reply is missing.
+    return expects === "reply" ? read : Effect.ignore(read)
+  }
+
+  /** There is no session whose loss would tell, so ending the connection is what has the era found again. */
+  const endIfRolledBack = (refusal: Refusal, sent: string): Effect.Effect<void> =>
+    Effect.sync(() => {
+      const hint = `It no longer speaks ${sent}.`
+      if (isRolledBack(refusal, sent)) link.end(new HttpFailed({ server, status: 400, hint }))
+    })
+
+  const send = (outgoing: Outgoing): Sent =>
+    Effect.suspend(() => {
+      const envelope = envelopeOf(outgoing.message)
+      const { method } = envelope
+      const isInitialize = method === "initialize"
+      const own = envelope.routing ?? (isInitialize ? {} : session)
+      const posted = link.request({
+        method: "POST",
+        url,
+        headers: { ...postHeaders, ...own, ...outgoing.headers },
+        body: outgoing.text,
+        untimed: outgoing.isPending() ? outgoing.untimed : undefined,
+        isOpening: isInitialize || method === "server/discover"
+      })
+      return Effect.flatMap(posted, (response) => {
+        if (Body.isOk(response)) return accepted(response, outgoing, envelope)
+        const refused = link.refused(response, method, "mcp-session-id" in own)
+        const sent = wasStateless ? envelope.routing?.["mcp-protocol-version"] : undefined
+        if (sent && response.status === 400) return Effect.tapError(refused, (error) => endIfRolledBack(error, sent))
+        if (!isInitialize || ![400, 404, 405].includes(response.status)) return refused
+        return Effect.catch(refused, (error) => (isModern(error) ? Effect.fail(error) : fallback(outgoing, error)))
+      })
+    })
+
+  const leave = Effect.suspend(() => {
+    if (link.hasEnded() || !("mcp-session-id" in session)) return Effect.void
+    const deleted = Effect.flatMap(link.request({ method: "DELETE", url, headers: session }), Body.preview)
+    return Effect.asVoid(within(Effect.exit(deleted), leaveGrace))
+  })
+
+  return { send, leave }
+}

@@ -1,0 +1,135 @@
+/** The handshake era's GET requests: the stream that listens for the server, and those that resume a reply. */
+import * as Clock from "#effect/Clock"
+import * as Duration from "#effect/Duration"
+import * as Effect from "#effect/Effect"
+import * as Random from "#effect/Random"
+import * as Result from "#effect/Result"
+import { ConnectionClosed, type FrameTooLarge, type TransportError } from "effect-mcp-client/jsonrpc/RpcError"
+import * as Body from "./body.js"
+import type { Link, Refusal } from "./context.js"
+import { type Fields, isHeaderValue } from "./credentials.js"
+import type { Cursor } from "./events.js"
+import * as Failures from "./failures.js"
+import { readEvents, type Waiting } from "./reply.js"
+import type { WireError } from "./request.js"
+
+const shortestWait = 250
+const longestWait = 30_000
+
+/** A stream that stayed open this long was healthy, however it ended. */
+const healthyMillis = 10_000
+
+const maxResumeFailures = 3
+
+/** Waits as long as the server asked, and longer after each attempt in a row that came to nothing. */
+const pause = (asked: number | undefined, fruitless: number): Effect.Effect<void> =>
+  Effect.flatMap(Random.nextBetween(0.5, 1), (jitter) =>
+    Effect.sleep(Math.max(asked ?? 0, Math.round(jitter * Math.min(shortestWait * 2 ** fruitless, longestWait))))
+  )
+
+/** Whether the same request may do better later. 409 is a server that has not yet noticed the last stream end. */
+const mayMend = (error: WireError | Refusal): boolean =>
+  error._tag === "HttpFailed"
+    ? error.status === 408 || error.status === 409 || Failures.isTransient(error.status)
+    : error._tag === "ConnectionFailed" || error._tag === "ConnectionClosed"
+
+const askedBy = (error: WireError | Refusal, cursor: Cursor): number | undefined =>
+  error._tag === "HttpFailed" && error.retryAfter ? Duration.toMillis(error.retryAfter) : cursor.retry
+
+/** Opens a stream of events from where the cursor stands. `hasSession` says whether a 404 would be about the session. */
+const open = (
+  link: Link,
+  session: Fields,
+  { lastId }: Cursor,
+  hasSession: boolean
+): Effect.Effect<Body.Response, WireError | Refusal> => {
+  const from = lastId !== undefined && isHeaderValue(lastId) ? { "last-event-id": lastId } : undefined
+  const headers = { accept: "text/event-stream", ...session, ...from }
+  return Effect.flatMap(link.request({ method: "GET", url: link.url, headers }), (response) =>
+    Body.isOk(response) && Body.isEventStream(response)
+      ? Effect.succeed(response)
+      : link.refused(response, undefined, hasSession && "mcp-session-id" in session)
+  )
+}
+
+/** Passes on every message of a stream that belongs to no one call. */
+export const relay = (
+  link: Link,
+  response: Body.Response,
+  cursor: Cursor,
+  onEvent: (type: string, data: string) => void
+): Effect.Effect<void, ConnectionClosed> => {
+  const push = link.events({ cursor, onEvent, onTooLarge: () => link.receive({ _tag: "TooLarge" }) })
+  const read = Body.pump(response, (bytes) => {
+    push(bytes)
+    return true
+  })
+  return Effect.mapError(read, (error) => Failures.cut(link, error))
+}
+
+/**
+ * Keeps a listening stream open until the server declines to have one. `onAnswer` is called whenever an attempt has
+ * been answered, either way.
+ */
+export const listen = (link: Link, session: Fields, onAnswer: () => void): Effect.Effect<void> =>
+  Effect.gen(function* () {
+    const cursor: Cursor = {}
+    let wasOpen = false
+    let fruitless = 0
+    const onEvent = (type: string, data: string): void => {
+      if (type !== "message") return
+      fruitless = 0
+      link.receive(data)
+    }
+    while (!link.hasEnded()) {
+      // A server with no route for GET also says 404, so that means a lost session only once a stream has been open.
+      const attempt = yield* Effect.result(open(link, session, cursor, wasOpen))
+      onAnswer()
+      if (Result.isSuccess(attempt)) {
+        wasOpen = true
+        const start = yield* Clock.currentTimeMillis
+        yield* Effect.ignore(relay(link, attempt.success, cursor, onEvent))
+        if ((yield* Clock.currentTimeMillis) - start >= healthyMillis) fruitless = 0
+      } else if (!mayMend(attempt.failure)) {
+        if (!wasOpen || (attempt.failure._tag === "HttpFailed" && attempt.failure.status === 405)) return
+        // It had a stream before, so the fault may lie with an id that it has forgotten, or a token soon renewed.
+        if (attempt.failure._tag !== "Unauthorized") cursor.lastId = undefined
+      }
+      yield* pause(Result.isSuccess(attempt) ? cursor.retry : askedBy(attempt.failure, cursor), fruitless++)
+    }
+  })
+
+/** Picks up a reply stream that ended early, as often as the server ends it. The call's deadline is the bound. */
+export const resume = (
+  link: Link,
+  session: Fields,
+  waiting: Waiting,
+  cursor: Cursor
+): Effect.Effect<void, TransportError> =>
+  Effect.gen(function* () {
+    let asked = cursor.retry
+    let fruitless = 0
+    let failures = 0
+    while (waiting.isPending()) {
+      yield* pause(asked, Math.min(fruitless++, 4))
+      if (!waiting.isPending()) return
+      const from = cursor.lastId
+      const attempt = yield* Effect.result(open(link, session, cursor, true))
+      if (Result.isSuccess(attempt)) {
+        yield* tolerateCut(readEvents(link, attempt.success, waiting, cursor))
+        if (cursor.lastId !== from) fruitless = 0
+        failures = 0
+        asked = cursor.retry
+      } else if (mayMend(attempt.failure) && ++failures < maxResumeFailures) {
+        asked = askedBy(attempt.failure, cursor)
+      } else {
+        const cause = attempt.failure
+        const why = cause._tag === "HttpFailed" ? `HTTP ${cause.status}` : cause._tag
+        const reason = `the stream ended before the reply, and could not be resumed (${why})`
+        return yield* new ConnectionClosed({ server: link.server, reason, mayHaveArrived: true, cause })
+      }
+    }
+  })
+
+const tolerateCut = (read: Effect.Effect<void, ConnectionClosed | FrameTooLarge>): Effect.Effect<void, FrameTooLarge> =>
+  Effect.catchTag(read, "ConnectionClosed", () => Effect.void)

@@ -1,0 +1,28 @@
+/** Which of a server's tools a hub offers, and under which names. */
+import { matches } from "#base/wildcard"
+import { modelName } from "#tools/modelName"
+import type * as McpSchema from "effect-mcp-client/McpSchema"
+import type { Filter, Tool } from "./types.js"
+
+/** Whether a filter lets through a tool that goes by these names. */
+export const permits = ({ allow, deny = [] }: Filter, ...names: ReadonlyArray<string>): boolean => {
+  const isListed = (patterns: ReadonlyArray<string>) =>
+    patterns.some((pattern) => names.some((name) => matches(pattern, "*", name)))
+  return (allow === undefined || isListed(allow)) && !isListed(deny)
+}
+
+/** The tools to offer, by their names in the hub. Of two with one name, the first counts. */
+export const offer = (
+  server: string,
+  tools: ReadonlyArray<McpSchema.Tool>,
+  filters: { readonly own: Filter; readonly hub: Filter }
+): ReadonlyMap<string, Tool> => {
+  const offered = new Map<string, Tool>()
+  for (const tool of tools) {
+    const name = modelName(tool.name, server)
+    if (offered.has(name) || !permits(filters.own, tool.name)) continue
+    if (!permits(filters.hub, name, `${server}__${tool.name}`)) continue
+    offered.set(name, { ...tool, name, server, originalName: tool.name })
+  }
+  return offered
+}

@@ -1,0 +1,104 @@
+/** Gets requests accepted: presents the token, reads a refusal, mends what it can, and sends again. */
+import * as Clock from "#effect/Clock"
+import * as Effect from "#effect/Effect"
+import type * as HttpClientResponse from "#effect/http/HttpClientResponse"
+import type * as Scope from "#effect/Scope"
+import { excerpt, mask } from "#base/text"
+import type { Attempt, Authorizer } from "#http/Auth"
+import { Unauthorized } from "effect-mcp-client/jsonrpc/RpcError"
+import { type Challenge, type Need, needOf, parseChallenge } from "./challenge.js"
+import { Failure } from "./Failure.js"
+import { dpopHeaders } from "./keys.js"
+import { isDue, type Login } from "./Login.js"
+import type { Setting } from "./session.js"
+import { type Keeper, makeKeeper } from "./tokenManager.js"
+
+type Remedy = "resend" | "renew" | "login" | "widen"
+
+/** The remedies for each need, in order. One request goes through each list once, which bounds its sends. */
+const remedies = (personal: boolean): Record<Need, Array<Remedy>> => ({
+  nonce: ["resend", "resend", "resend"],
+  token: personal ? ["renew", "login"] : ["login"],
+  scope: ["widen", "widen"]
+})
+
+/** How often one request is sent again because some other request replaced the token meanwhile. */
+const maxOvertaken = 3
+
+const givenUp: Record<Need, string> = {
+  nonce: "the server refuses every DPoP nonce that it gives out",
+  token: "the server refused a token that was just issued for it. Check `resource` and `scopes`",
+  scope: "the server still wants more scopes after they were asked for. The account or client may not be allowed them"
+}
+
+const giveUp = ({ wire }: Setting, need: Need, { description, errors, scopes }: Challenge): Failure => {
+  const said = [errors[0], description, need === "scope" && scopes.join(" ")].filter(Boolean).join(": ")
+  return new Failure({ reason: givenUp[need] + (said && `. It said: ${wire.quote(said)}`) })
+}
+
+/** Applies the next remedies until one takes effect. */
+const mend = <E, R>(
+  keeper: Keeper,
+  left: Array<Remedy>,
+  used: Login | undefined,
+  challenge: Challenge,
+  attempt: Attempt<E, R>
+): Effect.Effect<boolean, Failure> =>
+  Effect.gen(function* () {
+    for (let remedy = left.shift(); remedy !== undefined; remedy = left.shift()) {
+      if (remedy === "resend") return true
+      yield* remedy === "renew" ? keeper.renew(used, challenge) : keeper[remedy](used, challenge, attempt)
+      if (keeper.hasReplaced(used)) return true
+    }
+    return false
+  })
+
+export const makeAuthorizer = (setting: Setting): Effect.Effect<Authorizer, never, Scope.Scope> =>
+  Effect.map(makeKeeper(setting), (keeper) => {
+    const { grant, server, wire } = setting
+    let nonce: string | undefined
+
+    const unauthorized = (failure: Failure, response?: HttpClientResponse.HttpClientResponse) => {
+      const challenge = response?.headers["www-authenticate"]
+      return new Unauthorized({
+        server: server.name,
+        reason: mask(failure.reason, wire.secrets()),
+        status: response?.status,
+        challenge: challenge && excerpt(mask(challenge, wire.secrets()), 2000),
+        cause: failure.cause
+      })
+    }
+
+    const present = <E, R>(attempt: Attempt<E, R>) =>
+      Effect.gen(function* () {
+        let login = yield* keeper.current
+        if (login !== undefined && isDue(login, yield* Clock.currentTimeMillis)) login = yield* keeper.renewEarly(login)
+        if (login === undefined) return { login, headers: {} }
+        const token = wire.reveal(login.accessToken)
+        return login.tokenType === "DPoP" && login.dpopKey !== undefined
+          ? { login, headers: yield* dpopHeaders(token, login.dpopKey, attempt, nonce) }
+          : { login, headers: { authorization: `Bearer ${token}` } }
+      }).pipe(Effect.mapError((failure) => unauthorized(failure)))
+
+    const authorize = <E, R>(attempt: Attempt<E, R>) =>
+      Effect.gen(function* () {
+        if (attempt.url.origin !== server.url.origin) return yield* attempt.send({})
+        const left = remedies(grant.personal)
+        for (let overtaken = 0; ;) {
+          const { headers, login } = yield* present(attempt)
+          const response = yield* attempt.send(headers)
+          nonce = response.headers["dpop-nonce"] ?? nonce
+          if (response.status !== 401 && response.status !== 403) return response
+          const challenge = parseChallenge(response.headers["www-authenticate"])
+          const need = needOf(response.status, challenge, login !== undefined)
+          if (need === undefined) return response
+          if (keeper.hasReplaced(login) && overtaken++ < maxOvertaken) continue
+          yield* mend(keeper, left[need], login, challenge, attempt).pipe(
+            Effect.filterOrFail(Boolean, () => giveUp(setting, need, challenge)),
+            Effect.mapError((failure) => unauthorized(failure, response))
+          )
+        }
+      })
+
+    return { authorize, secrets: wire.secrets }
+  })

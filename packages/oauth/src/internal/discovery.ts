@@ -1,0 +1,216 @@
+/** From a server's refusal to the authorization server that it trusts (RFC 9728, RFC 8414, OpenID Discovery). */
+import * as Effect from "#effect/Effect"
+import * as Result from "#effect/Result"
+import type { JsonObject } from "#base/json"
+import { isWithin, parseUrl } from "#http/address"
+import type { Options } from "../OAuth.js"
+import { secure } from "./address.js"
+import type { Challenge } from "./challenge.js"
+import { Failure, shown } from "./Failure.js"
+import { isOk, isTransient, type Wire } from "./http.js"
+
+export interface Issuer {
+  /** Its identifier, exactly as it spells it. */
+  readonly id: string
+  readonly metadata: JsonObject
+  /** One of its endpoints, if it has it and the address may be used. */
+  readonly endpoint: (
+    name: "authorization" | "token" | "registration" | "revocation" | "device_authorization"
+  ) => Result.Result<URL, Failure>
+}
+
+/** Whom to ask for a token, and for what. */
+export interface Target {
+  readonly issuer: Issuer
+  /** The `resource` parameter. */
+  readonly resource: string | undefined
+  readonly scopesSupported: ReadonlyArray<string>
+  readonly wantsDpop: boolean
+}
+
+interface Document {
+  readonly url: URL
+  readonly json: JsonObject
+}
+
+/** The strings of a list in a document, or `undefined` if it is no list. */
+export const strings = (value: unknown): ReadonlyArray<string> | undefined =>
+  Array.isArray(value) ? value.filter((item) => typeof item === "string") : undefined
+
+const pathOf = (url: URL): string => url.pathname.replace(/\/$/, "")
+
+const at = (url: URL, paths: ReadonlyArray<string>): ReadonlyArray<URL> =>
+  [...new Set(paths)].map((path) => new URL(url.origin + path))
+
+const resourceMetadataUrls = (server: URL): ReadonlyArray<URL> =>
+  at(
+    server,
+    [server.pathname.replace(/^\/$/, ""), pathOf(server), ""].map(
+      (path) => `/.well-known/oauth-protected-resource${path}`
+    )
+  )
+
+const issuerMetadataUrls = (issuer: URL): ReadonlyArray<URL> =>
+  at(issuer, [
+    `/.well-known/oauth-authorization-server${pathOf(issuer)}`,
+    `/.well-known/openid-configuration${pathOf(issuer)}`,
+    `${pathOf(issuer)}/.well-known/openid-configuration`
+  ])
+
+/** Whether a resource identifier stands for the server: the same origin, and its path or one above it. */
+const covers = (resource: string, server: URL): boolean => {
+  const url = parseUrl(resource)
+  return (
+    url !== undefined && isWithin(url, server) && url.hash === "" && `${pathOf(server)}/`.startsWith(`${pathOf(url)}/`)
+  )
+}
+
+/** Identifiers are compared exactly, except that URL libraries add a slash to a name with an empty path. */
+const names = (name: string, issuer: string): boolean =>
+  name === issuer || (name === `${issuer}/` && parseUrl(name)?.pathname === "/")
+
+export const isSameIssuer = (a: string, b: string): boolean => names(a, b) || names(b, a)
+
+/** The first of some URLs to give a JSON object with a certain member. An outage is never taken for absence. */
+const firstDocument = (
+  wire: Wire,
+  urls: ReadonlyArray<URL>,
+  member: string
+): Effect.Effect<Document | undefined, Failure> =>
+  Effect.gen(function* () {
+    let outage: Failure | undefined
+    for (const url of urls) {
+      const result = yield* Effect.result(wire.send({ url, headers: { accept: "application/json" } }))
+      if (Result.isFailure(result)) {
+        if (result.failure.transient !== true) return yield* result.failure
+        outage ??= result.failure
+        continue
+      }
+      const reply = result.success
+      if (isOk(reply) && reply.json?.[member] !== undefined) return { url: reply.url, json: reply.json }
+      if (isTransient(reply)) {
+        outage ??= new Failure({
+          reason: `${shown(url)} answered HTTP ${reply.status}. Try again later`,
+          transient: true
+        })
+      }
+    }
+    return outage === undefined ? undefined : yield* outage
+  })
+
+const issuerOf = (wire: Wire, id: string, { json, url }: Document): Issuer => ({
+  id,
+  metadata: json,
+  endpoint: (name) => {
+    const text = json[`${name}_endpoint`]
+    return typeof text === "string"
+      ? wire.guard(`the ${name}_endpoint`, text, url)
+      : Result.fail(new Failure({ reason: `the authorization server ${wire.quote(id)} has no ${name}_endpoint` }))
+  }
+})
+
+/** Reads the metadata of the issuer of this name, and refuses metadata that speaks for another. */
+const findIssuer = (
+  wire: Wire,
+  name: string,
+  url: URL,
+  options: { readonly accepts: (name: string, issuer: string) => boolean; readonly orElse?: JsonObject | undefined }
+): Effect.Effect<Issuer, Failure> =>
+  Effect.gen(function* () {
+    const urls = issuerMetadataUrls(url)
+    const document = yield* firstDocument(wire, urls, "token_endpoint")
+    if (document === undefined) {
+      if (options.orElse !== undefined) return issuerOf(wire, name, { url, json: options.orElse })
+      return yield* new Failure({ reason: `found no authorization server metadata at ${urls.map(shown).join(" or ")}` })
+    }
+    const id = document.json["issuer"]
+    if (typeof id === "string" && options.accepts(name, id)) return issuerOf(wire, id, document)
+    const other = typeof id === "string" ? `the issuer "${wire.quote(id)}"` : "no issuer"
+    return yield* new Failure({
+      reason: `the metadata at ${shown(document.url)} names ${other} where "${wire.quote(name)}" was expected, so it was not used`
+    })
+  })
+
+/** An issuer that the user named, which may therefore be at a private address. */
+export const findTrustedIssuer = (wire: Wire, name: string): Effect.Effect<Issuer, Failure> =>
+  Effect.flatMap(Effect.fromResult(secure("`issuer`", name)), (url) =>
+    findIssuer(wire, name, url, { accepts: isSameIssuer })
+  )
+
+/** Revision 2025-03-26 has no resource metadata: the server's origin is the issuer, with default endpoints. */
+const findLegacyIssuer = (wire: Wire, server: URL): Effect.Effect<Issuer, Failure> =>
+  findIssuer(wire, server.origin, new URL(server.origin), {
+    accepts: isSameIssuer,
+    orElse: {
+      authorization_endpoint: `${server.origin}/authorize`,
+      token_endpoint: `${server.origin}/token`,
+      registration_endpoint: `${server.origin}/register`,
+      code_challenge_methods_supported: ["S256"]
+    }
+  })
+
+const findResource = (wire: Wire, server: URL, named: string | undefined) =>
+  Effect.gen(function* () {
+    if (named === undefined) return yield* firstDocument(wire, resourceMetadataUrls(server), "resource")
+    const given = parseUrl(named, server)
+    const url =
+      given && isWithin(given, server)
+        ? given
+        : yield* Effect.fromResult(wire.guard("its resource_metadata", given?.href ?? named, server))
+    const others = resourceMetadataUrls(server).filter((other) => other.href !== url.href)
+    const document = yield* firstDocument(wire, [url, ...others], "resource")
+    return document ?? (yield* new Failure({ reason: `found no resource metadata at ${shown(url)}` }))
+  })
+
+const chooseIssuer = (wire: Wire, { json, url }: Document, pinned: string | undefined, previous: string | undefined) =>
+  Effect.gen(function* () {
+    const listed = strings(json["authorization_servers"]) ?? []
+    const find = (id: string | undefined) => listed.find((name) => id !== undefined && isSameIssuer(name, id))
+    if (pinned !== undefined) {
+      if (listed.length === 0 || find(pinned) !== undefined) return yield* findTrustedIssuer(wire, pinned)
+      return yield* new Failure({
+        reason: `the server takes tokens from ${wire.quote(listed.join(", "))}, but \`issuer\` is ${pinned}`
+      })
+    }
+    const name = find(previous) ?? listed[0]
+    if (name === undefined) {
+      return yield* new Failure({ reason: `${shown(url)} lists no authorization server. Name one with \`issuer\`` })
+    }
+    return yield* findIssuer(wire, name, yield* Effect.fromResult(wire.guard("its authorization server", name, url)), {
+      accepts: names
+    })
+  })
+
+/** Of several authorization servers, `previous` is preferred, so that a login that exists stays in use. */
+export const discover = (
+  wire: Wire,
+  server: URL,
+  options: Options,
+  challenge: Challenge,
+  previous: string | undefined
+): Effect.Effect<Target, Failure> =>
+  Effect.gen(function* () {
+    const document = yield* findResource(wire, server, challenge.resourceMetadata)
+    const published = document?.json["resource"] ?? server.origin + server.pathname.replace(/^\/$/, "")
+    const resource = typeof published === "string" ? published : ""
+    if (typeof options.resource !== "string" && !covers(resource, server)) {
+      return yield* new Failure({
+        reason:
+          `the server's metadata is for the resource "${wire.quote(resource)}", not for ${shown(server)}. ` +
+          "Connect to that URL, or set `resource` if the two are the same server"
+      })
+    }
+    const issuer = yield* document !== undefined
+      ? chooseIssuer(wire, document, options.issuer, previous)
+      : options.issuer !== undefined
+        ? findTrustedIssuer(wire, options.issuer)
+        : findLegacyIssuer(wire, server)
+    return {
+      issuer,
+      resource: options.resource === false ? undefined : (options.resource ?? resource),
+      scopesSupported: strings(document?.json["scopes_supported"]) ?? [],
+      wantsDpop:
+        document?.json["dpop_bound_access_tokens_required"] === true ||
+        (challenge.schemes.includes("dpop") && !challenge.schemes.includes("bearer"))
+    }
+  })

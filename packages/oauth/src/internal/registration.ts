@@ -1,0 +1,169 @@
+/** Who the client is to an authorization server: how it comes by an id, and how it proves that the id is its own. */
+import * as Clock from "#effect/Clock"
+import * as Effect from "#effect/Effect"
+import * as Base64 from "#effect/encoding/Base64"
+import * as Redacted from "#effect/Redacted"
+import { parseUrl } from "#http/address"
+import type * as OAuth4WebApi from "oauth4webapi"
+import type { ClientOptions, PersonalOptions } from "../OAuth.js"
+import { reachOf } from "./address.js"
+import { type Issuer, strings } from "./discovery.js"
+import { Failure } from "./Failure.js"
+import { isOk, refusal, type Wire } from "./http.js"
+import { importPem } from "./keys.js"
+import { withLibrary } from "./library.js"
+import type { AuthMethod, Client } from "./Login.js"
+
+const secretMethods = ["client_secret_basic", "client_secret_post", "none"] as const
+
+const supportedMethods = (issuer: Issuer | undefined) =>
+  strings(issuer?.metadata["token_endpoint_auth_methods_supported"])
+
+const methodForSecret = (issuer: Issuer | undefined): AuthMethod =>
+  secretMethods.find((method) => supportedMethods(issuer)?.includes(method)) ?? "client_secret_basic"
+
+/** A client that was registered beforehand. */
+export const configured = (id: string, options: ClientOptions, issuer: Issuer | undefined): Client => ({
+  id,
+  source: "options",
+  authMethod:
+    options.privateKey !== undefined
+      ? "private_key_jwt"
+      : options.clientSecret === undefined
+        ? "none"
+        : (options.authMethod ?? methodForSecret(issuer))
+})
+
+/** What a grant needs of a dynamic registration. */
+export interface Needs {
+  readonly grantType: string
+  readonly redirectUri?: string | undefined
+  readonly scopes: ReadonlyArray<string>
+}
+
+export const isGoodFor = ({ terms }: Client, needs: Needs, now: number): boolean =>
+  terms !== undefined &&
+  terms.redirectUri === needs.redirectUri &&
+  now < (terms.expiresAt ?? Infinity) &&
+  needs.scopes.every((scope) => terms.scopes?.includes(scope) ?? true)
+
+const preRegister = (issuer: string, redirectUri: string | undefined): string =>
+  `Register a client with ${issuer} yourself` +
+  (redirectUri === undefined ? "" : `, with the redirect URI ${redirectUri},`) +
+  " and pass its `clientId`"
+
+const applicationType = (redirectUri: string | undefined): "web" | "native" => {
+  const url = parseUrl(redirectUri ?? "")
+  return url?.protocol === "https:" && reachOf(url) !== "loopback" ? "web" : "native"
+}
+
+/** Dynamic registration (RFC 7591). */
+export const register = (
+  wire: Wire,
+  issuer: Issuer,
+  options: PersonalOptions,
+  { grantType, redirectUri, scopes }: Needs
+): Effect.Effect<Client, Failure> =>
+  Effect.gen(function* () {
+    const advice = preRegister(wire.quote(issuer.id), redirectUri)
+    if (issuer.metadata["registration_endpoint"] === undefined) {
+      return yield* new Failure({ reason: `the authorization server does not let clients register. ${advice}` })
+    }
+    const lists = (member: string, value: string) => strings(issuer.metadata[member])?.includes(value)
+    // Some servers hold a client to the scopes that it registered. Others refuse to register one that they do not list.
+    const declared = scopes.length > 0 && scopes.every((scope) => lists("scopes_supported", scope)) ? scopes : undefined
+    const metadata = {
+      client_name: options.clientName ?? "effect-mcp-client",
+      application_type: applicationType(redirectUri),
+      grant_types:
+        lists("grant_types_supported", "refresh_token") === false ? [grantType] : [grantType, "refresh_token"],
+      response_types: redirectUri === undefined ? [] : ["code"],
+      redirect_uris: redirectUri === undefined ? [] : [redirectUri],
+      token_endpoint_auth_method:
+        (supportedMethods(issuer)?.includes("none") ?? true) ? "none" : methodForSecret(issuer),
+      scope: declared?.join(" "),
+      ...options.clientMetadata
+    }
+    const reply = yield* wire.send({
+      url: yield* Effect.fromResult(issuer.endpoint("registration")),
+      headers: { accept: "application/json", "content-type": "application/json" },
+      body: JSON.stringify(metadata)
+    })
+    const { client_id: id, client_secret, client_secret_expires_at: expiry, ...rest } = reply.json ?? {}
+    const secret = typeof client_secret === "string" ? wire.reveal(client_secret) : undefined
+    if (!isOk(reply) || typeof id !== "string")
+      return yield* refusal(wire, "to register the client", reply, () => advice)
+    const assigned = secretMethods.find((method) => method === rest["token_endpoint_auth_method"])
+    const expiresAt = typeof expiry === "number" && expiry > 0 && expiry < 1e12 ? expiry * 1000 : undefined
+    return {
+      id,
+      source: "registration",
+      authMethod: secret === undefined ? "none" : (assigned ?? methodForSecret(issuer)),
+      secret,
+      terms: { redirectUri, scopes: declared, expiresAt }
+    }
+  })
+
+/** The client that a metadata document describes, where the user has one and the issuer reads them. */
+export const documented = (issuer: Issuer, options: PersonalOptions): Effect.Effect<Client | undefined, Failure> => {
+  const id = options.clientMetadataUrl
+  if (id === undefined) return Effect.succeed(undefined)
+  const url = parseUrl(id)
+  if (url?.protocol !== "https:" || url.pathname === "/") {
+    return new Failure({ reason: `\`clientMetadataUrl\` must be an https URL with a path, and is "${id}"` })
+  }
+  const authMethod = options.privateKey === undefined ? "none" : "private_key_jwt"
+  return Effect.succeed(
+    issuer.metadata["client_id_metadata_document_supported"] === true
+      ? { id, source: "document", authMethod }
+      : undefined
+  )
+}
+
+/**
+ * The library's own Basic also escapes `-`, `_` and `.`, which servers that do not decode the header then reject.
+ * Leaving those as they are is right for both kinds of server.
+ */
+const basic = (wire: Wire, id: string, secret: string): OAuth4WebApi.ClientAuth => {
+  const encode = (text: string) => new URLSearchParams({ s: text }).toString().slice(2).replaceAll("%7E", "~")
+  const credentials = wire.reveal(Base64.encode(`${encode(id)}:${encode(secret)}`))
+  return (_issuer, _client, _body, headers) => headers.set("authorization", `Basic ${credentials}`)
+}
+
+const signed = (wire: Wire, privateKey: NonNullable<ClientOptions["privateKey"]>, options: ClientOptions) =>
+  Effect.gen(function* () {
+    const key =
+      typeof privateKey === "string" || Redacted.isRedacted(privateKey)
+        ? yield* importPem(wire.reveal(privateKey), options.algorithm)
+        : privateKey
+    const now = Math.floor((yield* Clock.currentTimeMillis) / 1000)
+    return yield* withLibrary("use `privateKey`", (oauth): OAuth4WebApi.ClientAuth => {
+      const sign = oauth.PrivateKeyJwt(options.keyId === undefined ? key : { key, kid: options.keyId }, {
+        [oauth.modifyAssertion]: (_, claims) => Object.assign(claims, { iat: now, nbf: now, exp: now + 60 })
+      })
+      return async (issuer, client, body, headers) => {
+        await sign(issuer, client, body, headers)
+        wire.reveal(body.get("client_assertion") ?? "")
+      }
+    })
+  })
+
+/** How the client signs one request to the issuer. The options' secret serves only the client that they name. */
+export const authenticate = (
+  wire: Wire,
+  client: Client,
+  options: ClientOptions
+): Effect.Effect<OAuth4WebApi.ClientAuth, Failure> => {
+  if (client.authMethod === "none") return withLibrary("name the client", (oauth) => oauth.None())
+  const missing = (option: string) =>
+    new Failure({ reason: `the client "${wire.quote(client.id)}" needs its \`${option}\``, code: "invalid_client" })
+  if (client.authMethod === "private_key_jwt") {
+    return options.privateKey === undefined ? missing("privateKey") : signed(wire, options.privateKey, options)
+  }
+  const secret = client.source === "options" ? options.clientSecret : client.secret
+  if (secret === undefined) return missing("clientSecret")
+  const text = wire.reveal(secret)
+  return client.authMethod === "client_secret_basic"
+    ? Effect.succeed(basic(wire, client.id, text))
+    : withLibrary("use `clientSecret`", (oauth) => oauth.ClientSecretPost(text))
+}

@@ -1,0 +1,156 @@
+/** The login that one client holds for one server, and the ways to replace it. The authorizer decides when. */
+import * as Clock from "#effect/Clock"
+import * as Effect from "#effect/Effect"
+import * as Result from "#effect/Result"
+import type { PersonalOptions } from "../OAuth.js"
+import type { Service as Store } from "../OAuthStore.js"
+import type { Challenge } from "./challenge.js"
+import { discover, isSameIssuer, type Target } from "./discovery.js"
+import { Failure } from "./Failure.js"
+import type { Grant } from "./Grant.js"
+import type { Wire } from "./http.js"
+import { generateDpopKey } from "./keys.js"
+import { type Client, isDue, isSameIssue, keyOf, type Login } from "./Login.js"
+import { configured, documented, isGoodFor, type Needs, register } from "./registration.js"
+import type { OAuthStoreFailed } from "./stored.js"
+import { refresh, requestTokens } from "./token.js"
+
+export interface Setting {
+  readonly server: { readonly name: string; readonly url: URL }
+  readonly options: PersonalOptions
+  readonly grant: Grant<never>
+  readonly store: Store
+  readonly wire: Wire
+}
+
+const asFailure = (error: Failure | OAuthStoreFailed): Failure =>
+  error._tag === "Failure" ? error : new Failure({ reason: error.message, cause: error })
+
+/** A stored login serves only if the options do not ask for another client, issuer or resource. */
+const usable = ({ options }: Setting, login: Login | undefined): Login | undefined =>
+  login !== undefined &&
+  (options.clientId === undefined || options.clientId === login.client.id) &&
+  (options.issuer === undefined || isSameIssuer(options.issuer, login.issuer)) &&
+  (typeof options.resource !== "string" || options.resource === login.resource)
+    ? login
+    : undefined
+
+const isFor = (login: Login, target: Target): boolean =>
+  login.issuer === target.issuer.id && login.resource === target.resource
+
+const update = (setting: Setting, f: (login: Login | undefined) => Effect.Effect<Login | undefined, Failure>) =>
+  Effect.mapBoth(setting.store.update(keyOf(setting.server.url), f), {
+    onFailure: asFailure,
+    onSuccess: (login) => usable(setting, login)
+  })
+
+export const load = (setting: Setting): Effect.Effect<Login | undefined, Failure> =>
+  Effect.mapBoth(setting.store.get(keyOf(setting.server.url)), {
+    onFailure: asFailure,
+    onSuccess: (login) => usable(setting, login)
+  })
+
+/** Finds out whom the server trusts now. A client that was registered beforehand stays with its first issuer. */
+export const locate = (
+  { options, server, wire }: Setting,
+  challenge: Challenge,
+  held: Login | undefined
+): Effect.Effect<Target, Failure> =>
+  Effect.filterOrFail(
+    discover(wire, server.url, options, challenge, held?.issuer),
+    ({ issuer }) => options.clientId === undefined || held === undefined || isSameIssuer(held.issuer, issuer.id),
+    ({ issuer }) =>
+      new Failure({
+        reason:
+          `the server now takes tokens from ${wire.quote(issuer.id)}, but the client "${options.clientId}" belongs to ` +
+          `${held?.issuer}. If the move is real, register there, and set \`clientId\` and \`issuer\``
+      })
+  )
+
+/**
+ * Replaces a login without a person, under the store's lock: with a newer one that another process has stored, or else
+ * by a refresh. Gives the login that is stored after that. With a `target`, one for any other is not refreshed.
+ */
+export const renew = (
+  setting: Setting,
+  stale: Login | undefined,
+  target: Target | undefined
+): Effect.Effect<Login | undefined, Failure> =>
+  update(setting, (stored) =>
+    Effect.flatMap(Clock.currentTimeMillis, (now) => {
+      const login = usable(setting, stored)
+      if (login?.refreshToken === undefined || (target !== undefined && !isFor(login, target))) {
+        return Effect.succeed(stored)
+      }
+      return isSameIssue(login, stale) || isDue(login, now)
+        ? refresh(setting.wire, setting.options, login, login.refreshToken)
+        : Effect.succeed(stored)
+    })
+  )
+
+/** A pre-registered client, else a metadata document, else a registration: the last one if it still serves. */
+const identify = (setting: Setting, { issuer }: Target, held: Login | undefined, needs: Needs) =>
+  Effect.gen(function* () {
+    const { options, wire } = setting
+    if (options.clientId !== undefined) return configured(options.clientId, options, issuer)
+    const document = yield* documented(issuer, options)
+    if (document !== undefined) return document
+    const now = yield* Clock.currentTimeMillis
+    if (held?.issuer !== issuer.id || !isGoodFor(held.client, needs, now)) {
+      return yield* register(wire, issuer, options, needs)
+    }
+    // A server that has forgotten a client tells only the person. So a registration serves again only if this succeeds.
+    yield* update(setting, (stored) =>
+      Effect.succeed(
+        stored?.client.id === held.client.id ? { ...stored, client: { ...stored.client, terms: undefined } } : stored
+      )
+    )
+    return held.client
+  })
+
+/** What was asked for before, and what is asked for now. The `scopes` option stands in for the server's first choice. */
+export const scopesFor = (
+  { options }: Setting,
+  target: Target,
+  challenge: Challenge,
+  held: Login | undefined
+): ReadonlyArray<string> => {
+  const named = challenge.scopes.length > 0 ? challenge.scopes : target.scopesSupported
+  const wanted = challenge.errors.includes("insufficient_scope")
+    ? [...(options.scopes ?? []), ...named]
+    : (options.scopes ?? named)
+  return [...new Set([...(held?.issuer === target.issuer.id ? held.scopes : []), ...wanted])]
+}
+
+/** Runs the grant and stores its result. The store is not locked while a person is waited for. */
+export const obtain = (
+  setting: Setting,
+  target: Target,
+  scopes: ReadonlyArray<string>
+): Effect.Effect<Login, Failure> =>
+  Effect.gen(function* () {
+    const { grant, options, server, wire } = setting
+    const { issuer, resource } = target
+    const held = yield* load(setting)
+    const party = {
+      issuer: issuer.id,
+      tokenEndpoint: (yield* Effect.fromResult(issuer.endpoint("token"))).href,
+      dpopKey: (options.dpop ?? target.wantsDpop) ? yield* generateDpopKey : undefined
+    }
+    const issued = yield* grant.run({
+      server: server.name,
+      wire,
+      target,
+      scopes,
+      identify: (needs) => identify(setting, target, held, needs),
+      redeem: (client: Client, grantType, parameters) =>
+        Effect.map(
+          requestTokens(wire, options, { ...party, client }, grantType, { ...parameters, resource }),
+          (tokens) => ({ ...tokens, client })
+        )
+    })
+    const revocationEndpoint = Result.getOrUndefined(issuer.endpoint("revocation"))?.href
+    const login = { ...party, revocationEndpoint, resource, scopes, ...issued }
+    yield* update(setting, () => Effect.succeed(login))
+    return login
+  })

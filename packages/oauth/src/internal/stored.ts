@@ -1,0 +1,76 @@
+/** The text form of stored logins, which the file store and the key-value store share. */
+import * as Result from "#effect/Result"
+import * as Schema from "#effect/Schema"
+import { isObject, isTooDeep } from "#base/json"
+import { printable } from "#base/text"
+import { Login } from "./Login.js"
+
+const advice = {
+  Damaged: "It was left as it is. Mend or remove it, then log in again.",
+  UnknownVersion: "It was left as it is. Upgrade effect-mcp-client, or use another store.",
+  Locked: "Try again when the other process has finished.",
+  Unavailable: "Check that it can be read and written."
+}
+
+/** The store could not be read or written. What it holds has not been changed. */
+export class OAuthStoreFailed extends Schema.TaggedError<OAuthStoreFailed>("effect-mcp-client/OAuthStoreFailed")(
+  "OAuthStoreFailed",
+  {
+    /** The path of the file, or the key of the entry. */
+    location: Schema.String,
+    reason: Schema.Literals(["Damaged", "UnknownVersion", "Locked", "Unavailable"]),
+    /** The reason in words. It quotes nothing that is stored. */
+    description: Schema.String
+  }
+) {
+  override get message(): string {
+    return printable(`the login store ${this.location} ${this.description}. ${advice[this.reason]}`)
+  }
+}
+
+export const unavailable =
+  (location: string) =>
+  (error: { readonly message: string }): OAuthStoreFailed =>
+    new OAuthStoreFailed({ location, reason: "Unavailable", description: `is unavailable: ${error.message}` })
+
+const version = 1
+
+/** Logins by server. They stay undecoded, so that writing one leaves the others exactly as they were. */
+export type Logins = ReadonlyMap<string, unknown>
+
+const damaged = (location: string, how: string) =>
+  new OAuthStoreFailed({ location, reason: "Damaged", description: `is damaged: ${how}` })
+
+export const parse = (location: string, text: string): Result.Result<Logins, OAuthStoreFailed> =>
+  Result.gen(function* () {
+    if (text === "") return new Map()
+    const json = yield* Result.try({
+      try: (): unknown => JSON.parse(text),
+      catch: () => damaged(location, "it is not JSON")
+    })
+    if (!isObject(json) || typeof json["version"] !== "number") {
+      return yield* Result.fail(damaged(location, "it has no version"))
+    }
+    if (json["version"] !== version) {
+      const description = `has version ${json["version"]}, and this program reads version ${version}`
+      return yield* Result.fail(new OAuthStoreFailed({ location, reason: "UnknownVersion", description }))
+    }
+    return isObject(json["servers"]) && !isTooDeep(json)
+      ? new Map(Object.entries(json["servers"]))
+      : yield* Result.fail(damaged(location, "it has no table of servers"))
+  })
+
+const decode = Schema.decodeUnknownResult(Login)
+
+export const find = (
+  location: string,
+  logins: Logins,
+  server: string
+): Result.Result<Login | undefined, OAuthStoreFailed> =>
+  logins.has(server)
+    ? Result.mapError(decode(logins.get(server)), () => damaged(location, "this server's entry is not a login"))
+    : Result.succeed(undefined)
+
+/** The text of the logins, with that of one server replaced or taken out. */
+export const print = (logins: Logins, server: string, login: Login | undefined): string =>
+  `${JSON.stringify({ version, servers: Object.fromEntries([...logins, [server, login]]) }, undefined, 2)}\n`

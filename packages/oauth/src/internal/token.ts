@@ -1,0 +1,150 @@
+/** The token and revocation endpoints. */
+import * as Clock from "#effect/Clock"
+import * as Effect from "#effect/Effect"
+import * as Schema from "#effect/Schema"
+import type { JsonObject } from "#base/json"
+import type { ClientOptions } from "../OAuth.js"
+import { secure } from "./address.js"
+import { Failure, shown } from "./Failure.js"
+import { isOk, refusal, type Reply, type Wire } from "./http.js"
+import { prover } from "./keys.js"
+import { compose } from "./library.js"
+import { type Login, Token, type Tokens } from "./Login.js"
+import { authenticate } from "./registration.js"
+
+/** Who asks whom. */
+export type Party = Pick<Login, "issuer" | "tokenEndpoint" | "client" | "dpopKey">
+
+export type Parameters = Readonly<Record<string, string | undefined>>
+
+export const form = (parameters: Parameters): URLSearchParams =>
+  new URLSearchParams(Object.entries(parameters).flatMap(([name, value]) => (value ? [[name, value]] : [])))
+
+const hints = new Map([
+  ["invalid_client", "Check `clientId`, and the client's secret or key"],
+  ["invalid_scope", "Choose other scopes with `scopes`"],
+  ["invalid_target", "Set `resource` to what the authorization server expects, or to `false` to leave it out"],
+  ["unauthorized_client", "The client must be allowed this grant at the authorization server"]
+])
+
+export const hintFor = (code: string | undefined): string | undefined => hints.get(code ?? "")
+
+/** A positive number of seconds, which some servers write as text. */
+export const seconds = (value: unknown): number | undefined => {
+  const number = typeof value === "string" ? Number(value) : value
+  return typeof number === "number" && number > 0 && number < 1e12 ? number : undefined
+}
+
+/** Asks for a token, a second time if the server wants a DPoP nonce, and gives the body of a successful answer. */
+export const exchange = (
+  wire: Wire,
+  options: ClientOptions,
+  { client, dpopKey, issuer, tokenEndpoint }: Party,
+  grantType: string,
+  parameters: Parameters
+): Effect.Effect<JsonObject & { readonly access_token: string }, Failure> => {
+  const ask = (nonce: string | undefined): Effect.Effect<Reply, Failure> =>
+    Effect.gen(function* () {
+      const url = yield* Effect.fromResult(secure("the token endpoint", tokenEndpoint))
+      const auth = yield* authenticate(wire, client, options)
+      const now = yield* Clock.currentTimeMillis
+      const request = yield* compose("write the token request", async (oauth, fetching) =>
+        oauth.genericTokenEndpointRequest(
+          { issuer, token_endpoint: url.href },
+          { client_id: client.id },
+          auth,
+          grantType,
+          form(parameters),
+          dpopKey === undefined ? fetching : { ...fetching, DPoP: await prover(oauth, dpopKey, now, nonce) }
+        )
+      )
+      return yield* wire.send(request)
+    })
+  return Effect.gen(function* () {
+    const first = yield* ask(undefined)
+    const nonce = first.json?.["error"] === "use_dpop_nonce" ? first.headers["dpop-nonce"] : undefined
+    const reply = nonce === undefined ? first : yield* ask(nonce)
+    if (!isOk(reply) || reply.json?.["error"] !== undefined) {
+      return yield* refusal(wire, "to issue a token", reply, hintFor)
+    }
+    const token = reply.json?.["access_token"]
+    if (Schema.is(Token)(token)) return { ...reply.json, access_token: wire.reveal(token) }
+    // The body is not quoted, as it may hold a token in some other form.
+    return yield* new Failure({ reason: `${shown(reply.url)} answered with no usable access_token`, transient: true })
+  })
+}
+
+/** A token is replaced this long before it expires, or halfway through a shorter life. */
+const marginSeconds = 30
+
+export const requestTokens = (
+  wire: Wire,
+  options: ClientOptions,
+  party: Party,
+  grantType: string,
+  parameters: Parameters
+): Effect.Effect<Tokens, Failure> =>
+  Effect.gen(function* () {
+    const now = yield* Clock.currentTimeMillis
+    const body = yield* exchange(wire, options, party, grantType, parameters)
+    const { expires_in, refresh_token, token_type } = body
+    const life = seconds(expires_in)
+    const isBound = party.dpopKey !== undefined && typeof token_type === "string" && /^dpop$/i.test(token_type)
+    return {
+      accessToken: body.access_token,
+      tokenType: isBound ? "DPoP" : "Bearer",
+      refreshToken: typeof refresh_token === "string" ? wire.reveal(refresh_token) : undefined,
+      renewAt: life === undefined ? undefined : now + Math.max(life - marginSeconds, life / 2) * 1000
+    }
+  })
+
+/** The login with new tokens, or without its refresh token if that is refused for good. An outage is a failure. */
+export const refresh = (
+  wire: Wire,
+  options: ClientOptions,
+  login: Login,
+  refreshToken: string
+): Effect.Effect<Login, Failure> =>
+  requestTokens(wire, options, login, "refresh_token", {
+    refresh_token: wire.reveal(refreshToken),
+    resource: login.resource
+  }).pipe(
+    Effect.map((tokens) => ({ ...login, ...tokens, refreshToken: tokens.refreshToken ?? refreshToken })),
+    Effect.catch((failure) => {
+      const isClientRefused = failure.code === "invalid_client"
+      // A wrong secret in the options is for the user to mend, and no reason to give up the login.
+      if (failure.transient === true || (isClientRefused && login.client.source === "options")) return failure
+      // With no error code the refusal may be a proxy's, and says nothing about the token.
+      if (failure.code === undefined) return Effect.succeed(login)
+      const client = isClientRefused ? { ...login.client, terms: undefined } : login.client
+      return Effect.succeed({ ...login, client, refreshToken: undefined })
+    })
+  )
+
+/** Revokes the tokens of a login (RFC 7009). It is enough that the longest-lived one is revoked. */
+export const revoke = (wire: Wire, options: ClientOptions, login: Login): Effect.Effect<void, Failure> =>
+  Effect.gen(function* () {
+    if (login.revocationEndpoint === undefined) {
+      return yield* new Failure({ reason: "the authorization server has no revocation endpoint" })
+    }
+    const url = yield* Effect.fromResult(secure("the revocation endpoint", login.revocationEndpoint))
+    const revokeOne = (token: string, hint: string) =>
+      Effect.gen(function* () {
+        const auth = yield* authenticate(wire, login.client, options)
+        const request = yield* compose("write the revocation request", (oauth, fetching) =>
+          oauth.revocationRequest(
+            { issuer: login.issuer, revocation_endpoint: url.href },
+            { client_id: login.client.id },
+            auth,
+            wire.reveal(token),
+            { ...fetching, additionalParameters: { token_type_hint: hint } }
+          )
+        )
+        const reply = yield* wire.send(request)
+        if (!isOk(reply)) return yield* refusal(wire, "to revoke a token", reply, hintFor)
+      })
+    const access = revokeOne(login.accessToken, "access_token")
+    yield* login.refreshToken === undefined
+      ? access
+      : Effect.andThen(revokeOne(login.refreshToken, "refresh_token"), Effect.ignore(access))
+  })

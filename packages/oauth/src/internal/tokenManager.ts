@@ -1,0 +1,126 @@
+/**
+ * Holds the login that requests present, and sees that requests which are refused together cause one refresh or one
+ * login between them. That work belongs to the client's scope: a caller that gives up does not lose the others a
+ * refresh token that works once.
+ */
+import * as Effect from "#effect/Effect"
+import * as Exit from "#effect/Exit"
+import type * as Scope from "#effect/Scope"
+import * as Deferred from "#major/deferred"
+import type { Attempt } from "#http/Auth"
+import type { Challenge } from "./challenge.js"
+import type { Target } from "./discovery.js"
+import { Failure } from "./Failure.js"
+import { isSameIssue, type Login } from "./Login.js"
+import * as Session from "./session.js"
+
+type Caller = Pick<Attempt<unknown, unknown>, "interactive" | "untimed">
+
+/** `used` is the login that a refused request bore. Nothing is done about one that has been replaced since. */
+export interface Keeper {
+  readonly current: Effect.Effect<Login | undefined, Failure>
+  readonly hasReplaced: (used: Login | undefined) => boolean
+  /** Tries once to replace a token that is about to expire. If that fails, the server is left to judge the old one. */
+  readonly renewEarly: (due: Login) => Effect.Effect<Login | undefined>
+  readonly renew: (used: Login | undefined, challenge: Challenge) => Effect.Effect<void, Failure>
+  readonly login: (used: Login | undefined, challenge: Challenge, caller: Caller) => Effect.Effect<void, Failure>
+  /** Logs in for more scopes, unless the last login asked for them all. */
+  readonly widen: (used: Login | undefined, challenge: Challenge, caller: Caller) => Effect.Effect<void, Failure>
+}
+
+/** Runs one piece of work at a time. Whoever comes while it runs shares its outcome instead. */
+const makeShared = (scope: Scope.Scope) => {
+  let running: Deferred.Deferred<void, Failure> | undefined
+  const closed = Exit.fail(new Failure({ reason: "the client closed before it had a token" }))
+  return (work: Effect.Effect<void, Failure>): Effect.Effect<void, Failure> =>
+    Effect.uninterruptibleMask((restore) =>
+      Effect.suspend(() => {
+        if (running !== undefined) return restore(Deferred.await(running))
+        const outcome = (running = Deferred.makeUnsafe<void, Failure>())
+        return Effect.flatMap(Effect.forkIn(Effect.interruptible(work), scope), (fiber) => {
+          fiber.addObserver((exit) => {
+            running = undefined
+            Deferred.doneUnsafe(outcome, Exit.hasInterrupts(exit) ? closed : exit)
+          })
+          return restore(Deferred.await(outcome))
+        })
+      })
+    )
+}
+
+/** Whether a login is worth sending a refused request again with. One that has only lost its refresh token is not. */
+const isNews = (login: Login | undefined, used: Login | undefined): boolean =>
+  !isSameIssue(login, used) || (login?.refreshToken !== undefined && login.refreshToken !== used?.refreshToken)
+
+const nobodyToAsk = new Failure({ reason: "a person has to log in, and will be asked to at the next call" })
+
+export const makeKeeper = (setting: Session.Setting): Effect.Effect<Keeper, never, Scope.Scope> =>
+  Effect.map(Effect.scope, (scope) => {
+    const { personal } = setting.grant
+    const [loading, renewing, loggingIn] = [makeShared(scope), makeShared(scope), makeShared(scope)]
+    let state: { readonly login: Login | undefined } | undefined
+    let lastLogin: { readonly target: Target; readonly scopes: ReadonlyArray<string> } | undefined
+    let failedEarly: Login | undefined
+
+    const hasReplaced = (used: Login | undefined) => state?.login !== undefined && state.login !== used
+
+    /** Runs a step that gives a login, and holds that login unless it is no news or something overtook the step. */
+    const replace = (used: Login | undefined, step: Effect.Effect<Login | undefined, Failure>) =>
+      Effect.suspend(() =>
+        hasReplaced(used)
+          ? Effect.void
+          : Effect.map(step, (login) => {
+              if (isNews(login, used) && !hasReplaced(used)) state = { login }
+            })
+      )
+
+    const obtain = (target: Target, scopes: ReadonlyArray<string>) =>
+      Effect.map(Session.obtain(setting, target, scopes), (login) => {
+        state = { login }
+        lastLogin = { target, scopes }
+      })
+
+    const logIn = (widening: boolean) => (used: Login | undefined, challenge: Challenge, caller: Caller) => {
+      const work = Effect.gen(function* () {
+        yield* replace(used, Session.load(setting))
+        if (hasReplaced(used)) return
+        const target = yield* Session.locate(setting, challenge, used)
+        const scopes = Session.scopesFor(setting, target, challenge, used)
+        if (widening && scopes.every((name) => lastLogin?.scopes.includes(name))) return
+        yield* obtain(target, scopes)
+      })
+      if (!personal) return loggingIn(work)
+      return caller.interactive ? caller.untimed(loggingIn(work)) : nobodyToAsk
+    }
+
+    const renewed = (used: Login | undefined, challenge: Challenge) =>
+      used === undefined
+        ? Session.load(setting)
+        : Effect.flatMap(Session.locate(setting, challenge, used), (target) => Session.renew(setting, used, target))
+
+    const early = (due: Login) =>
+      personal
+        ? renewing(replace(due, Session.renew(setting, due, undefined)))
+        : loggingIn(
+            Effect.suspend(() =>
+              hasReplaced(due) || lastLogin === undefined ? Effect.void : obtain(lastLogin.target, lastLogin.scopes)
+            )
+          )
+
+    const load = Effect.map(Session.load(setting), (login) => void (state ??= { login }))
+
+    return {
+      hasReplaced,
+      current: Effect.suspend(() =>
+        state === undefined ? Effect.map(loading(load), () => state?.login) : Effect.succeed(state.login)
+      ),
+      renewEarly: (due) =>
+        Effect.map(failedEarly === due ? Effect.void : Effect.ignore(early(due)), () => {
+          failedEarly = due
+          return state?.login
+        }),
+      renew: (used, challenge) => renewing(replace(used, renewed(used, challenge))),
+      login: logIn(false),
+      widen: logIn(true)
+    }
+  })

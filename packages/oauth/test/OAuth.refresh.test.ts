@@ -1,0 +1,261 @@
+import { Deferred, Effect, Fiber, TestClock } from "#test/effect"
+import { describe, expect, it } from "#test/vitest"
+import * as OAuth from "effect-mcp-client/OAuth"
+import * as OAuthStore from "effect-mcp-client/OAuthStore"
+import { claimsOf, issuer, json, refuse, serverUrl, sha256, until, FakeProvider } from "./FakeProvider.js"
+
+const loggedIn = (provider: FakeProvider, options?: OAuth.PersonalOptions) =>
+  Effect.tap(provider.connect(OAuth.authorizationCode(options)), (client) => client.call())
+
+describe("refreshing", () => {
+  it.effect("happens once when five calls meet 401 together", () =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      const client = yield* loggedIn(provider)
+      provider.accessTokens.clear()
+      expect(yield* Effect.replicateEffect(client.call(), 5, { concurrency: 5 })).toEqual(Array(5).fill(200))
+      expect(provider.to(serverUrl).filter(({ headers }) => headers.authorization === "Bearer access-1")).toHaveLength(
+        6
+      )
+      expect(provider.grants()).toEqual(["authorization_code", "refresh_token"])
+      expect(provider.to("/token")[1]!.form.resource).toBe(serverUrl)
+    })
+  )
+
+  it.effect("is not repeated for a refusal that arrives after it", () =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      const client = yield* loggedIn(provider)
+      const release = yield* Deferred.make<undefined>()
+      provider.accessTokens.clear()
+      provider.on(serverUrl, () => (provider.to(serverUrl).length === 3 ? Deferred.await(release) : undefined))
+      const slow = yield* Effect.forkChild(client.call())
+      yield* until(() => provider.to(serverUrl).length === 3)
+      yield* client.call()
+      yield* Deferred.succeed(release, undefined)
+      expect(yield* Fiber.join(slow)).toBe(200)
+      expect(provider.grants()).toEqual(["authorization_code", "refresh_token"])
+    })
+  )
+
+  it.effect("comes shortly before the token expires, so no request is refused", () =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      provider.tokenExtras = { expires_in: "3600" }
+      const client = yield* loggedIn(provider)
+      yield* TestClock.adjust("3569 seconds")
+      yield* client.call()
+      yield* TestClock.adjust("1 second")
+      yield* client.call({ interactive: false })
+      expect(
+        provider
+          .to(serverUrl)
+          .slice(2)
+          .map(({ headers }) => headers.authorization)
+      ).toEqual(["Bearer access-1", "Bearer access-2"])
+    })
+  )
+
+  it.effect("keeps the refresh token where no new one comes", () =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      const client = yield* loggedIn(provider)
+      provider.tokenExtras = { refresh_token: "" }
+      for (const _ of [1, 2]) {
+        provider.refreshTokens.set("refresh-1", "")
+        provider.accessTokens.clear()
+        yield* client.call()
+      }
+      expect(provider.to("/token").map(({ form }) => form.refresh_token)).toEqual([undefined, "refresh-1", "refresh-1"])
+    })
+  )
+
+  it.effect("is finished even if its caller gives up", () =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      const client = yield* loggedIn(provider)
+      const release = yield* Deferred.make<void>()
+      provider.accessTokens.clear()
+      provider.on(`${issuer}/token`, (request) => Effect.as(Deferred.await(release), provider.token(request)))
+      const call = yield* Effect.forkChild(client.call())
+      yield* until(() => provider.grants().length === 2)
+      yield* Fiber.interrupt(call)
+      yield* Deferred.succeed(release, undefined)
+      expect(yield* client.call()).toBe(200)
+      expect(provider.grants()).toEqual(["authorization_code", "refresh_token"])
+    })
+  )
+
+  it.effect("gives way to a new login when the refresh token is revoked", () =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      const client = yield* loggedIn(provider)
+      provider.accessTokens.clear()
+      provider.refreshTokens.clear()
+      expect(yield* client.call()).toBe(200)
+      expect(provider.grants()).toEqual(["authorization_code", "refresh_token", "authorization_code"])
+      expect(provider.to("/register")).toHaveLength(1)
+    })
+  )
+
+  it.effect("leads to a new registration when the client has been forgotten", () =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      const client = yield* loggedIn(provider)
+      provider.accessTokens.clear()
+      provider.on(`${issuer}/token`, ({ form }) =>
+        form.client_id === "client-1" ? json({ error: "invalid_client" }, 401) : undefined
+      )
+      expect(yield* client.call()).toBe(200)
+      expect(provider.visits[1]!.searchParams.get("client_id")).toBe("client-2")
+    })
+  )
+
+  it.effect("survives an outage: the old token is tried, the refresh token kept, and nobody is asked", () =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      const client = yield* loggedIn(provider)
+      let down = true
+      provider.on(`${issuer}/token`, () => (down ? new Response("<h1>Bad gateway</h1>", { status: 502 }) : undefined))
+      yield* TestClock.adjust("3580 seconds")
+      expect([yield* client.call(), yield* client.call()]).toEqual([200, 200])
+      expect(provider.grants()).toHaveLength(2)
+      provider.accessTokens.clear()
+      expect((yield* Effect.flip(client.call())).message).toMatch(/HTTP 502.*Try again later/)
+      down = false
+      expect(yield* client.call()).toBe(200)
+      expect(provider.visits).toHaveLength(1)
+    })
+  )
+
+  it.effect("is bounded when the server refuses every token", () =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      const client = yield* loggedIn(provider)
+      provider.on(serverUrl, ({ headers }) =>
+        refuse(401, `Bearer error="invalid_token", error_description="bad audience in ${headers.authorization}"`)
+      )
+      const error = yield* Effect.flip(client.call())
+      expect(error.message).toMatch(/just issued.*bad audience in Bearer <redacted>/)
+      expect(error.challenge).toContain("<redacted>")
+      expect(provider.grants()).toEqual(["authorization_code", "refresh_token", "authorization_code"])
+    })
+  )
+})
+
+describe("a server that moves to another issuer", () => {
+  const next = "https://next.example"
+  const move = (provider: FakeProvider) => {
+    provider.accessTokens.clear()
+    provider.resource.authorization_servers = [next]
+    provider.on(`${next}/.well-known/oauth-authorization-server`, () => json(provider.metadataOf(next)))
+    provider.on(`${next}/register`, () => json({ client_id: "next-client" }, 201))
+    provider.on(`${next}/token`, (request) => provider.token(request))
+  }
+
+  it.effect("gets a new registration, and nothing that the first one issued", () =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      const client = yield* loggedIn(provider)
+      move(provider)
+      expect(yield* client.call()).toBe(200)
+      expect(provider.grants()).toEqual(["authorization_code", "authorization_code"])
+      expect(JSON.stringify([provider.visits[1], provider.to(`${next}/token`)])).not.toContain("client-1")
+    })
+  )
+
+  it.effect("does not get the secret of a pre-registered client", () =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      const client = yield* provider.connect(OAuth.clientCredentials({ clientId: "mine", clientSecret: "hunter2" }))
+      yield* client.call()
+      move(provider)
+      expect((yield* Effect.flip(client.call())).message).toContain(`the client "mine" belongs to ${issuer}`)
+      expect(provider.to(`${next}/token`)).toEqual([])
+    })
+  )
+})
+
+describe("DPoP", () => {
+  it.effect("is used when the server takes nothing else, with a nonce from each side and one key throughout", () =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      provider.challenge = provider.challenge.replace("Bearer", "DPoP")
+      provider.on(`${issuer}/token`, ({ headers }) =>
+        claimsOf(headers.dpop).nonce === "a" ? undefined : json({ error: "use_dpop_nonce" }, 400, { "dpop-nonce": "a" })
+      )
+      provider.on(serverUrl, ({ headers }) =>
+        headers.dpop && claimsOf(headers.dpop).nonce !== "b"
+          ? refuse(401, 'DPoP error="use_dpop_nonce"', { "dpop-nonce": "b" })
+          : undefined
+      )
+      yield* loggedIn(provider)
+      yield* TestClock.adjust("1 hour")
+      expect(yield* provider.call(OAuth.authorizationCode())).toBe(200)
+
+      const { headers } = provider.seen.at(-1)!
+      expect(headers.authorization).toBe("DPoP access-2")
+      expect(claimsOf(headers.dpop)).toMatchObject({ htm: "POST", htu: serverUrl, ath: sha256("access-2"), iat: 3600 })
+      const proofs = provider.seen.flatMap((request) => request.headers.dpop ?? [])
+      expect(new Set(proofs.map((proof) => claimsOf(proof).jti)).size).toBe(8)
+      expect(new Set(proofs.map((proof) => claimsOf(proof, 0).jwk.x)).size).toBe(1)
+    }).pipe(Effect.provide(OAuthStore.layerMemory))
+  )
+
+  it.effect("is otherwise used only on request, and falls back to Bearer if the token comes unbound", () =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      provider.challenge += ', DPoP algs="ES256"'
+      yield* loggedIn(provider)
+      provider.tokenExtras = { token_type: "bearer" }
+      yield* loggedIn(provider, { dpop: true })
+      expect(provider.to("/token").map(({ headers }) => "dpop" in headers)).toEqual([false, true])
+      expect(provider.seen.at(-1)!.headers.authorization).toBe("Bearer access-2")
+    })
+  )
+
+  it.effect("gives up on a server that never takes its own nonce", () =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      const client = yield* loggedIn(provider, { dpop: true })
+      provider.on(serverUrl, () =>
+        refuse(401, "DPoP error=use_dpop_nonce", { "dpop-nonce": `${provider.seen.length}` })
+      )
+      expect((yield* Effect.flip(client.call())).message).toContain("every DPoP nonce")
+    })
+  )
+})
+
+describe("logging out", () => {
+  it.effect("forgets the login and revokes both tokens", () =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      const logout = Effect.provide(OAuth.logout(serverUrl), provider.layer)
+      yield* loggedIn(provider)
+      expect([yield* logout, yield* logout]).toEqual([{ _tag: "Revoked" }, { _tag: "NotLoggedIn" }])
+      expect(provider.to("/revoke").map(({ form }) => form.token)).toEqual(["refresh-1", "access-1"])
+      yield* loggedIn(provider)
+      expect(provider.visits).toHaveLength(2)
+    }).pipe(Effect.provide(OAuthStore.layerMemory))
+  )
+
+  it.effect.each([
+    {
+      reason: "no revocation endpoint",
+      arrange: (provider: FakeProvider) => delete provider.metadata.revocation_endpoint
+    },
+    {
+      reason: "ECONNREFUSED",
+      arrange: (provider: FakeProvider) => provider.on(`${issuer}/revoke`, () => Response.error())
+    }
+  ])("forgets it all the same after $reason", ({ arrange, reason }) =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      const logout = Effect.provide(OAuth.logout(serverUrl), provider.layer)
+      arrange(provider)
+      yield* loggedIn(provider)
+      expect(yield* logout).toEqual({ _tag: "Forgotten", reason: expect.stringContaining(reason) })
+      expect(yield* logout).toEqual({ _tag: "NotLoggedIn" })
+    }).pipe(Effect.provide(OAuthStore.layerMemory))
+  )
+})

@@ -1,0 +1,135 @@
+/**
+ * Every error of the MCP client: those of the JSON-RPC core, and the protocol's own.
+ *
+ * They are flat tagged errors, so `Effect.catchTag` reaches each one directly.
+ */
+import * as Schema from "#effect/Schema"
+import { excerpt, printable } from "#base/text"
+import { RpcError } from "effect-mcp-client/jsonrpc/RpcError"
+import * as McpSchema from "./McpSchema.js"
+
+export {
+  ConnectionClosed,
+  ConnectionFailed,
+  FrameTooLarge,
+  HttpFailed,
+  InvalidPayload,
+  MalformedFrame,
+  ProcessExited,
+  RemoteError,
+  RequestTimeout,
+  SpawnFailed,
+  Unauthorized
+} from "effect-mcp-client/jsonrpc/RpcError"
+
+/** The client and the server have no protocol revision in common. */
+export class UnsupportedVersion extends Schema.TaggedError<UnsupportedVersion>("effect-mcp-client/UnsupportedVersion")(
+  "UnsupportedVersion",
+  {
+    server: Schema.String,
+    clientVersions: Schema.Array(Schema.String),
+    /** Empty where the server did not say. */
+    serverVersions: Schema.Array(Schema.String)
+  }
+) {
+  override get message(): string {
+    const theirs =
+      this.serverVersions.length === 0 ? "another revision of MCP" : `MCP ${excerpt(this.serverVersions.join(", "))}`
+    const advice = this.clientVersions.length === 1 ? 'Set `protocol` to "auto".' : "One of the two needs an upgrade."
+    return printable(`${this.server}: speaks ${theirs}, and this client ${this.clientVersions.join(", ")}. ${advice}`)
+  }
+}
+
+/** The request needs a capability that one side did not declare. It did not run. */
+export class CapabilityMissing extends Schema.TaggedError<CapabilityMissing>("effect-mcp-client/CapabilityMissing")(
+  "CapabilityMissing",
+  {
+    server: Schema.String,
+    method: Schema.String,
+    /** Such as `tools`, `resources.subscribe` or `elicitation`. */
+    capability: Schema.String,
+    /** Who lacks it. */
+    side: Schema.Literals(["server", "client"])
+  }
+) {
+  override get message(): string {
+    const capability = `"${excerpt(this.capability)}"`
+    return printable(
+      this.side === "server"
+        ? `${this.server}: does not offer ${capability}, which ${this.method} needs. See its \`capabilities\` in \`server\`.`
+        : `${this.server}: ${this.method} needs ${capability} from the client. See \`onElicit\`, \`onSample\` and \`roots\`.`
+    )
+  }
+}
+
+/** The server went on past one of the client's bounds. */
+export class LimitExceeded extends Schema.TaggedError<LimitExceeded>("effect-mcp-client/LimitExceeded")(
+  "LimitExceeded",
+  {
+    server: Schema.String,
+    method: Schema.String,
+    /** The member of the `limits` option that was passed. */
+    option: Schema.Literals(["maxPages", "maxItems", "maxInputRounds"]),
+    limit: Schema.Number
+  }
+) {
+  override get message(): string {
+    const unit = { maxPages: "pages", maxItems: "items", maxInputRounds: "rounds of input" }[this.option]
+    return printable(
+      `${this.server}: ${this.method} went past ${this.limit} ${unit}. If that is right, raise \`limits.${this.option}\`.`
+    )
+  }
+}
+
+/** The server could not go on without input, and the client's handler gave none. The handler's failure is logged. */
+export class InputRefused extends Schema.TaggedError<InputRefused>("effect-mcp-client/InputRefused")("InputRefused", {
+  server: Schema.String,
+  method: Schema.String,
+  /** What the server asked for, such as `sampling/createMessage`. */
+  input: Schema.String,
+  reason: Schema.String
+}) {
+  override get message(): string {
+    return printable(
+      `${this.server}: ${this.method} stopped, because ${excerpt(this.input)} was refused: ${this.reason}.`
+    )
+  }
+}
+
+/** The task behind a call was cancelled, by the server or by another caller. */
+export class TaskCancelled extends Schema.TaggedError<TaskCancelled>("effect-mcp-client/TaskCancelled")(
+  "TaskCancelled",
+  { server: Schema.String, taskId: Schema.String, statusMessage: Schema.optional(Schema.String) }
+) {
+  override get message(): string {
+    const why = this.statusMessage === undefined ? "." : `: ${excerpt(this.statusMessage)}`
+    return printable(`${this.server}: task ${excerpt(this.taskId)} was cancelled${why}`)
+  }
+}
+
+/** A typed tool ran and reported an error. `callTool` returns the same result as data instead. */
+export class ToolFailed extends Schema.TaggedError<ToolFailed>("effect-mcp-client/ToolFailed")("ToolFailed", {
+  server: Schema.String,
+  tool: Schema.String,
+  result: McpSchema.CallToolResult
+}) {
+  override get message(): string {
+    const text = this.result.content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n")
+    return printable(`${this.server}: the tool ${this.tool} failed: ${excerpt(text, 2000) || "it gave no text."}`)
+  }
+}
+
+/** What connecting, or any request, can fail with on any transport. */
+export type McpError = RpcError | UnsupportedVersion | CapabilityMissing | LimitExceeded | InputRefused | TaskCancelled
+
+/** The Schema of the whole union, to carry it across an Effect RPC boundary or test for it with `Schema.is`. */
+export const McpError: Schema.Union<
+  readonly [
+    typeof RpcError,
+    typeof UnsupportedVersion,
+    typeof CapabilityMissing,
+    typeof LimitExceeded,
+    typeof InputRefused,
+    typeof TaskCancelled
+  ]
+> = Schema.Union([RpcError, UnsupportedVersion, CapabilityMissing, LimitExceeded, InputRefused, TaskCancelled])

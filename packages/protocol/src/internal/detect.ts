@@ -1,0 +1,64 @@
+/** What the answer to `server/discover` says of a server's era. Pure. */
+import { constVoid } from "#effect/Function"
+import * as Result from "#effect/Result"
+import { isObject } from "#base/json"
+import { handshakeVersions, statelessVersion } from "#client/era/era"
+import { ErrorCode } from "effect-mcp-client/jsonrpc/Rpc"
+import type { RpcError } from "effect-mcp-client/jsonrpc/RpcError"
+import { reader } from "./decode.js"
+import { DiscoverResult } from "./schema/results.js"
+
+export type HandshakeVersion = (typeof handshakeVersions)[number]
+
+export type Verdict =
+  | { readonly _tag: "Stateless"; readonly result: DiscoverResult }
+  | { readonly _tag: "Handshake"; readonly version: HandshakeVersion; readonly supported: ReadonlyArray<string> }
+  /** It refused our revision and yet lists it, as a replica may during an upgrade. */
+  | { readonly _tag: "AskAgain"; readonly supported: ReadonlyArray<string> }
+  | { readonly _tag: "Unsupported"; readonly supported: ReadonlyArray<string> }
+  /** The failure is no evidence of either era. */
+  | { readonly _tag: "Failed"; readonly error: RpcError }
+
+const readDiscover = reader(DiscoverResult)
+
+const handshake: Verdict = { _tag: "Handshake", version: handshakeVersions[0], supported: [] }
+
+/** The revisions that an error lists, if it refuses the one that was offered. */
+export const supportedBy = (error: RpcError): ReadonlyArray<string> | undefined => {
+  if (error._tag !== "RemoteError" || (error.code !== -32022 && error.code !== ErrorCode.InvalidParams))
+    return undefined
+  const supported = isObject(error.data) ? error.data.supported : undefined
+  const versions = Array.isArray(supported) ? supported.filter((version) => typeof version === "string") : []
+  return versions.length > 0 ? versions : undefined
+}
+
+const amongOlder = (supported: ReadonlyArray<string>): Verdict => {
+  const version = handshakeVersions.find((version) => supported.includes(version))
+  return version === undefined ? { _tag: "Unsupported", supported } : { _tag: "Handshake", version, supported }
+}
+
+/** Statuses that speak of load or of a proxy, and not of the server's grasp of the request. */
+export const isTransient = (status: number): boolean => [408, 429, 502, 503, 504].includes(status)
+
+export const detect = (answer: Result.Result<unknown, RpcError>): Verdict => {
+  if (Result.isSuccess(answer)) {
+    const result = Result.getOrUndefined(readDiscover(answer.success, constVoid))
+    if (result === undefined) return handshake
+    const supported = result.supportedVersions
+    return supported.includes(statelessVersion) ? { _tag: "Stateless", result } : amongOlder(supported)
+  }
+  const error = answer.failure
+  const supported = supportedBy(error)
+  if (supported) return supported.includes(statelessVersion) ? { _tag: "AskAgain", supported } : amongOlder(supported)
+  switch (error._tag) {
+    // Older servers refuse an unknown method with any code at all, so no code is special.
+    case "RemoteError":
+    case "MalformedFrame":
+    case "ConnectionClosed":
+      return handshake
+    case "HttpFailed":
+      return isTransient(error.status) ? { _tag: "Failed", error } : handshake
+    default:
+      return { _tag: "Failed", error }
+  }
+}
