@@ -37,3 +37,6 @@ export const fromParseIssue = (issue: ParseIssue): Issue => {
       return { path: [], reason: reasons[fault._tag] }
   }
 }
+
+export const describeIssue = ({ path, reason }: Issue): string =>
+  path.length === 0 ? reason : `${excerpt(path.join("."))}: ${reason}`

@@ -69,7 +69,7 @@ const run = (protocol, { closesEarly, steps }, advance: (millis: number) => Effe
     const scope = yield* Scope.make()
     const onElicit = ({ message }) => Effect.as(calls[message].released.await, { action: "cancel" })
     const mcp = yield* McpClient.make({ onElicit }).pipe(Effect.provide(server.layer), Scope.provide(scope))
-    const listeners = mcp[Opaque].host.changeListeners.size
+    const listeners = mcp[Opaque].context.changeListeners.size
 
     const request = (kind: string, index: number, options: McpClient.CallOptions) => {
       if (kind === "read") return Effect.map(mcp.readResource(`call:${index}`, options), (it) => it.contents[0].text)
@@ -134,7 +134,7 @@ const run = (protocol, { closesEarly, steps }, advance: (millis: number) => Effe
     for (const watch of watches) expect(Cause.hasDies(exitOf(watch).cause ?? Cause.empty)).toBe(false)
 
     if (!closesEarly) {
-      yield* settle("the watches let go", () => mcp[Opaque].host.changeListeners.size === listeners)
+      yield* settle("the watches let go", () => mcp[Opaque].context.changeListeners.size === listeners)
       yield* server.refuse(0)
       const ping = yield* Effect.forkChild(Effect.retry(mcp.ping(), { times: 1 }))
       yield* settle("the client still works", () => Exit.isSuccess(exitOf(ping) ?? Exit.fail(null)))

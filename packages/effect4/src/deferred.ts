@@ -2,7 +2,17 @@
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 
-export { complete, type Deferred, done, doneUnsafe, fail, make, makeUnsafe, succeed } from "effect/Deferred"
+export {
+  complete,
+  type Deferred,
+  done,
+  doneUnsafe,
+  fail,
+  isDoneUnsafe,
+  make,
+  makeUnsafe,
+  succeed
+} from "effect/Deferred"
 
 const await_ = <A, E>(self: Deferred.Deferred<A, E>): Effect.Effect<A, E> => {
   const outcome = Deferred.await(self)

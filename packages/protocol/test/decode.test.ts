@@ -4,13 +4,13 @@ import { describe, expect, it } from "#test/vitest"
 import * as FastCheck from "fast-check"
 import { fuzz } from "../../../test/fuzz.js"
 import { deepArray } from "../../../test/hostile.js"
-import { type Issue, reader } from "../src/internal/decode.js"
+import { type Issue, decoder } from "../src/internal/decode.js"
 import * as Wire from "../src/internal/schema/results.js"
 import * as McpSchema from "../src/McpSchema.js"
 
 const read = <A>(schema: Schema.Codec<A>, input: unknown, lenient = false) => {
   const reported: Array<Issue> = []
-  const result = reader(schema, { lenient })(input, (issue) => reported.push(issue))
+  const result = decoder(schema, { lenient })(input, (issue) => reported.push(issue))
   return Result.isSuccess(result) ? { value: result.success, reported } : { failure: result.failure, reported }
 }
 
@@ -145,7 +145,7 @@ describe.each(Object.entries({ ...McpSchema, ...Wire }))("the reader and the Sch
       FastCheck.property(values, (valid) => {
         const value = typeof valid === "object" ? { ...valid, extra: [null] } : valid
         expect(read(schema, structuredClone(value))).toEqual({ value, reported: [] })
-        // Effect's decoder, unlike the reader, loses a record's `__proto__` key as it copies.
+        // Effect's decoder, unlike the decoder, loses a record's `__proto__` key as it copies.
         const copyable = JSON.parse(JSON.stringify(value).replaceAll("__proto__", "proto"))
         expect(Schema.decodeUnknownSync(schema)(copyable)).toEqual(copyable)
       }),

@@ -1,7 +1,7 @@
 /** Checking what a person typed against a server's JSON Schema. */
 import * as Result from "#effect/Result"
+import { describeIssue } from "#base/issue"
 import type { JsonObject } from "#base/json"
-import { describe } from "#client/context/context"
 import { compile, type Options } from "#jsonschema/compile"
 import * as Effect from "effect/Effect"
 
@@ -9,5 +9,5 @@ import * as Effect from "effect/Effect"
 export const problemOf = (schema: JsonObject, value: unknown, options?: Options): Effect.Effect<string | undefined> =>
   Effect.map(compile(schema, options), (validator) => {
     const verdict = Result.getOrUndefined(validator)?.(value)
-    return verdict?._tag === "Invalid" ? describe(verdict) : undefined
+    return verdict?._tag === "Invalid" ? describeIssue(verdict) : undefined
   })

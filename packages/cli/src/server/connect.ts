@@ -41,7 +41,7 @@ const verboseLines = (mcp: McpClient): Stream.Stream<string> =>
   Stream.mergeAll(
     [
       Stream.map(mcp.stderr, (line) => `stderr: ${line}`),
-      Stream.map(mcp.logs, (log) => mcp[Opaque].host.mask(Render.log(log))),
+      Stream.map(mcp.logs, (log) => mcp[Opaque].context.mask(Render.log(log))),
       Stream.map(mcp.diagnostics, (diagnostic) => `client: ${Render.diagnostic(diagnostic)}`)
     ],
     { concurrency: "unbounded" }
@@ -64,7 +64,7 @@ export const openTarget = (
     if (verbose) printing = yield* Effect.forkDaemon(Stream.runForEach(verboseLines(mcp), Terminal.note))
     const isPermitted: Connection["permits"] = (tool) => permits(target, tool.name)
     const tools = Effect.map(mcp.listTools(), (all) => all.filter(isPermitted))
-    return { mcp, permits: isPermitted, tools, mask: mcp[Opaque].host.mask }
+    return { mcp, permits: isPermitted, tools, mask: mcp[Opaque].context.mask }
   })
 
 export const open = (

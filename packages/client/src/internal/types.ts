@@ -2,15 +2,15 @@
 import type * as Effect from "#effect/Effect"
 import type * as Stream from "#effect/Stream"
 import type { NoInfer } from "#effect/Types"
-import * as Subscribable from "#major/subscribable"
+import type * as Subscribable from "#major/subscribable"
 import type { Opaque } from "#base/opaque"
-import type * as Peer from "effect-mcp-client/jsonrpc/Peer"
 import type { McpError, ToolFailed } from "effect-mcp-client/McpError"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
 import type { McpTool } from "effect-mcp-client/McpTool"
-import type { Host } from "./context/context.js"
+import type { ClientContext } from "./context/context.js"
+import type { Diagnostic, Expansion, Server, Status, ToolEvent } from "./context/model.js"
 import type { CallOptions } from "./context/options.js"
-import type { Tasks } from "./features/tasks.js"
+import type { TaskApi } from "./features/taskApi.js"
 
 type Arguments = { readonly [name: string]: unknown }
 
@@ -102,49 +102,5 @@ export interface McpClient {
   /** The lines that the server's process writes to stderr, starting with recent ones. Empty on other transports. */
   readonly stderr: Stream.Stream<string>
 
-  readonly [Opaque]: { readonly tasks: Tasks; readonly host: Host }
-}
-
-/** What a server says of itself. */
-export interface Server {
-  readonly info: McpSchema.Implementation
-  /** The revision in use. */
-  readonly protocolVersion: McpSchema.ProtocolVersion
-  readonly capabilities: McpSchema.ServerCapabilities
-  /** Advice for a model on using the server. */
-  readonly instructions: string | undefined
-}
-
-/** `Down` lasts until the next call or watch, which restarts the server unless `reconnect` is `false`. */
-export type Status =
-  | { readonly _tag: "Connected" }
-  | { readonly _tag: "Reconnecting"; readonly attempt: number; readonly error: McpError }
-  | { readonly _tag: "Down"; readonly error: McpError }
-
-/** An event of `streamTool` or `stream`. `Done` comes once, last. */
-export type ToolEvent<A> =
-  | ({ readonly _tag: "Progress" } & McpSchema.Progress)
-  | { readonly _tag: "Done"; readonly result: A }
-
-/** A resource template (RFC 6570) with values for its variables. */
-export interface Expansion {
-  readonly uriTemplate: string
-  readonly variables: {
-    readonly [name: string]:
-      | string
-      | number
-      | boolean
-      | ReadonlyArray<string>
-      | Readonly<Record<string, string>>
-      | undefined
-  }
-}
-
-/** Something that was skipped or worked around. */
-export interface Diagnostic extends Omit<Peer.Diagnostic, "_tag"> {
-  /**
-   * Besides those of a `Peer`: `Skipped` for a list item or field that cannot be read, `UnusableSchema` for a schema
-   * that cannot check anything, `Violation` for another broken rule, and `Refused` for a request that we turned down.
-   */
-  readonly _tag: Peer.Diagnostic["_tag"] | "Skipped" | "UnusableSchema" | "Violation" | "Refused"
+  readonly [Opaque]: { readonly tasks: TaskApi; readonly context: ClientContext }
 }

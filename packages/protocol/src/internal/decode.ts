@@ -13,14 +13,12 @@ import type { Issue } from "#base/issue"
 import { isObject, type JsonObject } from "#base/json"
 import { hintsOf } from "./schema/hints.js"
 
-export type { Issue }
-
 /** Gives the value itself, normalised. `report` hears of what was dropped or replaced, and only if the read succeeds. */
-export type Reader<A> = (value: unknown, report: (issue: Issue) => void) => Result.Result<A, Issue>
+export type Decoder<A> = (value: unknown, report: (issue: Issue) => void) => Result.Result<A, Issue>
 
 type Key = string | number
 
-class Misfit {
+class DecodeIssue {
   /** Grows at the front as the walk unwinds. */
   readonly path: Array<Key> = []
   constructor(
@@ -41,9 +39,9 @@ interface Edit {
   readonly value: unknown
 }
 
-type Notes = Array<Edit | Misfit>
+type Notes = Array<Edit | DecodeIssue>
 
-/** Gives the value, a stand-in for it, or a `Misfit`. */
+/** Gives the value, a stand-in for it, or a `DecodeIssue`. */
 type Step = (value: unknown, notes: Notes) => unknown
 
 const kindOf = (value: unknown): string =>
@@ -66,18 +64,19 @@ const describe = (ast: AST.AST): string =>
           ? JSON.stringify(ast.literal)
           : `a ${nameOf(ast)}`
 
-const expected = (what: string, value: unknown): Misfit => new Misfit(`expected ${what}, got ${kindOf(value)}`)
+const expected = (what: string, value: unknown): DecodeIssue =>
+  new DecodeIssue(`expected ${what}, got ${kindOf(value)}`)
 
-/** Reads a member of an object or array. On a misfit, its notes are taken back. */
-const member = (step: Step, target: object, key: Key, value: unknown, notes: Notes): Misfit | undefined => {
+/** Reads a member of an object or array. On an issue, its notes are taken back. */
+const member = (step: Step, target: object, key: Key, value: unknown, notes: Notes): DecodeIssue | undefined => {
   const mark = notes.length
   const read = step(value, notes)
   if (read === value && notes.length === mark) return undefined
-  if (read instanceof Misfit) {
+  if (read instanceof DecodeIssue) {
     notes.length = mark
     return read.under(key)
   }
-  for (const note of notes.slice(mark)) if (note instanceof Misfit) note.under(key)
+  for (const note of notes.slice(mark)) if (note instanceof DecodeIssue) note.under(key)
   if (!Object.is(read, value)) notes.push({ target, key, value: read })
   return undefined
 }
@@ -94,7 +93,7 @@ const definedType = ({ type }: AST.PropertySignature): AST.AST =>
     : type
 
 const compileField = (field: AST.PropertySignature, inherited: boolean) => {
-  const { fallback, formerly, lenient = inherited } = hintsOf(field)
+  const { fallback, legacyKey, lenient = inherited } = hintsOf(field)
   const type = definedType(field)
   return {
     key: String(field.name),
@@ -103,18 +102,18 @@ const compileField = (field: AST.PropertySignature, inherited: boolean) => {
     isOptional: isOptional(field),
     isDroppable: isOptional(field) && lenient,
     fallback,
-    formerly
+    legacyKey
   }
 }
 
 type Field = ReturnType<typeof compileField>
 
 /** Deals with a field that is missing, or null where null means nothing. */
-const absent = (field: Field, target: JsonObject, notes: Notes): Misfit | undefined => {
-  const { key, formerly } = field
-  const former = formerly === undefined ? undefined : target[formerly]
+const absent = (field: Field, target: JsonObject, notes: Notes): DecodeIssue | undefined => {
+  const { key, legacyKey } = field
+  const former = legacyKey === undefined ? undefined : target[legacyKey]
   const value = former === undefined || field.step(former, []) !== former ? field.fallback?.() : former
-  if (value === undefined && !field.isOptional) return new Misfit("is missing").under(key)
+  if (value === undefined && !field.isOptional) return new DecodeIssue("is missing").under(key)
   if (value !== undefined || target[key] === null) notes.push({ target, key, value })
   return undefined
 }
@@ -125,14 +124,14 @@ const struct = (ast: AST.Objects, lenient: boolean): Step => {
     if (!isObject(value)) return expected("an object", value)
     for (const field of fields) {
       const item = value[field.key]
-      if (item === undefined && field.isOptional && field.formerly === undefined) continue
-      const misfit =
+      if (item === undefined && field.isOptional && field.legacyKey === undefined) continue
+      const issue =
         item === undefined || (item === null && !field.keepsNull)
           ? absent(field, value, notes)
           : member(field.step, value, field.key, item, notes)
-      if (misfit === undefined) continue
-      if (!field.isDroppable) return misfit
-      notes.push(misfit, { target: value, key: field.key, value: undefined })
+      if (issue === undefined) continue
+      if (!field.isDroppable) return issue
+      notes.push(issue, { target: value, key: field.key, value: undefined })
       absent(field, value, notes)
     }
     return value
@@ -145,8 +144,8 @@ const record =
     if (!isObject(value)) return expected("an object", value)
     if (step === anything) return value
     for (const key of Object.keys(value)) {
-      const misfit = member(step, value, key, value[key], notes)
-      if (misfit !== undefined) return misfit
+      const issue = member(step, value, key, value[key], notes)
+      if (issue !== undefined) return issue
     }
     return value
   }
@@ -156,8 +155,8 @@ const array =
   (value, notes) => {
     if (!Array.isArray(value)) return expected("an array", value)
     for (let index = 0; index < value.length; index++) {
-      const misfit = member(step, value, index, value[index], notes)
-      if (misfit !== undefined) return misfit
+      const issue = member(step, value, index, value[index], notes)
+      if (issue !== undefined) return issue
     }
     return value
   }
@@ -181,7 +180,7 @@ const taggedUnion = (ast: AST.Union, lenient: boolean): Step | undefined => {
   return (value, notes) => {
     if (!isObject(value)) return expected("an object", value)
     const step = steps.get(value[key])
-    return step === undefined ? new Misfit(reason, typeof value[key] === "string").under(key) : step(value, notes)
+    return step === undefined ? new DecodeIssue(reason, typeof value[key] === "string").under(key) : step(value, notes)
   }
 }
 
@@ -191,25 +190,25 @@ const union = (ast: AST.Union, lenient: boolean): Step => {
   const what = describe(ast)
   return (value, notes) => {
     const mark = notes.length
-    let closest: Misfit | undefined
+    let closest: DecodeIssue | undefined
     for (const step of steps) {
       const read = step(value, notes)
-      if (!(read instanceof Misfit)) return read
+      if (!(read instanceof DecodeIssue)) return read
       notes.length = mark
       const isTelling = read.path.length > 0 && (closest === undefined || closest.reason === "is missing")
       if (isTelling && read.reason !== closest?.reason) closest = read
     }
-    return closest ?? new Misfit(`expected ${what}`)
+    return closest ?? new DecodeIssue(`expected ${what}`)
   }
 }
 
-const rescued =
-  (step: Step, rescue: (raw: unknown) => unknown): Step =>
+const withStandIn =
+  (step: Step, orElse: (raw: unknown) => unknown): Step =>
   (value, notes) => {
     const mark = notes.length
     const read = step(value, notes)
-    if (!(read instanceof Misfit)) return read
-    const standIn = rescue(value)
+    if (!(read instanceof DecodeIssue)) return read
+    const standIn = orElse(value)
     if (standIn === undefined) return read
     notes.length = mark
     if (!read.isForeign) notes.push(read)
@@ -225,7 +224,7 @@ const compileType = (ast: AST.AST, lenient: boolean): Step => {
     const members: ReadonlyArray<AST.AST> = AST.isUnion(ast) ? ast.types : [ast]
     const literals = new Set<unknown>(members.filter(AST.isLiteral).map(({ literal }) => literal))
     const reason = `expected ${describe(ast)}`
-    return (value) => (literals.has(value) ? value : new Misfit(reason))
+    return (value) => (literals.has(value) ? value : new DecodeIssue(reason))
   }
   if (AST.isUnion(ast)) return taggedUnion(ast, lenient) ?? union(ast, lenient)
   const item = itemOf(ast)
@@ -244,26 +243,26 @@ const compileType = (ast: AST.AST, lenient: boolean): Step => {
 }
 
 const compile = (ast: AST.AST, inherited: boolean): Step => {
-  const { lenient = inherited, rescue } = hintsOf(ast)
+  const { lenient = inherited, orElse } = hintsOf(ast)
   const step = compileType(ast, lenient)
-  return rescue === undefined ? step : rescued(step, rescue)
+  return orElse === undefined ? step : withStandIn(step, orElse)
 }
 
-const issueOf = ({ path, reason }: Misfit): Issue => ({ path, reason })
+const issueOf = ({ path, reason }: DecodeIssue): Issue => ({ path, reason })
 
 /**
- * A reader for a Schema, compiled on first use. Null in an optional field is absent, unless the field's type admits
+ * A decoder for a Schema, compiled on first use. Null in an optional field is absent, unless the field's type admits
  * null. With `lenient`, an optional field that does not fit is dropped and reported rather than failing the read.
  */
-export const reader = <A>(schema: Schema.Codec<A>, options?: { readonly lenient?: boolean }): Reader<A> => {
+export const decoder = <A>(schema: Schema.Codec<A>, options?: { readonly lenient?: boolean }): Decoder<A> => {
   let step: Step | undefined
   return (value, report) => {
     step ??= compile(schema.ast, options?.lenient ?? false)
     const notes: Notes = []
     const read = step(value, notes)
-    if (read instanceof Misfit) return Result.fail(issueOf(read))
+    if (read instanceof DecodeIssue) return Result.fail(issueOf(read))
     for (const note of notes) {
-      if (note instanceof Misfit) report(issueOf(note))
+      if (note instanceof DecodeIssue) report(issueOf(note))
       else if (note.value === undefined) Reflect.deleteProperty(note.target, note.key)
       else Reflect.set(note.target, note.key, note.value)
     }

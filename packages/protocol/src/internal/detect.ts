@@ -1,14 +1,13 @@
 /** What the answer to `server/discover` says of a server's era. Pure. */
 import { constVoid } from "#effect/Function"
 import * as Result from "#effect/Result"
+import { isTransientStatus } from "#base/httpStatus"
 import { isObject } from "#base/json"
-import { handshakeVersions, statelessVersion } from "#client/era/era"
 import { ErrorCode } from "effect-mcp-client/jsonrpc/Rpc"
 import type { RpcError } from "effect-mcp-client/jsonrpc/RpcError"
-import { reader } from "./decode.js"
+import { decoder } from "./decode.js"
+import { type HandshakeVersion, handshakeVersions, statelessVersion } from "./revisions.js"
 import { DiscoverResult } from "./schema/results.js"
-
-export type HandshakeVersion = (typeof handshakeVersions)[number]
 
 export type Verdict =
   | { readonly _tag: "Stateless"; readonly result: DiscoverResult }
@@ -19,7 +18,7 @@ export type Verdict =
   /** The failure is no evidence of either era. */
   | { readonly _tag: "Failed"; readonly error: RpcError }
 
-const readDiscover = reader(DiscoverResult)
+const decodeDiscover = decoder(DiscoverResult)
 
 const handshake: Verdict = { _tag: "Handshake", version: handshakeVersions[0], supported: [] }
 
@@ -37,12 +36,9 @@ const amongOlder = (supported: ReadonlyArray<string>): Verdict => {
   return version === undefined ? { _tag: "Unsupported", supported } : { _tag: "Handshake", version, supported }
 }
 
-/** Statuses that speak of load or of a proxy, and not of the server's grasp of the request. */
-export const isTransient = (status: number): boolean => [408, 429, 502, 503, 504].includes(status)
-
 export const detect = (answer: Result.Result<unknown, RpcError>): Verdict => {
   if (Result.isSuccess(answer)) {
-    const result = Result.getOrUndefined(readDiscover(answer.success, constVoid))
+    const result = Result.getOrUndefined(decodeDiscover(answer.success, constVoid))
     if (result === undefined) return handshake
     const supported = result.supportedVersions
     return supported.includes(statelessVersion) ? { _tag: "Stateless", result } : amongOlder(supported)
@@ -57,7 +53,7 @@ export const detect = (answer: Result.Result<unknown, RpcError>): Verdict => {
     case "ConnectionClosed":
       return handshake
     case "HttpFailed":
-      return isTransient(error.status) ? { _tag: "Failed", error } : handshake
+      return isTransientStatus(error.status) ? { _tag: "Failed", error } : handshake
     default:
       return { _tag: "Failed", error }
   }

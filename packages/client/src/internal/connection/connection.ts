@@ -1,32 +1,48 @@
-/** One connection to a server, before its era is known: the endpoint, and where each notification goes. */
+/** One connection to a server, in MCP's terms: its calls, the server's requests, and where each notification goes. */
 import * as Effect from "#effect/Effect"
+import * as Exit from "#effect/Exit"
+import { constFalse } from "#effect/Function"
 import * as Result from "#effect/Result"
 import type * as Scope from "#effect/Scope"
 import { isObject, type JsonObject, mapStrings } from "#base/json"
+import type { Call, Calls } from "#jsonrpc/peer/calls"
 import * as Endpoint from "#jsonrpc/peer/endpoint"
-import { reader, type Reader } from "#protocol/decode"
+import { decoder, type Decoder } from "#protocol/decode"
 import type { Cancellation } from "effect-mcp-client/jsonrpc/Peer"
 import * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
 import type { RpcError, TransportError } from "effect-mcp-client/jsonrpc/RpcError"
+import type { Connection } from "effect-mcp-client/jsonrpc/Transport"
 import { LogMessage, Progress } from "effect-mcp-client/McpSchema"
-import type { Host, Topic } from "../context/context.js"
-import type { Answer, Inputs } from "../context/inputs.js"
+import type { Answer } from "../context/answer.js"
+import type { ClientContext, Topic } from "../context/context.js"
+import type { Inputs } from "../context/inputs.js"
 
-export interface Link {
-  readonly endpoint: Endpoint.Endpoint
-  /** Whether each message travels alone, as over HTTP. */
-  readonly isHttp: boolean
-  /** Who listens to each progress token. A token is the id of the request that carried it. */
-  readonly progress: Map<number, (progress: Progress) => void>
-  /** Hear every notification. */
-  readonly listeners: Set<(method: string, params: JsonObject) => void>
-  /** Whether a cancelled call is announced. Off until the era is known. `initialize` never is. */
-  announcesCancel: boolean
-  /** Whether the revision allows only one block in a sampled message. */
-  takesOneBlock: boolean
+export interface McpConnection extends Pick<Endpoint.Endpoint, "closed" | "explain" | "isOpen" | "nextId" | "retire"> {
+  /** One shared channel, or an exchange for each message, as over HTTP. */
+  readonly kind: Connection["_tag"]
+  readonly call: (call: Call) => Effect.Effect<unknown, RpcError>
   /** A request of the client's own, with the default timeout and no retry. */
   readonly request: (method: string, params: JsonObject) => Effect.Effect<unknown, RpcError>
   readonly notify: (method: string) => Effect.Effect<unknown, RpcError>
+  /** Ends a pending call as a success with no result. */
+  readonly dismiss: (id: number) => void
+  /** Waits until no call is pending. */
+  readonly drained: Effect.Effect<void>
+  /** Changes whenever the credentials do. */
+  readonly identity: Effect.Effect<string>
+  /** Who listens to each progress token. A token is the id of the request that carried it. */
+  readonly progress: Map<number, (progress: Progress) => void>
+  /** Hear the notifications that are neither progress nor logs. */
+  readonly listeners: Set<(method: string, params: JsonObject) => void>
+  /** Takes the rules of the era, once that is known. */
+  readonly follow: (rules: Rules) => void
+}
+
+/** How the connection acts on its own. */
+export interface Rules {
+  /** Whether the server is told of a call that has been given up. */
+  readonly announcesCancel: (method: string) => boolean
+  readonly answer: Inputs["answer"]
 }
 
 const cancellation: Cancellation = {
@@ -35,8 +51,8 @@ const cancellation: Cancellation = {
   idOf: (params) => (isObject(params) ? params.requestId : undefined)
 }
 
-const readProgress = reader(Progress, { lenient: true })
-const readLog = reader(LogMessage, { lenient: true })
+const decodeProgress = decoder(Progress, { lenient: true })
+const decodeLog = decoder(LogMessage, { lenient: true })
 
 /** An id of ours inside a notification, where a server may have turned it into a string. */
 export const ownId = (id: unknown): number =>
@@ -57,28 +73,37 @@ const topicOf = (method: string, { uri }: JsonObject): Topic | undefined => {
   }
 }
 
-const route = (host: Host, link: Link, method: string, params: JsonObject): void => {
-  const read = <A>(reader: Reader<A>, use: (value: A) => void): void =>
-    Result.match(host.readNow(reader, method, { ...params }), {
-      onFailure: (error) => host.report("Skipped", error.message),
+const route = (
+  context: ClientContext,
+  connection: McpConnection,
+  calls: Calls,
+  method: string,
+  params: JsonObject
+): void => {
+  const read = <A>(decoder: Decoder<A>, use: (value: A) => void): void =>
+    Result.match(context.decodeNow(decoder, method, { ...params }), {
+      onFailure: (error) => context.report("Skipped", error.message),
       onSuccess: use
     })
 
   if (method === "notifications/progress") {
     const token = ownId(params.progressToken)
-    const { calls } = link.endpoint
     const pending = calls.find(token)
     if (pending) calls.deadlines.extend(pending.deadline)
-    const listener = link.progress.get(token)
-    if (listener) read(readProgress, ({ message, progress, total }) => listener({ progress, total, message }))
+    const listener = connection.progress.get(token)
+    if (listener) read(decodeProgress, ({ message, progress, total }) => listener({ progress, total, message }))
   } else if (method === "notifications/message") {
-    read(readLog, ({ data, level, logger }) =>
-      host.logs.publish({ level, ...(logger && { logger: host.mask(logger) }), data: mapStrings(data, host.mask) })
+    read(decodeLog, ({ data, level, logger }) =>
+      context.logs.publish({
+        level,
+        ...(logger && { logger: context.mask(logger) }),
+        data: mapStrings(data, context.mask)
+      })
     )
   } else {
     const topic = topicOf(method, params)
-    if (topic) for (const listener of host.changeListeners) listener(topic)
-    for (const listener of link.listeners) listener(method, params)
+    if (topic) for (const listener of context.changeListeners) listener(topic)
+    for (const listener of connection.listeners) listener(method, params)
   }
 }
 
@@ -90,50 +115,56 @@ const relate = ({ _meta }: JsonObject, answer: Answer): Answer =>
     ? Effect.map(answer, (result) => ({ ...result, _meta: { ...result._meta, [relatedTask]: _meta[relatedTask] } }))
     : answer
 
-const serve = (link: Link, inputs: Inputs, method: string, params: JsonObject): Answer | undefined => {
+const serve = (calls: Calls, rules: Rules, method: string, params: JsonObject): Answer | undefined => {
   if (method === "ping") return Effect.succeed({})
-  const answer = inputs.answer(method, params, link.takesOneBlock)
+  const answer = rules.answer(method, params)
   if (answer === undefined) return undefined
-  const { calls } = link.endpoint
   // The request does not say which call it belongs to. It can only be one that is pending now.
   const held = method === "roots/list" ? [] : calls.all().map((pending) => pending.deadline)
   return calls.deadlines.hold(held, relate(params, answer))
 }
 
-export const open = (host: Host, inputs: Inputs): Effect.Effect<Link, TransportError, Scope.Scope> => {
-  let opened: Link | undefined
+export const open = (
+  context: ClientContext,
+  inputs: Inputs
+): Effect.Effect<McpConnection, TransportError, Scope.Scope> => {
+  let rules: Rules = { announcesCancel: constFalse, answer: inputs.answer }
   const options: Endpoint.Options = {
-    name: host.name,
+    name: context.name,
     protocol: "mcp",
     profile: Rpc.mcp,
-    limits: host.limits,
+    limits: context.limits,
     cancellation,
-    announcesCancel: (method) => opened?.announcesCancel === true && method !== "initialize",
-    onDiagnostic: host.diagnostics.publish
+    announcesCancel: (method) => rules.announcesCancel(method),
+    onDiagnostic: context.diagnostics.publish
   }
-  return Endpoint.make(host.transport, options, (endpoint) => {
-    const { calls } = endpoint
-    const timeouts = { timeout: host.timeout, maxTotalTimeout: Infinity }
-    const link: Link = {
-      endpoint,
-      isHttp: endpoint.connection._tag === "Exchanges",
-      progress: new Map(),
-      listeners: new Set(),
-      announcesCancel: false,
-      takesOneBlock: false,
+  return Endpoint.make(context.transport, options, ({ calls, connection: channel, ...endpoint }) => {
+    const timeouts = { timeout: context.timeout, maxTotalTimeout: Infinity }
+    const connection: McpConnection = {
+      ...endpoint,
+      kind: channel._tag,
+      call: calls.call,
       request: (method, params) =>
         Effect.suspend(() => calls.call({ id: endpoint.nextId(), method, params, timeouts })),
-      notify: (method) => calls.call({ id: undefined, method, params: undefined, timeouts })
+      notify: (method) => calls.call({ id: undefined, method, params: undefined, timeouts }),
+      dismiss: (id) => {
+        const pending = calls.find(id)
+        if (pending) calls.settle(pending, Exit.void)
+      },
+      drained: calls.drained,
+      identity: (channel._tag === "Exchanges" && channel.identity) || Effect.succeed(""),
+      progress: new Map(),
+      listeners: new Set(),
+      follow: (agreed) => void (rules = agreed)
     }
-    opened = link
     const handlers: Endpoint.Handlers = {
-      onRequest: (method, params) => serve(link, inputs, method, isObject(params) ? params : {}),
+      onRequest: (method, params) => serve(calls, rules, method, isObject(params) ? params : {}),
       onNotification: (method, raw) => {
         const params = isObject(raw) ? raw : undefined
-        host.notifications.publish({ method, params })
-        route(host, link, method, params ?? {})
+        context.notifications.publish({ method, params })
+        route(context, connection, calls, method, params ?? {})
       }
     }
-    return [link, handlers]
+    return [connection, handlers]
   })
 }

@@ -2,20 +2,21 @@
 import * as Duration from "#effect/Duration"
 import * as Effect from "#effect/Effect"
 import * as Random from "#effect/Random"
-import { afterSending, amend } from "#jsonrpc/peer/recentNoise"
-import { isTransient } from "#protocol/detect"
+import { isTransientStatus } from "#base/httpStatus"
+import { afterSending, amend } from "#jsonrpc/errors"
 import type { HttpFailed, McpError } from "effect-mcp-client/McpError"
-import type { Host } from "../context/context.js"
+import type { ClientContext } from "../context/context.js"
 
 const maxTries = 4
 const firstWait = 250
 
 /** Whether the connection, and not the request, is what failed. */
-export const isCut = (error: McpError): boolean =>
+export const isDisconnection = (error: McpError): boolean =>
   error._tag === "ProcessExited" || error._tag === "ConnectionClosed" || error._tag === "ConnectionFailed"
 
 /** Whether the server is overloaded, or a proxy cannot reach it just now. */
-export const isBusy = (error: McpError): error is HttpFailed => error._tag === "HttpFailed" && isTransient(error.status)
+export const isBusy = (error: McpError): error is HttpFailed =>
+  error._tag === "HttpFailed" && isTransientStatus(error.status)
 
 export const mayHaveArrived = (error: McpError): boolean => "mayHaveArrived" in error && error.mayHaveArrived
 
@@ -31,18 +32,18 @@ export const duringCall = (error: McpError): McpError => {
 
 /** Repeats a read that an overloaded server turns away, for as long as the wait fits in `budget` milliseconds. */
 export const whileBusy = <A, E extends McpError>(
-  host: Host,
+  context: ClientContext,
   budget: number,
   request: Effect.Effect<A, E>
 ): Effect.Effect<A, E> =>
   Effect.suspend(() => {
-    const deadline = host.now() + budget
+    const deadline = context.now() + budget
     const attempt = (tries: number): Effect.Effect<A, E> =>
       Effect.catch(request, (error) => {
         if (!isBusy(error) || tries >= maxTries) return Effect.fail(error)
         return Effect.flatMap(Random.nextBetween(0.8, 1.2), (jitter) => {
           const wait = error.retryAfter ? Duration.toMillis(error.retryAfter) : firstWait * 2 ** (tries - 1) * jitter
-          return host.now() + wait < deadline ? Effect.delay(attempt(tries + 1), wait) : Effect.fail(error)
+          return context.now() + wait < deadline ? Effect.delay(attempt(tries + 1), wait) : Effect.fail(error)
         })
       })
     return attempt(1)

@@ -8,23 +8,19 @@ import * as Stream from "#effect/Stream"
 import * as Latch from "#major/latch"
 import { type Update, updater } from "#major/metric"
 import * as Broadcast from "#base/broadcast"
+import { describeIssue } from "#base/issue"
 import type { JsonObject } from "#base/json"
-import type { Opaque } from "#base/opaque"
-import { excerpt, mask } from "#base/text"
+import { mask } from "#base/text"
 import { monotonic } from "#jsonrpc/peer/deadlines"
-import type { Issue, Reader } from "#protocol/decode"
+import type { Decoder } from "#protocol/decode"
+import type { McpTransport } from "#protocol/transport"
 import { InvalidPayload } from "effect-mcp-client/jsonrpc/RpcError"
 import type { Transport } from "effect-mcp-client/jsonrpc/Transport"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
-import type { Diagnostic } from "../types.js"
+import type { Diagnostic } from "./model.js"
 import type { Limits, Options } from "./options.js"
 
-/** A transport of this library's own may name an MCP extension that it implements. */
-export interface McpTransport extends Transport {
-  readonly [Opaque]?: { readonly extension: string | undefined }
-}
-
-export interface Host {
+export interface ClientContext {
   readonly name: string
   readonly transport: McpTransport
   readonly clientInfo: McpSchema.Implementation
@@ -48,9 +44,9 @@ export interface Host {
   readonly changeListeners: Set<(change: Change) => void>
 
   readonly report: (tag: Diagnostic["_tag"], message: string) => void
-  /** Reads a result, reporting what it had to drop. */
-  readonly read: <A>(reader: Reader<A>, method: string, value: unknown) => Effect.Effect<A, InvalidPayload>
-  readonly readNow: <A>(reader: Reader<A>, method: string, value: unknown) => Result.Result<A, InvalidPayload>
+  /** Decodes a result, reporting what it had to drop. */
+  readonly decode: <A>(decoder: Decoder<A>, method: string, value: unknown) => Effect.Effect<A, InvalidPayload>
+  readonly decodeNow: <A>(decoder: Decoder<A>, method: string, value: unknown) => Result.Result<A, InvalidPayload>
 }
 
 /** Something of the server's that can change: one of its lists, or the resource with this URI. */
@@ -61,20 +57,20 @@ export type Change = Topic | "connection"
 
 const library: McpSchema.Implementation = { name: "effect-mcp-client", version: "0.1.0" }
 
-export const describe = ({ path, reason }: Issue): string =>
-  path.length === 0 ? reason : `${excerpt(path.join("."))}: ${reason}`
-
-export const make = (transport: Transport, options: Options<unknown>): Effect.Effect<Host, never, Scope.Scope> =>
+export const make = (
+  transport: Transport,
+  options: Options<unknown>
+): Effect.Effect<ClientContext, never, Scope.Scope> =>
   Effect.gen(function* () {
     const clock = yield* Clock.clockWith(Effect.succeed)
     const closed = yield* Latch.make()
     const name = options.name ?? transport.name
     const masked = (text: string): string => mask(text, transport.secrets?.() ?? [])
     const diagnostics = Broadcast.make<Diagnostic>({ replay: true })
-    const report: Host["report"] = (_tag, message) => diagnostics.publish({ _tag, message: masked(message) })
+    const report: ClientContext["report"] = (_tag, message) => diagnostics.publish({ _tag, message: masked(message) })
     const lost = (stream: string) => (count: number) => report("Dropped", `a slow reader of ${stream} lost ${count}`)
 
-    const host: Host = {
+    const context: ClientContext = {
       name,
       transport,
       clientInfo: options.clientInfo ?? library,
@@ -99,19 +95,17 @@ export const make = (transport: Transport, options: Options<unknown>): Effect.Ef
       stderr: transport.stderr ? Stream.interruptWhen(transport.stderr, closed.await) : Stream.empty,
       changeListeners: new Set(),
       report,
-      read(reader, method, value) {
-        return Effect.fromResult(this.readNow(reader, method, value))
-      },
-      readNow: (reader, method, value) =>
+      decode: (decoder, method, value) => Effect.fromResult(context.decodeNow(decoder, method, value)),
+      decodeNow: (decoder, method, value) =>
         Result.mapError(
-          reader(value, (issue) => report("Skipped", `${method}: ${describe(issue)}`)),
+          decoder(value, (issue) => report("Skipped", `${method}: ${describeIssue(issue)}`)),
           (issue) => new InvalidPayload({ server: name, method, direction: "incoming", ...issue })
         )
     }
 
     yield* Effect.addFinalizer(() =>
-      Effect.sync(() => [host.diagnostics, host.logs, host.notifications].forEach((events) => events.end()))
+      Effect.sync(() => [context.diagnostics, context.logs, context.notifications].forEach((events) => events.end()))
     )
     yield* Effect.addFinalizer(() => closed.open)
-    return host
+    return context
   })

@@ -1,9 +1,10 @@
 /** Asking the person: a form, whose answer gets its defaults and is checked, or a URL to visit. */
 import * as Effect from "#effect/Effect"
 import * as Result from "#effect/Result"
+import { describeIssue } from "#base/issue"
 import { printable } from "#base/text"
 import type { Validator } from "#jsonschema/compile"
-import { reader } from "#protocol/decode"
+import { decoder } from "#protocol/decode"
 import * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
 import {
   type ClientCapabilities,
@@ -11,11 +12,11 @@ import {
   ElicitParams,
   type ElicitResult
 } from "effect-mcp-client/McpSchema"
-import { describe, type Host } from "./context.js"
-import type { Answer } from "./inputs.js"
+import { type Answer, decodeParams } from "./answer.js"
+import type { ClientContext } from "./context.js"
 
 const method = "elicitation/create"
-const readParams = reader(ElicitParams)
+const decodeElicit = decoder(ElicitParams)
 const declined = { action: "decline" } as const
 
 /** Each costs one more check of the whole answer. */
@@ -45,29 +46,28 @@ const withDefaults = ({ requestedSchema }: ElicitFormParams, answer: ElicitResul
   }
 }
 
-const checked = (host: Host, params: ElicitFormParams, answer: ElicitResult): Answer =>
+const checked = (context: ClientContext, params: ElicitFormParams, answer: ElicitResult): Answer =>
   Effect.gen(function* () {
     const { compile } = yield* Effect.promise(() => import("#jsonschema/compile"))
     const compiled = yield* compile(params.requestedSchema, { formats: true })
     const validate = Result.getOrElse(compiled, (reason): Validator => () => ({ _tag: "Unusable", reason }))
     const { content, verdict } = withDefaults(params, answer, validate)
-    if (verdict._tag === "Unusable") host.report("UnusableSchema", `a form's answer went unchecked: ${verdict.reason}`)
+    if (verdict._tag === "Unusable")
+      context.report("UnusableSchema", `a form's answer went unchecked: ${verdict.reason}`)
     if (verdict._tag !== "Invalid") return { ...answer, content }
-    const message = `the answer of onElicit does not fit the form, so it was declined: ${describe(verdict)}`
-    host.report("Refused", message)
-    return yield* Effect.as(Effect.logWarning(printable(`${host.name}: ${host.mask(message)}`)), declined)
+    const message = `the answer of onElicit does not fit the form, so it was declined: ${describeIssue(verdict)}`
+    context.report("Refused", message)
+    return yield* Effect.as(Effect.logWarning(printable(`${context.name}: ${context.mask(message)}`)), declined)
   })
 
 export const elicit = (
-  host: Host,
+  context: ClientContext,
   capabilities: ClientCapabilities,
   handler: (params: ElicitParams) => Effect.Effect<ElicitResult | undefined>,
   raw: unknown
 ): Answer =>
   Effect.gen(function* () {
-    const params = yield* Effect.mapError(host.read(readParams, method, raw), (error) =>
-      Rpc.invalidParams(describe(error))
-    )
+    const params = yield* decodeParams(context, decodeElicit, method, raw)
     if (!isDeclared(capabilities, params.mode)) {
       return yield* Effect.fail(Rpc.invalidParams(`the client does not take mode "${params.mode}"`))
     }
@@ -75,6 +75,6 @@ export const elicit = (
       return yield* Effect.fail(Rpc.invalidParams("url: expected an http or https URL"))
     }
     const answer: ElicitResult = (yield* handler(params)) ?? declined
-    if (answer.action === "accept" && params.mode === "form") return yield* checked(host, params, answer)
+    if (answer.action === "accept" && params.mode === "form") return yield* checked(context, params, answer)
     return { action: answer.action, _meta: answer._meta }
   })

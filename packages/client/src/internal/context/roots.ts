@@ -5,7 +5,7 @@ import * as Stream from "#effect/Stream"
 import * as Subscribable from "#major/subscribable"
 import { InvalidPayload } from "effect-mcp-client/McpError"
 import type { Root } from "effect-mcp-client/McpSchema"
-import type { Host } from "./context.js"
+import type { ClientContext } from "./context.js"
 
 type Roots = ReadonlyArray<Root> | Subscribable.Source<ReadonlyArray<Root>>
 
@@ -25,18 +25,18 @@ const current = (roots: Roots): Effect.Effect<ReadonlyArray<Root>> =>
   changing(roots)?.get ?? Effect.succeed(Array.isArray(roots) ? roots : [])
 
 /** Fails on a bad root while there is still a caller to tell. */
-export const check = (host: Host, roots: Roots): Effect.Effect<void, InvalidPayload> =>
+export const check = (context: ClientContext, roots: Roots): Effect.Effect<void, InvalidPayload> =>
   Effect.flatMap(current(roots), (list) => {
     const index = list.findIndex((root) => !isValid(root))
     const path = ["roots", index, "uri"]
     return index < 0
       ? Effect.void
-      : new InvalidPayload({ server: host.name, method: "roots/list", direction: "outgoing", path, reason })
+      : new InvalidPayload({ server: context.name, method: "roots/list", direction: "outgoing", path, reason })
   })
 
-export const list = (host: Host, roots: Roots): Effect.Effect<{ readonly roots: ReadonlyArray<Root> }> =>
+export const list = (context: ClientContext, roots: Roots): Effect.Effect<{ readonly roots: ReadonlyArray<Root> }> =>
   Effect.map(current(roots), (list) => {
-    if (!list.every(isValid)) host.report("Refused", `a root was left out: ${reason}`)
+    if (!list.every(isValid)) context.report("Refused", `a root was left out: ${reason}`)
     return { roots: list.filter(isValid) }
   })
 

@@ -1,18 +1,19 @@
 /** Running a model for the server. */
 import * as Effect from "#effect/Effect"
-import { reader } from "#protocol/decode"
+import { decoder } from "#protocol/decode"
 import * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
 import {
   type ClientCapabilities,
   CreateMessageParams,
   type CreateMessageResult,
+  type SamplingContent,
   type SamplingMessage
 } from "effect-mcp-client/McpSchema"
-import { describe, type Host } from "./context.js"
-import type { Answer } from "./inputs.js"
+import { type Answer, decodeParams } from "./answer.js"
+import type { ClientContext } from "./context.js"
 
 const method = "sampling/createMessage"
-const readParams = reader(CreateMessageParams)
+const decodeSample = decoder(CreateMessageParams)
 const refused: Rpc.ErrorObject = { code: -1, message: "The client refused the sampling request" }
 
 const blocksOf = (message: SamplingMessage | undefined) => (message ? [message.content].flat() : [])
@@ -33,16 +34,13 @@ const unbalanced = (messages: ReadonlyArray<SamplingMessage>): string | undefine
 }
 
 export const sample = (
-  host: Host,
+  context: ClientContext,
   capabilities: ClientCapabilities,
   handler: (params: CreateMessageParams) => Effect.Effect<CreateMessageResult | undefined>,
-  raw: unknown,
-  takesOneBlock: boolean
+  raw: unknown
 ): Answer =>
   Effect.gen(function* () {
-    const params = yield* Effect.mapError(host.read(readParams, method, raw), (error) =>
-      Rpc.invalidParams(describe(error))
-    )
+    const params = yield* decodeParams(context, decodeSample, method, raw)
     const usesTools = params.tools !== undefined || params.toolChoice !== undefined
     const fault =
       usesTools && !capabilities.sampling?.tools ? "the client does not take tools" : unbalanced(params.messages)
@@ -50,10 +48,17 @@ export const sample = (
     const result = yield* handler(params)
     if (result === undefined) return yield* Effect.fail(refused)
     const blocks = blocksOf(result)
-    if (blocks.length === 1) return { ...result, content: blocks[0] }
-    if (!takesOneBlock) return { ...result }
+    return { ...result, content: blocks.length === 1 ? blocks[0] : result.content }
+  })
+
+/** For a revision that allows only one block in a sampled message. Several texts become one. */
+export const inOneBlock = (context: ClientContext, answer: Answer): Answer =>
+  Effect.flatMap(answer, (result) => {
+    if (!Array.isArray(result.content)) return Effect.succeed(result)
+    const blocks: ReadonlyArray<SamplingContent> = result.content
     const texts = blocks.flatMap((block) => (block.type === "text" ? [block.text] : []))
-    if (texts.length === blocks.length) return { ...result, content: { type: "text", text: texts.join("\n") } }
-    host.report("Refused", "onSample gave several blocks, and the server's revision takes only one")
-    return yield* Effect.fail(refused)
+    if (texts.length === blocks.length)
+      return Effect.succeed({ ...result, content: { type: "text", text: texts.join("\n") } })
+    context.report("Refused", "onSample gave several blocks, and the server's revision takes only one")
+    return Effect.fail(refused)
   })

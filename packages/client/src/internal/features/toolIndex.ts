@@ -1,27 +1,24 @@
-/** The tools as last listed, and what a call needs from each: its headers, and a check of its output. */
+/** The tools as last listed, and a check of what each gives against its `outputSchema`. */
 import * as Duration from "#effect/Duration"
 import * as Effect from "#effect/Effect"
 import * as Result from "#effect/Result"
 import * as Latch from "#major/latch"
 import { excerpt } from "#base/text"
 import type { Validator } from "#jsonschema/compile"
-import { paramHeaderPlan, paramHeaders, type Plan } from "#protocol/routing"
 import { ErrorCode } from "effect-mcp-client/jsonrpc/Rpc"
 import { InvalidPayload, type McpError, RequestTimeout } from "effect-mcp-client/McpError"
 import type { CallToolResult, Tool } from "effect-mcp-client/McpSchema"
 import { beforeCall } from "../connection/retry.js"
 import type { Body, Operation } from "../session/operation.js"
-import type { Core } from "./deps.js"
+import type { FeatureDeps } from "./deps.js"
 import * as Reads from "./reads.js"
 
-export interface Catalog {
+export interface ToolIndex {
   readonly list: Body<ReadonlyArray<Tool>>
-  readonly isLoaded: () => boolean
   /** Finds a tool, listing them once for all who ask. If the server refuses, there is no definition. */
   readonly load: (operation: Operation, name: string) => Effect.Effect<Tool | undefined, McpError>
   readonly forget: () => void
   readonly find: (name: string) => Tool | undefined
-  readonly headers: (tool: Tool, args: unknown) => Record<string, string>
   readonly checkOutput: (tool: Tool, result: CallToolResult) => Effect.Effect<CallToolResult, InvalidPayload>
 }
 
@@ -32,8 +29,7 @@ const isRefusal = ({ _tag }: McpError): boolean =>
 /** Any other code may mean that the server is not ready yet, and the next call asks again. */
 const isLasting = (error: McpError): boolean => error._tag !== "RemoteError" || error.code === ErrorCode.MethodNotFound
 
-export const make = ({ host, supervisor }: Core, reads: Reads.Reads): Catalog => {
-  const plans = new WeakMap<Tool, Plan>()
+export const make = ({ context }: FeatureDeps, reads: Reads.Reads): ToolIndex => {
   const validators = new WeakMap<Tool, Validator | undefined>()
   let listed: ReadonlyArray<Tool> | undefined
   /** Built on the first call, so that listing alone does not pay for it. */
@@ -48,35 +44,25 @@ export const make = ({ host, supervisor }: Core, reads: Reads.Reads): Catalog =>
     byName = undefined
   }
 
-  host.changeListeners.add((change) => {
+  context.changeListeners.add((change) => {
     if (change !== "tools" && change !== "connection") return
     if (change === "tools") changes++
     remember(undefined)
   })
 
-  /** A tool whose arguments cannot be mirrored as it asks must not be called, so it is not listed. */
-  const isRoutable = (tool: Tool): boolean => {
-    const plan = plans.has(tool) ? undefined : paramHeaderPlan(tool.inputSchema)
-    if (plan && Result.isFailure(plan))
-      host.report("Skipped", `tools/list: skipped "${excerpt(tool.name)}": ${plan.failure}`)
-    if (plan && Result.isSuccess(plan)) plans.set(tool, plan.success)
-    return plans.has(tool)
-  }
-
-  const list: Catalog["list"] = (operation) =>
+  const list: ToolIndex["list"] = (operation) =>
     Effect.suspend(() => {
       const before = changes
-      return Effect.map(reads.list(Reads.tools)(operation), (all) => {
-        const tools = supervisor.latest().mirrorsArguments ? all.filter(isRoutable) : all
+      return Effect.map(reads.list(Reads.tools)(operation), (tools) => {
         if (changes === before) remember(tools)
         return tools
       })
     })
 
-  const find: Catalog["find"] = (name) =>
+  const find: ToolIndex["find"] = (name) =>
     listed && (byName ??= new Map(listed.map((tool) => [tool.name, tool]))).get(name)
 
-  const fetch: Catalog["load"] = (operation, name) => {
+  const fetch: ToolIndex["load"] = (operation, name) => {
     const quietly = { ...operation, listener: undefined, options: { cache: false, meta: operation.options.meta } }
     return Effect.matchEffect(list(quietly), {
       onSuccess: (tools) => Effect.succeed(tools.find((tool) => tool.name === name)),
@@ -89,12 +75,12 @@ export const make = ({ host, supervisor }: Core, reads: Reads.Reads): Catalog =>
   }
 
   /** Only waiting for another's listing is timed here. A listing of one's own has deadlines that a login holds. */
-  const load = (operation: Operation, name: string, since = host.now()): ReturnType<Catalog["load"]> =>
+  const load = (operation: Operation, name: string, since = context.now()): ReturnType<ToolIndex["load"]> =>
     Effect.uninterruptibleMask((restore) => {
       if (listed !== undefined) return Effect.succeed(find(name))
       const duration = Duration.millis(operation.timeout)
-      const orElse = () => new RequestTimeout({ server: host.name, method: "tools/list", duration })
-      const remaining = since + operation.timeout - host.now()
+      const orElse = () => new RequestTimeout({ server: context.name, method: "tools/list", duration })
+      const remaining = since + operation.timeout - context.now()
       if (remaining <= 0) return orElse()
       if (loading === undefined) {
         const latch = (loading = Latch.makeUnsafe())
@@ -109,7 +95,7 @@ export const make = ({ host, supervisor }: Core, reads: Reads.Reads): Catalog =>
     })
 
   const unusable = (tool: Tool, reason: string): undefined => {
-    host.report("UnusableSchema", `the output of "${excerpt(tool.name)}" goes unchecked: ${reason}`)
+    context.report("UnusableSchema", `the output of "${excerpt(tool.name)}" goes unchecked: ${reason}`)
   }
 
   const validatorOf = (tool: Tool): Effect.Effect<Validator | undefined> =>
@@ -125,14 +111,12 @@ export const make = ({ host, supervisor }: Core, reads: Reads.Reads): Catalog =>
 
   return {
     list,
-    isLoaded: () => listed !== undefined,
     load,
     forget: () => remember(undefined),
     find,
-    headers: (tool, args) => paramHeaders(plans.get(tool) ?? [], args),
     checkOutput: (tool, result) => {
       if (result.structuredContent === undefined) {
-        host.report("Violation", `"${excerpt(tool.name)}" has an outputSchema and gave no structuredContent`)
+        context.report("Violation", `"${excerpt(tool.name)}" has an outputSchema and gave no structuredContent`)
         return Effect.succeed(result)
       }
       return Effect.flatMap(validatorOf(tool), (validator) => {
@@ -141,7 +125,7 @@ export const make = ({ host, supervisor }: Core, reads: Reads.Reads): Catalog =>
         if (verdict?._tag !== "Invalid") return Effect.succeed(result)
         const path = ["structuredContent", ...verdict.path]
         const reason = `${verdict.reason}, by the outputSchema of "${excerpt(tool.name)}"`
-        return new InvalidPayload({ server: host.name, method: "tools/call", direction: "incoming", path, reason })
+        return new InvalidPayload({ server: context.name, method: "tools/call", direction: "incoming", path, reason })
       })
     }
   }

@@ -1,10 +1,10 @@
-/** The requests of the skills extension, with the checks of `../skills` applied to what they give. */
+/** The requests of the skills extension, with the checks of this folder applied to what they give. */
 import * as Effect from "#effect/Effect"
 import * as Base64 from "#effect/encoding/Base64"
 import * as Result from "#effect/Result"
 import { isObject } from "#base/json"
 import { Opaque } from "#base/opaque"
-import { reader, type Reader } from "#protocol/decode"
+import { decoder, type Decoder } from "#protocol/decode"
 import { CapabilityMissing, InvalidPayload, type McpError } from "effect-mcp-client/McpError"
 import { type ReadResourceResult, type Resource, Skill } from "effect-mcp-client/McpSchema"
 import type { CallOptions } from "../context/options.js"
@@ -26,15 +26,15 @@ export interface SkillFile {
 
 const extension = "io.modelcontextprotocol/skills"
 
-const readShape = reader(Skill)
+const decodeShape = decoder(Skill)
 
-const readSkill: Reader<Skill> = (value, report) =>
-  Result.flatMap(readShape(value, report), (skill) => {
+const decodeSkill: Decoder<Skill> = (value, report) =>
+  Result.flatMap(decodeShape(value, report), (skill) => {
     const reason = Manifest.flaw(skill)
     return reason === undefined ? Result.succeed(skill) : Result.fail({ path: [], reason })
   })
 
-const skills: Listing<Skill> = { method: "skills/list", field: "skills", read: readSkill, keyOf: ({ uri }) => uri }
+const skills: Listing<Skill> = { method: "skills/list", field: "skills", keyOf: ({ uri }) => uri }
 
 const children: Listing<Resource> = { ...Reads.resources, method: "resources/directory/read" }
 
@@ -51,16 +51,25 @@ const repeatable = (options: CallOptions | undefined): CallOptions => ({
   idempotent: options?.idempotent ?? true
 })
 
-const everyPage = <A>(client: McpClient, listing: Listing<A>, uri: string | undefined, options?: CallOptions) =>
+const everyPage = <A>(
+  client: McpClient,
+  listing: Listing<A>,
+  decodeItem: Decoder<A>,
+  uri: string | undefined,
+  options?: CallOptions
+) =>
   Effect.map(
-    readAll(client[Opaque].host, listing, (cursor) =>
-      client.request(listing.method, { uri, cursor }, repeatable(options))
+    readAll(client[Opaque].context, listing, (cursor) =>
+      Effect.map(client.request(listing.method, { uri, cursor }, repeatable(options)), (result) => ({
+        result,
+        decodeItem
+      }))
     ),
     ({ value }) => value
   )
 
 export const list = (client: McpClient, options?: CallOptions): Effect.Effect<ReadonlyArray<Skill>, McpError> =>
-  Effect.andThen(declared(client, skills.method), everyPage(client, skills, undefined, options))
+  Effect.andThen(declared(client, skills.method), everyPage(client, skills, decodeSkill, undefined, options))
 
 export const readDirectory = (
   client: McpClient,
@@ -69,14 +78,14 @@ export const readDirectory = (
 ): Effect.Effect<ReadonlyArray<Resource>, McpError> =>
   Effect.andThen(
     declared(client, children.method, "directoryRead"),
-    everyPage(client, children, uri.replace(/(?<!\/)\/$/, ""), options)
+    everyPage(client, children, Reads.decodeResource, uri.replace(/(?<!\/)\/$/, ""), options)
   )
 
 export const get = (client: McpClient, uri: string, options?: CallOptions): Effect.Effect<Skill, McpError> =>
   Effect.gen(function* () {
     const method = "skills/get"
-    const readEntry: Reader<Skill> = (result, report) =>
-      readSkill(isObject(result) ? result.skill : undefined, report).pipe(
+    const decodeEntry: Decoder<Skill> = (result, report) =>
+      decodeSkill(isObject(result) ? result.skill : undefined, report).pipe(
         Result.filterOrFail(
           (skill) => skill.uri === uri,
           () => ({ path: ["uri"], reason: "is not the one asked for" })
@@ -84,8 +93,8 @@ export const get = (client: McpClient, uri: string, options?: CallOptions): Effe
         Result.mapError(({ path, reason }) => ({ path: ["skill", ...path], reason }))
       )
     yield* declared(client, method)
-    return yield* client[Opaque].host.read(
-      readEntry,
+    return yield* client[Opaque].context.decode(
+      decodeEntry,
       method,
       yield* client.request(method, { uri }, repeatable(options))
     )

@@ -1,7 +1,7 @@
 /** Finds a frame that follows other output on its line, as after `print("Loading... ", end="")`. */
 import * as Rpc from "../../Rpc.js"
 
-export interface Salvaged {
+export interface EmbeddedMessage {
   readonly noise: string
   readonly text: string
   readonly parsed: Rpc.Parsed
@@ -10,7 +10,11 @@ export interface Salvaged {
 /** Each attempt may parse the whole line, so few are made. */
 const attempts = 8
 
-export const salvage = (line: string, profile: Rpc.Profile, reviver?: Rpc.JsonHook): Salvaged | undefined => {
+export const findEmbeddedMessage = (
+  line: string,
+  profile: Rpc.Profile,
+  reviver?: Rpc.JsonHook
+): EmbeddedMessage | undefined => {
   if (!line.includes('"jsonrpc"')) return undefined
   const opening = /\[?\{\s{0,16}"/g
   opening.lastIndex = 1

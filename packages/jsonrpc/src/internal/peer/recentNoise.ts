@@ -1,12 +1,9 @@
-/** What a connection has seen that may explain a failure, and adding it to the error. */
-import * as Cause from "#effect/Cause"
-import * as Option from "#effect/Option"
-import { ConnectionClosed, type TransportError } from "../../RpcError.js"
+/** The last output of a connection that was not JSON-RPC, which may explain a failure. */
 
-export interface Clues {
-  readonly noteNoise: (excerpt: string) => void
+export interface RecentNoise {
+  readonly add: (excerpt: string) => void
   /** The last lines that were not JSON-RPC. */
-  readonly noise: () => string | undefined
+  readonly text: () => string | undefined
   readonly hint: () => string | undefined
 }
 
@@ -14,32 +11,15 @@ const noiseLines = 5
 
 const framingHint = "It writes Content-Length headers: set the `framing` option to `Framing.contentLength`."
 
-export const make = (): Clues => {
+export const make = (): RecentNoise => {
   const lines: Array<string> = []
   let hint: string | undefined
   return {
-    noteNoise: (excerpt) => {
+    add: (excerpt) => {
       if (lines.push(excerpt) > noiseLines) lines.shift()
       if (/content-length: *\d+\s*$/i.test(excerpt)) hint = framingHint
     },
-    noise: () => (lines.length === 0 ? undefined : lines.join("\n")),
+    text: () => (lines.length === 0 ? undefined : lines.join("\n")),
     hint: () => hint
   }
 }
-
-/** Another error of the same class, with some fields changed. */
-export const amend = <E extends Error>(error: E, changes: Partial<E>): E =>
-  Reflect.construct(error.constructor, [Object.assign({ cause: error.cause }, error, changes)])
-
-/** A transport's own error or, since a bug in it must not leave calls hanging, one that carries its defect. */
-export const reasonOf = (server: string, cause: Cause.Cause<TransportError>): TransportError =>
-  Option.getOrElse(
-    Cause.findErrorOption(cause),
-    () => new ConnectionClosed({ server, reason: "its transport broke", cause: Cause.squash(cause) })
-  )
-
-/** The end of a connection, as the error of a call that had been sent on it. */
-export const afterSending = (error: TransportError): TransportError =>
-  "mayHaveArrived" in error
-    ? amend(error, { mayHaveArrived: true })
-    : new ConnectionClosed({ server: error.server, reason: error.message, cause: error, mayHaveArrived: true })

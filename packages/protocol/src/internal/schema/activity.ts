@@ -2,7 +2,7 @@
 import * as Schema from "#effect/Schema"
 import { optionalField } from "#major/schema"
 import { optionalNumber, optionalString } from "./common.js"
-import { hints, object, orElse } from "./hints.js"
+import { hints, object, withFallback } from "./hints.js"
 
 /** How far a call has come, in a unit of the server's choosing. */
 export interface Progress {
@@ -34,7 +34,7 @@ export interface LogMessage {
 export const LogMessage: Schema.Codec<LogMessage> = object({
   level: LoggingLevel,
   logger: optionalString,
-  data: orElse(Schema.Unknown, () => null)
+  data: withFallback(Schema.Unknown, () => null)
 })
 
 /** Where a task stands. It never leaves `completed`, `failed` or `cancelled`. */
@@ -64,6 +64,6 @@ export const Task: Schema.Codec<Task> = object({
   statusMessage: optionalString,
   createdAt: optionalString,
   lastUpdatedAt: optionalString,
-  ttlMs: optionalField(Schema.Number, hints({ formerly: "ttl" })),
-  pollIntervalMs: optionalField(Schema.Number, hints({ formerly: "pollInterval" }))
+  ttlMs: optionalField(Schema.Number, hints({ legacyKey: "ttl" })),
+  pollIntervalMs: optionalField(Schema.Number, hints({ legacyKey: "pollInterval" }))
 })

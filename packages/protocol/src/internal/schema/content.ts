@@ -72,7 +72,7 @@ export const UnknownContent: Schema.Codec<UnknownContent> = object({
 })
 
 /** For a union of blocks: what fits none is `UnknownContent`, and a bad annotation costs a block only that. */
-export const anyBlock: Hints = { lenient: true, rescue: (raw): UnknownContent => ({ type: "unknown", raw }) }
+export const anyBlock: Hints = { lenient: true, orElse: (raw): UnknownContent => ({ type: "unknown", raw }) }
 
 /** A piece of a tool's result or a prompt's message. Switch on `type`. */
 export type ContentBlock = TextContent | ImageContent | AudioContent | ResourceLink | EmbeddedResource | UnknownContent

@@ -9,7 +9,7 @@ import {
   Strings,
   type WithMeta
 } from "./common.js"
-import { object, orElse } from "./hints.js"
+import { object, withFallback } from "./hints.js"
 
 /** A folder or file that the server is asked to work within. It is advice: nothing enforces it. */
 export interface Root extends WithMeta {
@@ -34,10 +34,10 @@ export interface ElicitFormParams extends WithMeta {
   }
 }
 export const ElicitFormParams: Schema.Codec<ElicitFormParams> = object({
-  mode: orElse<"form">(Schema.Literal("form"), () => "form"),
+  mode: withFallback<"form">(Schema.Literal("form"), () => "form"),
   message: Schema.String,
   requestedSchema: object({
-    properties: orElse(Schema.Record(Schema.String, JsonObject), () => ({})),
+    properties: withFallback(Schema.Record(Schema.String, JsonObject), () => ({})),
     required: optionalStrings
   }),
   _meta: optionalObject

@@ -2,7 +2,7 @@
 import * as Schema from "#effect/Schema"
 import { annotate } from "#major/schema"
 import { described, type Described, JsonObject, optionalBoolean, optionalObject, optionalString } from "./common.js"
-import { hints, type Hints, object, orElse } from "./hints.js"
+import { hints, type Hints, object, withFallback } from "./hints.js"
 
 /** A revision that this client speaks. The first four open with a handshake; 2026-07-28 is stateless. */
 export type ProtocolVersion = "2024-11-05" | "2025-03-26" | "2025-06-18" | "2025-11-25" | "2026-07-28"
@@ -18,13 +18,13 @@ export interface Implementation extends Described {
 }
 export const Implementation: Schema.Codec<Implementation> = object({
   ...described,
-  version: orElse(Schema.String, () => ""),
+  version: withFallback(Schema.String, () => ""),
   websiteUrl: optionalString
 })
 
 /** Servers also declare a capability as `true`, or as `[]` where their language cannot tell that from `{}`. */
 const declared: Hints = {
-  rescue: (raw) => (raw === true || (Array.isArray(raw) && raw.length === 0) ? {} : undefined)
+  orElse: (raw) => (raw === true || (Array.isArray(raw) && raw.length === 0) ? {} : undefined)
 }
 const flag = Schema.optional(annotate(JsonObject, hints(declared)))
 const changing = Schema.optional(object({ listChanged: optionalBoolean }, declared))
@@ -71,7 +71,7 @@ export const ServerCapabilities: Schema.Codec<ServerCapabilities> = object(
     extensions: optionalObject,
     experimental: optionalObject
   },
-  { lenient: true, rescue: () => ({}) }
+  { lenient: true, orElse: () => ({}) }
 )
 
 /** What a client offers. It follows from the handlers that the client was given. */

@@ -12,7 +12,7 @@ import {
   type WithMeta
 } from "./common.js"
 import { ContentBlock } from "./content.js"
-import { object, orElse } from "./hints.js"
+import { object, withFallback } from "./hints.js"
 
 /** A blank in a prompt. Its value is always a string. */
 export interface PromptArgument {
@@ -87,7 +87,7 @@ export interface Completion {
   readonly hasMore?: boolean | undefined
 }
 export const Completion: Schema.Codec<Completion> = object({
-  values: orElse(Strings, () => []),
+  values: withFallback(Strings, () => []),
   total: optionalNumber,
   hasMore: optionalBoolean
 })

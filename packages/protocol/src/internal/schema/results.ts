@@ -2,11 +2,11 @@
 import * as Schema from "#effect/Schema"
 import { optionalField } from "#major/schema"
 import { type JsonObject, optionalObject, optionalString, Strings, type WithMeta } from "./common.js"
-import { hints, object, orElse } from "./hints.js"
+import { hints, object, withFallback } from "./hints.js"
 import { Implementation, ServerCapabilities } from "./lifecycle.js"
 import { Completion } from "./prompts.js"
 
-const capabilities = orElse(ServerCapabilities, () => ({}))
+const capabilities = withFallback(ServerCapabilities, () => ({}))
 const serverInfo = Schema.optional(Implementation)
 
 /** How long a result may be reused, and by whom. A hint that does not fit is dropped: the result is then not cached. */

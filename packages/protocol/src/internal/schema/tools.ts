@@ -13,7 +13,7 @@ import {
   type WithMeta
 } from "./common.js"
 import { ContentBlock } from "./content.js"
-import { object, orElse } from "./hints.js"
+import { object, withFallback } from "./hints.js"
 
 /** What a server claims about a tool's behaviour. Trust the claims no more than you trust the server. */
 export interface ToolAnnotations {
@@ -48,7 +48,7 @@ export interface Tool extends Described, WithMeta {
 }
 export const Tool: Schema.Codec<Tool> = object({
   ...described,
-  inputSchema: orElse(JsonObject, () => ({ type: "object" })),
+  inputSchema: withFallback(JsonObject, () => ({ type: "object" })),
   outputSchema: optionalObject,
   annotations: Schema.optional(ToolAnnotations),
   execution: Schema.optional(
@@ -72,7 +72,7 @@ export const outcome: {
   readonly isError: typeof optionalBoolean
   readonly _meta: typeof optionalObject
 } = {
-  content: orElse(Schema.Array(ContentBlock), () => []),
+  content: withFallback(Schema.Array(ContentBlock), () => []),
   structuredContent: optionalJson,
   isError: optionalBoolean,
   _meta: optionalObject
