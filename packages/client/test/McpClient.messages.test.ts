@@ -95,5 +95,5 @@ inMemory("sees the last progress and the result of one write, in order", functio
 inMemory("refuses a result that is no object", function* ({ start }) {
   const { call, id, send } = yield* pending(start)
   yield* send({ id, result: null })
-  expect((yield* Effect.flip(call))._tag).toMatch(/InvalidPayload|MalformedFrame/)
+  expect((yield* Effect.flip(Fiber.join(call)))._tag).toMatch(/InvalidPayload|MalformedFrame/)
 })

@@ -2,8 +2,8 @@
 import { pendingSleeps } from "#test/clock"
 import { Clock, Effect, Exit, Fiber, Latch, Layer, Logger, Scope, Stream, TestClock } from "#test/effect"
 import { exitOf } from "#test/fibers"
+import { nodeClient } from "#test/httpClients"
 import { idle } from "#test/idle"
-import { NodeHttpClient } from "#test/platform"
 import { describe, expect, it } from "#test/vitest"
 import { HttpTransport, McpClient, type McpSchema } from "effect-mcp-client"
 import { Transport } from "effect-mcp-client/jsonrpc/Transport"
@@ -19,7 +19,7 @@ const connectionTo = (server: FakeServer.FakeServer, isHttp: boolean, { headers 
   Effect.gen(function* () {
     if (!isHttp) return { transport: server.transport, delivered: idle }
     const url = yield* serveOverHttp(server.transport)
-    const client = yield* Layer.build(NodeHttpClient.layerNodeHttp)
+    const client = yield* Layer.build(nodeClient)
     // This request leaves after the client's, on a new socket, and the front answers it without asking the server.
     const roundTrip = Effect.promise(() =>
       once(

@@ -6,6 +6,9 @@ export const annotationOf = (node: AST.AST | AST.PropertySignature, key: symbol)
 
 export const isOptional = (field: AST.PropertySignature): boolean => field.isOptional
 
+/** Whether a value has to pass a check beyond its type. */
+export const isRefined = (ast: AST.AST): boolean => AST.isRefinement(ast)
+
 export const unionOf = (types: ReadonlyArray<AST.AST>): AST.AST => AST.Union.make(types)
 
 /** The type of the items, if this is a plain array. */

@@ -7,6 +7,9 @@ export const annotationOf = (node: AST.AST | AST.PropertySignature, key: symbol)
 
 export const isOptional = (field: AST.PropertySignature): boolean => AST.isOptional(field.type)
 
+/** Whether a value has to pass a check beyond its type. */
+export const isRefined = (ast: AST.AST): boolean => ast.checks !== undefined
+
 export const unionOf = (types: ReadonlyArray<AST.AST>): AST.AST =>
   (types.length === 1 && types[0]) || new AST.Union(types)
 

@@ -1,5 +1,6 @@
 import { Context, Effect, Layer } from "#test/effect"
-import { FetchHttpClient, NodeHttpClient } from "#test/platform"
+import { nodeClient } from "#test/httpClients"
+import { FetchHttpClient } from "#test/platform"
 import { describe, expect, it, itWith } from "#test/vitest"
 import * as HttpTransport from "effect-mcp-client/HttpTransport"
 import * as Peer from "effect-mcp-client/jsonrpc/Peer"
@@ -11,7 +12,7 @@ import { said, serve, serveStateless, writeEvent } from "./server.js"
 class Token extends Context.Service<Token, { value: string }>()("Token") {}
 
 describe("options", () => {
-  const it = itWith(NodeHttpClient.layerNodeHttp)
+  const it = itWith(nodeClient)
 
   it.live("reuses its sockets for replies that come as streams", () =>
     Effect.gen(function* () {
@@ -149,5 +150,5 @@ it.live.each([
     )
     const expected = [...["tasks", extension].filter(Boolean).map((name) => `io.modelcontextprotocol/${name}`), "x/own"]
     expect(declared).toEqual([expected, expected])
-  }).pipe(Effect.provide(NodeHttpClient.layerNodeHttp))
+  }).pipe(Effect.provide(nodeClient))
 )

@@ -249,6 +249,15 @@ describe.each(clients)("over %s", (name, client) => {
     })
   )
 
+  it.live("says that each POST is JSON", () =>
+    Effect.gen(function* () {
+      const server = yield* serve()
+      yield* (yield* McpClient.makeHttp(server.url)).callTool("echo")
+      const posts = server.visits.filter(({ what }) => what !== "GET")
+      expect(new Set(posts.map(({ headers }) => headers["content-type"]))).toEqual(new Set(["application/json"]))
+    })
+  )
+
   it.live("works on a client that takes a refusal for an error", () =>
     Effect.gen(function* () {
       const server = yield* serve()

@@ -86,7 +86,7 @@ describe("a server in trouble", () => {
     Effect.gen(function* () {
       const lapsing = Effect.map(connectTo(yield* serverWith("one")), (mcp) => ({
         ...mcp,
-        watchTools: Stream.concat(Stream.take(mcp.watchTools, 1), Effect.delay(refusal, "1 minute"))
+        watchTools: Stream.concat(Stream.take(mcp.watchTools, 1), Stream.fromEffect(Effect.delay(refusal, "1 minute")))
       }))
       const hub = yield* McpHub.make({ a: lapsing })
       expect(yield* listed(hub)).toEqual(["a__one"])

@@ -48,7 +48,7 @@ it.effect("runs no caller, subscriber or handler's finalizer inside the transpor
     )
     const peer = yield* peerOn(transport, { router })
     yield* Effect.forkChild(Effect.andThen(peer.request("a"), record("caller")))
-    yield* Effect.forkChild(Stream.runForEach(peer.notifications, () => record("subscriber")))
+    yield* Effect.forkChild(Stream.runForEach(Stream.take(peer.notifications, 1), () => record("subscriber")))
     yield* Effect.all([idle, Effect.sync(() => receive(call(7, "wait"))), idle])
     for (const message of [reply(1, null), note("tick"), note("$/cancelRequest", { id: 7 })]) receive(message)
     expect(events).toEqual([])

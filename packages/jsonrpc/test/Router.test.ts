@@ -176,7 +176,7 @@ describe("the application's errors", () => {
       const { send, start } = yield* scripted()
       const calls = yield* Effect.replicateEffect(start(Login), 4)
       yield* send(refusal(1, -32001), refusal(2, 403, "not you"), refusal(3, -32001, "no", { at: 5 }), refusal(4, 7))
-      expect(yield* Effect.forEach(calls, Effect.flip)).toMatchObject([
+      expect(yield* Effect.forEach(calls, (call) => Effect.flip(Fiber.join(call)))).toMatchObject([
         { _tag: "Expired" },
         { _tag: "Denied", message: "not you" },
         { _tag: "RemoteError", code: -32001, data: { at: 5 } },

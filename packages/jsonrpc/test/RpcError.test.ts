@@ -1,4 +1,4 @@
-import { Duration, Effect, Schema } from "#test/effect"
+import { Duration, Effect, Fiber, Schema } from "#test/effect"
 import { describe, expect, it } from "#test/vitest"
 import { RpcError } from "effect-mcp-client/jsonrpc"
 import { refusal, scripted, take } from "./otherSide.js"
@@ -77,7 +77,11 @@ describe("RpcError", () => {
         refusal(1, 1, `bad key ${secret}`, { url: [`?key=${encodeURIComponent(secret)}`], [secret]: 1 }),
         { jsonrpc: "2.0", id: 2, echo: secret }
       )
-      const seen = [yield* Effect.flip(refused), yield* Effect.flip(broken), ...(yield* take(peer.diagnostics, 2))]
+      const seen = [
+        yield* Effect.flip(Fiber.join(refused)),
+        yield* Effect.flip(Fiber.join(broken)),
+        ...(yield* take(peer.diagnostics, 2))
+      ]
       expect(seen[0]).toMatchObject({ remoteMessage: "bad key <redacted>", data: { url: ["?key=<redacted>"] } })
       expect(seen[1].excerpt).toContain('"echo":"<redacted>"')
       expect(JSON.stringify(seen)).not.toContain("s3")

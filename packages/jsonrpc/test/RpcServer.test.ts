@@ -86,7 +86,7 @@ describe("JSON-RPC 2.0 to the letter", () => {
   it.effect("says why before it hangs up under `closeOnMalformed`", () =>
     Effect.gen(function* () {
       const { rest, send, server } = yield* serving({ closeOnMalformed: true })
-      yield* Effect.all([send("{"), server])
+      yield* Effect.all([send("{"), Fiber.join(server)])
       expect(yield* rest).toMatchObject([failed(null, -32700)])
     })
   )
@@ -104,7 +104,7 @@ describe("a connection's life", () => {
       const { hangUp, rest, send, server } = yield* serving({}, holding)
       yield* send(call(1, "hold"), call(2, "wait"))
       expect([yield* rest, events]).toEqual([[reply(1, null)], []])
-      yield* Effect.all([hangUp, server])
+      yield* Effect.all([hangUp, Fiber.join(server)])
       expect(events).toEqual(["interrupted", "released"])
     })
   )
@@ -121,7 +121,7 @@ describe("a connection's life", () => {
       )
       const { hangUp, send, server } = yield* serving({}, saving)
       yield* Effect.all([send(note("save", [1]), note("save", [2]), note("save", [3])), hangUp, idle])
-      yield* Effect.all([TestClock.adjust("1 second"), server, TestClock.adjust("1 second")])
+      yield* Effect.all([TestClock.adjust("1 second"), Fiber.join(server), TestClock.adjust("1 second")])
       expect(handled).toEqual([1, 2])
     })
   )
@@ -142,7 +142,7 @@ describe("a connection's life", () => {
     withLogs((logs) =>
       Effect.gen(function* () {
         const asking = yield* serving({ onConnect: (peer) => peer.request("who") })
-        yield* Effect.all([asking.next, asking.hangUp, asking.server])
+        yield* Effect.all([asking.next, asking.hangUp, Fiber.join(asking.server)])
         const stopped = yield* serving({ onConnect: () => Effect.never })
         yield* Effect.all([idle, Fiber.interrupt(stopped.server)])
         expect(logs).toEqual([])

@@ -1,3 +1,4 @@
+import { programOf } from "#test/commands"
 import { Effect, FileSystem, Option, Redacted } from "#test/effect"
 import { ChildProcess, ChildProcessSpawner } from "#test/platform"
 import { describe, expect, it } from "#test/vitest"
@@ -131,12 +132,9 @@ describe("on Windows", () => {
         stat: (path) =>
           files.includes(path) ? Effect.succeed({ type: "File" } as FileSystem.File.Info) : missing.stat(path)
       })
-      const executor = yield* Effect.provide(ChildProcessSpawner.ChildProcessSpawner, fake.layer)
-      yield* spawn(
-        { command, env, executor, fileSystem: Option.some(fileSystem), secrets: [], windows: true },
-        "server"
-      )
-      return (yield* fake.latest).command
+      const spawner = yield* Effect.provide(ChildProcessSpawner.ChildProcessSpawner, fake.layer)
+      yield* spawn({ command, env, spawner, fileSystem: Option.some(fileSystem), secrets: [], windows: true }, "server")
+      return programOf((yield* fake.latest).command)
     })
 
   it.effect("a batch file runs through cmd.exe, and a program directly", () =>

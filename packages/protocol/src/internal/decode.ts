@@ -8,7 +8,7 @@
 import * as Result from "#effect/Result"
 import type * as Schema from "#effect/Schema"
 import * as AST from "#effect/SchemaAST"
-import { guardOf, isOptional, itemOf, nameOf, unionOf } from "#major/schemaAst"
+import { guardOf, isOptional, isRefined, itemOf, nameOf, unionOf } from "#major/schemaAst"
 import type { Issue } from "#base/issue"
 import { isObject, type JsonObject } from "#base/json"
 import { hintsOf } from "./schema/hints.js"
@@ -216,7 +216,14 @@ const rescued =
     return standIn
   }
 
+/** What the model does not use, such as a refinement or a tuple, is checked by Effect, and not normalised. */
+const checked = (ast: AST.AST): Step => {
+  const fits = guardOf(ast)
+  return (value) => (fits(value) ? value : expected(nameOf(ast), value))
+}
+
 const compileType = (ast: AST.AST, lenient: boolean): Step => {
+  if (isRefined(ast)) return checked(ast)
   if (AST.isUnknown(ast)) return anything
   if (AST.isString(ast)) return (value) => (typeof value === "string" ? value : expected("a string", value))
   if (AST.isNumber(ast)) return (value) => (typeof value === "number" ? value : expected("a number", value))
@@ -238,9 +245,7 @@ const compileType = (ast: AST.AST, lenient: boolean): Step => {
       return record(compile(index.type, lenient))
     }
   }
-  // The model uses nothing else. Refinements, tuples and the like are checked by Effect, and not normalised.
-  const fits = guardOf(ast)
-  return (value) => (fits(value) ? value : expected(nameOf(ast), value))
+  return checked(ast)
 }
 
 const compile = (ast: AST.AST, inherited: boolean): Step => {
