@@ -6,33 +6,11 @@ import * as Context from "#effect/Context"
 import * as Effect from "#effect/Effect"
 import type * as HttpServer from "#effect/http/HttpServer"
 import * as Layer from "#effect/Layer"
-import type * as Scope from "#effect/Scope"
 import type { NoInfer } from "#effect/Types"
-import * as Process from "#major/process"
+import type * as Process from "#major/process"
+import type { LoopbackOptions, Request, Service, Session } from "./internal/visit.js"
 
-/** Where to send the person. */
-export interface Request {
-  /** The label of the MCP server that wants the login. */
-  readonly server: string
-  /** The authorization URL. It is https, or http on loopback. */
-  readonly url: URL
-  /** The `state` parameter that the callback will bear, by which logins that overlap can be told apart. */
-  readonly state: string
-}
-
-/** One login, from before the client is registered until the person is back. */
-export interface Session<E = unknown, R = never> {
-  /** Where the authorization server sends the person afterwards. It must be https, or http on loopback. */
-  readonly redirectUri: string
-  /** Sends the person off, and gives the URL that they came back to, query and all. The caller checks that URL. */
-  readonly visit: (request: Request) => Effect.Effect<URL | string, E, R>
-}
-
-/** What a Layer of your own provides. Any failure reaches the caller as the `cause` of an `Unauthorized`. */
-export interface Service {
-  /** Runs for each login, and never while a stored token serves. The scope closes when that login ends. */
-  readonly begin: Effect.Effect<Session, unknown, Scope.Scope>
-}
+export type * from "./internal/visit.js"
 
 /** The service that `OAuth.authorizationCode` requires. */
 export class OAuthLogin extends Context.Service<OAuthLogin, Service>()("effect-mcp-client/OAuthLogin") {}
@@ -48,19 +26,6 @@ export const layer = <E = never, R = never>(session: Session<E, R>): Layer.Layer
       })
     }))
   )
-
-/** The options of `layerLoopback`. A client that was registered beforehand must match its redirect URI with these. */
-export interface LoopbackOptions {
-  /** The host in the redirect URI. Default: the address that the server listens on. */
-  readonly hostname?: "localhost" | "127.0.0.1" | "[::1]" | undefined
-  /** The path of the redirect URI. Default: `/callback`. */
-  readonly path?: string | undefined
-  /**
-   * The program that opens the URL, which is added as its last argument, or `false` to open nothing. It is ended with
-   * the login if it still runs. Default: the system's opener, where there is a screen.
-   */
-  readonly browser?: readonly [program: string, ...args: ReadonlyArray<string>] | false | undefined
-}
 
 /**
  * Prints the URL to stderr, opens it in a browser, and waits for the callback on this machine. `server` is built for

@@ -5,7 +5,7 @@ import * as FastCheck from "fast-check"
 import * as OAuth from "effect-mcp-client/OAuth"
 import { reachOf } from "#oauth/address"
 import { parseChallenge } from "#oauth/challenge"
-import { makeWire } from "#oauth/http"
+import { makeOAuthHttp } from "#oauth/http"
 import { fuzz } from "../../../test/fuzz.js"
 import { deepArray } from "../../../test/hostile.js"
 import {
@@ -280,9 +280,9 @@ describe("each exchange", () => {
   it.effect("does not let `fetch` follow a redirect by itself", () =>
     Effect.gen(function* () {
       const modes: Array<unknown> = []
-      const wire = yield* makeWire({})
+      const http = yield* makeOAuthHttp({})
       yield* Effect.provideService(
-        wire.send({ url: new URL(issuer), headers: {} }),
+        http.send({ url: new URL(issuer), headers: {} }),
         FetchHttpClient.Fetch,
         async (_, init) => (modes.push(init?.redirect), json({}))
       )

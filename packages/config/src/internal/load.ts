@@ -5,7 +5,7 @@ import * as Option from "#effect/Option"
 import { Path } from "#effect/Path"
 import type { PlatformError } from "#effect/PlatformError"
 import { reasonOf } from "#major/platformError"
-import * as Host from "#base/platform"
+import * as Platform from "#base/platform"
 import * as Document from "./document.js"
 import * as Entry from "./entry.js"
 import { InvalidConfig, type McpConfig, type Options } from "./model.js"
@@ -13,8 +13,8 @@ import * as Places from "./places.js"
 import * as Syntax from "./syntax.js"
 
 const machineOf = (options: Options): Places.Machine => {
-  const host = Host.current()
-  return { env: options.env ?? host.env, windows: host.windows }
+  const platform = Platform.current()
+  return { env: options.env ?? platform.env, windows: platform.windows }
 }
 
 const documentOf = (

@@ -5,6 +5,7 @@ import type * as HttpClientResponse from "#effect/http/HttpClientResponse"
 import type * as Scope from "#effect/Scope"
 import type { Opaque } from "#base/opaque"
 import type { Unauthorized } from "effect-mcp-client/jsonrpc/RpcError"
+import type { Method } from "./exchange.js"
 
 /** A way to log in, for the `auth` option of `HttpTransport`. The `OAuth` module makes these. */
 export interface Auth<out R = never> {
@@ -30,7 +31,7 @@ export interface Authorizer {
 }
 
 export interface Attempt<E, R> {
-  readonly method: "GET" | "POST" | "DELETE"
+  readonly method: Method
   /** Always within the origin of the server. */
   readonly url: URL
   /** Sends the request once, with these headers added. Sending again discards the response before. */

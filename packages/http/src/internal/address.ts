@@ -1,6 +1,8 @@
 /** The URL that the user gave, taken apart so that the secrets in it stay out of errors. */
 import * as Base64 from "#effect/encoding/Base64"
 import * as Result from "#effect/Result"
+import { secretsInUrl } from "#base/secrets"
+import { parseUrl, percentDecode, showUrl } from "#base/url"
 import { ConnectionFailed } from "effect-mcp-client/jsonrpc/RpcError"
 
 export interface Address {
@@ -12,30 +14,12 @@ export interface Address {
   readonly secrets: ReadonlyArray<string>
 }
 
-/** Whether the name of a header or query parameter suggests that its value is a secret. */
-export const isSensitive = (name: string): boolean => /auth|cookie|credential|key|pass|secret|sig|token/i.test(name)
-
-/** A URL as errors show it. */
-export const nameOf = (url: URL): string => `${url.protocol}//${url.host}${url.pathname}`
-
-export const parseUrl = (text: string | URL, base?: string | URL): URL | undefined =>
-  Result.getOrUndefined(Result.try(() => new URL(text, base)))
-
-/** Whether a URL is plainly on the origin of another: `origin` alone is also equal for `blob:` and `user:password@`. */
-export const isWithin = (url: URL, other: URL): boolean => url.href.startsWith(`${other.origin}/`)
-
 /** A URL to request, which has no fragment. */
 export const resolve = (text: string | URL, base?: string | URL): URL | undefined => {
   const url = parseUrl(text, base)
   if (url !== undefined) url.hash = ""
   return url
 }
-
-const unescape = (text: string): string =>
-  Result.getOrElse(
-    Result.try(() => decodeURIComponent(text)),
-    () => text
-  )
 
 /** In a page, a URL may be relative to it. */
 const page = (): string | undefined => ("document" in globalThis ? document.baseURI : undefined)
@@ -48,9 +32,9 @@ export const parse = (input: string | URL): Result.Result<Address, ConnectionFai
     const reason = `this is not a valid URL that starts with http:// or https://${hint}`
     return Result.fail(new ConnectionFailed({ server, reason }))
   }
-  const [user, password] = [unescape(url.username), unescape(url.password)]
+  const [user, password] = [percentDecode(url.username), percentDecode(url.password)]
   const basic = user === "" && password === "" ? undefined : `Basic ${Base64.encode(`${user}:${password}`)}`
+  const secrets = secretsInUrl(url)
   url.username = url.password = ""
-  const inQuery = [...url.searchParams].filter(([name]) => isSensitive(name)).map(([, value]) => value)
-  return Result.succeed({ url, name: nameOf(url), basic, secrets: [password || user, ...inQuery].filter(Boolean) })
+  return Result.succeed({ url, name: showUrl(url), basic, secrets })
 }

@@ -3,12 +3,14 @@ import * as Effect from "#effect/Effect"
 import type * as Fiber from "#effect/Fiber"
 import type { HttpClientError } from "#effect/http/HttpClientError"
 import type { HttpClientResponse } from "#effect/http/HttpClientResponse"
+import * as Result from "#effect/Result"
 import * as Stream from "#effect/Stream"
 import { callback, interruptUnsafe } from "#major/fiber"
 import { bodyError, isEmptyBody } from "#major/httpError"
 import { within } from "#base/grace"
+import { isObject, type JsonObject } from "#base/json"
 import * as Bytes from "#jsonrpc/framing/bytes"
-import { sourceOf } from "./native.js"
+import { type Listener, sourceOf } from "./native.js"
 
 /** A response, with its headers read once: the platform's getter copies them each time. */
 export interface Response {
@@ -23,17 +25,10 @@ export const wrap = (source: HttpClientResponse): Response => ({
   source
 })
 
-export const isOk = ({ status }: Response): boolean => status >= 200 && status < 300
+export const isOk = ({ status }: Pick<Response, "status">): boolean => status >= 200 && status < 300
 
 export const isEventStream = ({ headers }: Response): boolean =>
   /^\s*text\/event-stream/i.test(headers["content-type"] ?? "")
-
-export interface Listener {
-  /** Takes each piece of the body. Returning false closes it, which then counts as its end. */
-  readonly take: (bytes: Uint8Array) => boolean
-  /** Called at the end of the body, with the error if it broke off. Only the first call counts. */
-  readonly onEnd: (error?: HttpClientError) => void
-}
 
 const viaStream = ({ source }: Response, take: Listener["take"]): Effect.Effect<void, HttpClientError> =>
   Effect.catchIf(
@@ -42,13 +37,9 @@ const viaStream = ({ source }: Response, take: Listener["take"]): Effect.Effect<
     () => Effect.void
   )
 
-const viaSource = ({ source: response }: Response, { onEnd, take }: Listener): (() => void) | undefined =>
-  sourceOf(response)?.({
-    take,
-    onEnd: () => onEnd(),
-    // This also keeps the response alive: the platform aborts the request of one that is collected.
-    onError: (cause) => onEnd(bodyError(response, cause))
-  })
+/** The closure also keeps the response alive: the platform aborts the request of one that is collected. */
+const viaSource = ({ source }: Response, listener: Listener): (() => void) | undefined =>
+  sourceOf(source)?.(listener, (cause) => listener.onEnd(bodyError(source, cause)))
 
 /** Starts to read a body that may outlast its caller, and returns the way to close it. */
 export const open = (
@@ -70,31 +61,20 @@ export const pump = (response: Response, take: Listener["take"]): Effect.Effect<
     return close === undefined ? resume(viaStream(response, take)) : Effect.sync(close)
   })
 
-/** Joins the pieces of a body. Most bodies come in one, which is decoded where it lies. */
-const collector = () => {
-  let earlier: Bytes.Pending | undefined
-  let last: Uint8Array | undefined
-  let size = 0
-  return {
-    /** Returns the size so far. */
-    add: (bytes: Uint8Array): number => {
-      if (last !== undefined) (earlier ??= new Bytes.Pending()).add(last)
-      last = bytes
-      return (size += bytes.length)
-    },
-    size: (): number => size,
-    text: (): string => (last === undefined ? "" : earlier === undefined ? Bytes.decode(last) : earlier.finish(last))
-  }
-}
+/** Adds a body's pieces to `body` until it holds more than the limit. */
+const collect = (response: Response, body: Bytes.Pending, limit: number): Effect.Effect<void, HttpClientError> =>
+  pump(response, (bytes) => {
+    body.add(bytes)
+    return body.size <= limit
+  })
+
+const noBytes = new Uint8Array()
 
 /** The whole body, or undefined if it is over the limit. */
 export const text = (response: Response, limit: number): Effect.Effect<string | undefined, HttpClientError> =>
   Effect.suspend(() => {
-    const body = collector()
-    return Effect.map(
-      pump(response, (bytes) => body.add(bytes) <= limit),
-      () => (body.size() > limit ? undefined : body.text())
-    )
+    const body = new Bytes.Pending()
+    return Effect.map(collect(response, body, limit), () => (body.size > limit ? undefined : body.finish(noBytes)))
   })
 
 const previewBytes = 256 * 1024
@@ -103,7 +83,14 @@ const previewGrace = "2 seconds"
 /** The start of a body that is no reply, as far as it comes promptly. */
 export const preview = (response: Response): Effect.Effect<string> =>
   Effect.suspend(() => {
-    const body = collector()
-    const read = Effect.ignore(pump(response, (bytes) => body.add(bytes) <= previewBytes))
-    return Effect.map(within(read, previewGrace), body.text)
+    const body = new Bytes.Pending()
+    return Effect.map(within(Effect.ignore(collect(response, body, previewBytes)), previewGrace), () =>
+      body.finish(noBytes)
+    )
   })
+
+/** The JSON object in a body, if it holds one. */
+export const parseObject = (body: string): JsonObject | undefined => {
+  const value = Result.getOrUndefined(Result.try((): unknown => JSON.parse(body)))
+  return isObject(value) ? value : undefined
+}

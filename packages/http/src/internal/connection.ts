@@ -4,38 +4,38 @@ import type { Scope } from "#effect/Scope"
 import * as Semaphore from "#effect/Semaphore"
 import { ConnectionClosed } from "effect-mcp-client/jsonrpc/RpcError"
 import type { Exchanges, OpenOptions, Outgoing } from "effect-mcp-client/jsonrpc/Transport"
-import * as Link from "./context.js"
-import { envelopeOf } from "./messageInfo.js"
+import * as Context from "./context.js"
+import { messageInfoOf } from "./messageInfo.js"
 import * as Sse from "./sse.js"
 import * as Streamable from "./streamable.js"
 
-export interface Server extends Link.Server {
-  readonly mode: "auto" | "streamable" | "sse"
-}
-
-/** HTTP+SSE is older than 2026-07-28, and some of its servers meet a method that they do not know with silence. */
-const tooNew = (server: string): Effect.Effect<never, ConnectionClosed> =>
-  Effect.fail(new ConnectionClosed({ server, reason: "HTTP+SSE carries only the handshake revisions" }))
-
-export const open = (server: Server, reader: OpenOptions): Effect.Effect<Exchanges, never, Scope> =>
+export const open = (
+  destination: Context.Destination,
+  mode: "auto" | "streamable" | "sse",
+  reader: OpenOptions
+): Effect.Effect<Exchanges, never, Scope> =>
   Effect.gen(function* () {
     // Added first, so that it runs last: the streams are closed before the session is ended.
     let leave = Effect.void
     yield* Effect.addFinalizer(() => leave)
-    const link = yield* Link.make(server, reader)
+    const context = yield* Context.make(destination, reader)
     const connecting = yield* Semaphore.make(1)
+    const tooNew = new ConnectionClosed({
+      server: reader.name,
+      reason: "HTTP+SSE carries only the handshake revisions"
+    })
     let overSse: Exchanges["send"] | undefined
 
     const connect = (untimed: Outgoing["untimed"]) =>
       connecting.withPermits(1)(
         Effect.suspend(() =>
-          overSse ? Effect.succeed(overSse) : Effect.map(Sse.connect(link, untimed), (send) => (overSse = send))
+          overSse ? Effect.succeed(overSse) : Effect.map(Sse.connect(context, untimed), (send) => (overSse = send))
         )
       )
 
     /** If there is no such stream either, the first refusal is the one that explains it. */
     const fallback: Streamable.Fallback = (outgoing, refusal) =>
-      server.mode === "streamable"
+      mode === "streamable"
         ? Effect.fail(refusal)
         : Effect.matchEffect(connect(outgoing.untimed), {
             onSuccess: (send) => send(outgoing),
@@ -43,18 +43,19 @@ export const open = (server: Server, reader: OpenOptions): Effect.Effect<Exchang
               Effect.fail(error._tag === "Unauthorized" || error._tag === "ConnectionFailed" ? error : refusal)
           })
 
-    const streamable = Streamable.make(link, fallback)
+    const streamable = Streamable.make(context, fallback)
     leave = streamable.leave
 
     return {
       _tag: "Exchanges",
       send: (outgoing) => {
         if (overSse !== undefined) return overSse(outgoing)
-        if (server.mode !== "sse") return streamable.send(outgoing)
-        if (envelopeOf(outgoing.message).routing !== undefined) return tooNew(link.server)
+        if (mode !== "sse") return streamable.send(outgoing)
+        // HTTP+SSE is older than 2026-07-28, and some of its servers meet a method that they do not know with silence.
+        if (messageInfoOf(outgoing.message).routing !== undefined) return Effect.fail(tooNew)
         return Effect.flatMap(connect(outgoing.untimed), (send) => send(outgoing))
       },
-      closed: link.closed,
-      identity: server.credentials.identity
+      closed: context.closed,
+      identity: destination.credentials.identity
     }
   })

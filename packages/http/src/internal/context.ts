@@ -5,35 +5,37 @@ import * as Exit from "#effect/Exit"
 import type * as Fiber from "#effect/Fiber"
 import * as FiberSet from "#effect/FiberSet"
 import { constVoid } from "#effect/Function"
-import type { HttpClient } from "#effect/http/HttpClient"
 import type { Scope } from "#effect/Scope"
 import * as Deferred from "#major/deferred"
+import { isTransientStatus } from "#base/httpStatus"
 import { mask } from "#base/text"
 import * as Bytes from "#jsonrpc/framing/bytes"
 import type { HttpFailed, RemoteError, TransportError, Unauthorized } from "effect-mcp-client/jsonrpc/RpcError"
 import type { OpenOptions } from "effect-mcp-client/jsonrpc/Transport"
 import * as Body from "./body.js"
 import type { Credentials } from "./credentials.js"
-import * as Lingering from "./drainingBodies.js"
+import * as DrainingBodies from "./drainingBodies.js"
 import * as Events from "./events.js"
+import type * as Exchange from "./exchange.js"
 import * as Failures from "./failures.js"
-import * as Wire from "./request.js"
+import type { Listener } from "./native.js"
+import * as Request from "./request.js"
 
-export interface Server {
+export interface Destination {
   readonly url: URL
-  readonly client: HttpClient
+  readonly send: Exchange.Send
   readonly credentials: Credentials
 }
 
-export interface Link extends Failures.Subject {
+export interface HttpContext extends Failures.Subject {
   readonly limit: number
   readonly receive: OpenOptions["receive"]
-  readonly request: Wire.Wire
+  readonly request: Request.Requester
   readonly events: Events.Decoders
-  readonly conceal: (secret: string) => void
+  readonly addSecret: (secret: string) => void
   /** Starts a fiber that ends with the connection. */
   readonly fork: <A, E>(effect: Effect.Effect<A, E>) => Fiber.Fiber<A, E>
-  readonly read: (response: Body.Response, listener: Body.Listener) => Reading
+  readonly read: (response: Body.Response, listener: Listener) => Reading
   readonly discard: (response: Body.Response) => void
   /** The error for a refusal. Where a method was called, a JSON-RPC error in the body stands in for most statuses. */
   readonly refused: (
@@ -61,32 +63,35 @@ const maxDiscardedBytes = 64 * 1024
 
 const reading = (
   response: Body.Response,
-  listener: Body.Listener,
-  fork: Link["fork"],
-  lingering: Lingering.Lingering
+  listener: Listener,
+  fork: HttpContext["fork"],
+  draining: DrainingBodies.DrainingBodies
 ): Reading => {
   let isOver = false
   let stop = constVoid
   const close = (): void => stop()
-  const onEnd: Body.Listener["onEnd"] = (error) => {
+  const onEnd: Listener["onEnd"] = (error) => {
     isOver = true
-    lingering.remove(close)
+    draining.remove(close)
     listener.onEnd(error)
   }
   stop = Body.open(response, { take: listener.take, onEnd }, fork)
   const release = (): void => {
-    if (!isOver) lingering.add(close)
+    if (!isOver) draining.add(close)
     // A body that keeps coming gets no more time for it.
     isOver = true
   }
   return { close, release }
 }
 
-export const make = ({ client, credentials, url }: Server, reader: OpenOptions): Effect.Effect<Link, never, Scope> =>
+export const make = (
+  { credentials, send, url }: Destination,
+  reader: OpenOptions
+): Effect.Effect<HttpContext, never, Scope> =>
   Effect.gen(function* () {
     const { createParser } = yield* Effect.promise(() => import("eventsource-parser"))
     const run = yield* FiberSet.makeRuntime<never>()
-    const lingering = yield* Lingering.make
+    const draining = yield* DrainingBodies.make
     const closed = yield* Deferred.make<TransportError>()
     const limit = Math.min(reader.maxFrameBytes, Bytes.longestText / 2)
     const subject: Failures.Subject = {
@@ -97,18 +102,18 @@ export const make = ({ client, credentials, url }: Server, reader: OpenOptions):
     }
     let hasEnded = false
 
-    const fork: Link["fork"] = (effect) => run(Effect.interruptible(effect))
-    const read: Link["read"] = (response, listener) => reading(response, listener, fork, lingering)
-    const discard: Link["discard"] = (response) => {
+    const fork: HttpContext["fork"] = (effect) => run(Effect.interruptible(effect))
+    const read: HttpContext["read"] = (response, listener) => reading(response, listener, fork, draining)
+    const discard: HttpContext["discard"] = (response) => {
       let size = 0
       read(response, { take: (bytes) => (size += bytes.length) <= maxDiscardedBytes, onEnd: constVoid }).release()
     }
-    const end: Link["end"] = (reason) => {
+    const end: HttpContext["end"] = (reason) => {
       hasEnded = true
       Deferred.doneUnsafe(closed, Exit.succeed(reason))
     }
 
-    const refused: Link["refused"] = (response, method, hasSession) =>
+    const refused: HttpContext["refused"] = (response, method, hasSession) =>
       Effect.flatMap(Effect.zip(Body.preview(response), Clock.currentTimeMillis), ([body, now]) => {
         const { status } = response
         if (hasSession && Failures.isSessionLost(status, body)) {
@@ -116,7 +121,7 @@ export const make = ({ client, credentials, url }: Server, reader: OpenOptions):
           end(lost)
           return Effect.fail(lost)
         }
-        const isPlain = status < 400 || status === 401 || status === 403 || Failures.isTransient(status)
+        const isPlain = status < 400 || status === 401 || status === 403 || isTransientStatus(status)
         const remote = isPlain || method === undefined ? undefined : Failures.remoteError(subject, method, body)
         return Effect.fail<Refusal>(remote ?? Failures.refusal(subject, response, body, now))
       })
@@ -125,9 +130,9 @@ export const make = ({ client, credentials, url }: Server, reader: OpenOptions):
       ...subject,
       limit,
       receive: reader.receive,
-      request: Wire.make(subject, client, credentials, discard),
+      request: Request.make(subject, send, credentials, discard),
       events: Events.decoders(createParser, limit),
-      conceal: credentials.conceal,
+      addSecret: credentials.addSecret,
       fork,
       read,
       discard,

@@ -5,12 +5,14 @@ import * as Redacted from "#effect/Redacted"
 import * as Result from "#effect/Result"
 import type { Scope } from "#effect/Scope"
 import { Opaque } from "#base/opaque"
+import { addRecent, isSecretField } from "#base/secrets"
 import { excerpt } from "#base/text"
 import { ConnectionFailed, Unauthorized } from "effect-mcp-client/jsonrpc/RpcError"
-import { type Address, isSensitive } from "./address.js"
+import type { Address } from "./address.js"
 import type { Auth, Authorizer } from "./Auth.js"
 
-type Input = Readonly<Record<string, string | Redacted.Redacted | undefined>>
+/** Header values by name. One that is undefined is not sent, and one that is `Redacted` is masked if it is echoed. */
+export type Headers = Readonly<Record<string, string | Redacted.Redacted | undefined>>
 
 /** Header values by their names in lower case. */
 export type Fields = Readonly<Record<string, string>>
@@ -22,12 +24,10 @@ export interface Credentials {
   /** Notes the `Authorization` value that the login last gave. */
   readonly noteLogin: (authorization: string | undefined) => void
   /** Adds a secret to those that are masked. */
-  readonly conceal: (secret: string) => void
+  readonly addSecret: (secret: string) => void
   readonly secrets: () => Iterable<string>
   readonly identity: Effect.Effect<string>
 }
-
-const maxSecrets = 64
 
 /** Whether a text can be sent as a header's value. */
 export const isHeaderValue = (text: string): boolean => /^[\t -~\u0080-\u00ff]*$/.test(text)
@@ -35,14 +35,14 @@ export const isHeaderValue = (text: string): boolean => /^[\t -~\u0080-\u00ff]*$
 const isHeaderName = (text: string): boolean => /^[\w!#$%&'*+.^`|~-]+$/.test(text)
 
 /** Checked here because the errors of HTTP clients quote the value. On the left is what is wrong. */
-const toFields = (input: Input, conceal: (secret: string) => void): Result.Result<Fields, string> => {
+const toFields = (input: Headers, addSecret: (secret: string) => void): Result.Result<Fields, string> => {
   const fields: Record<string, string> = {}
   for (const [name, given] of Object.entries(input)) {
     if (given === undefined) continue
     const value = String(Redacted.isRedacted(given) ? Redacted.value(given) : given).trim()
     if (!isHeaderName(name)) return Result.fail(`"${excerpt(name.replace(/[:\s].*/s, "…"), 60)}" is not a header name`)
     if (!isHeaderValue(value)) return Result.fail(`the header ${name} has a line break or a character outside Latin-1`)
-    if (Redacted.isRedacted(given) || isSensitive(name)) conceal(value.replace(/^(basic|bearer|dpop|token) +/i, ""))
+    if (Redacted.isRedacted(given) || isSecretField(name)) addSecret(value.replace(/^(basic|bearer|dpop|token) +/i, ""))
     fields[name.toLowerCase()] = value
   }
   return Result.succeed(fields)
@@ -50,7 +50,7 @@ const toFields = (input: Input, conceal: (secret: string) => void): Result.Resul
 
 export const make = <RH, RA>(
   address: Address,
-  given: Input | Effect.Effect<Input, unknown, RH> | undefined,
+  given: Headers | Effect.Effect<Headers, unknown, RH> | undefined,
   auth: Auth<RA> | undefined
 ): Effect.Effect<Credentials, never, HttpClient | Scope | RH | RA> =>
   Effect.gen(function* () {
@@ -61,13 +61,9 @@ export const make = <RH, RA>(
     let seen: string | undefined
     let generation = 0
 
-    const conceal = (secret: string): void => {
-      recent.delete(secret)
-      recent.add(secret)
-      for (const oldest of recent) if (recent.size > maxSecrets) recent.delete(oldest)
-    }
+    const addSecret = (secret: string): void => addRecent(recent, secret)
 
-    const check = (input: Input | undefined, keep: (secret: string) => void) => {
+    const check = (input: Headers | undefined, keep: (secret: string) => void) => {
       const fields = toFields({ authorization: address.basic, ...input }, keep)
       return (server: string): Effect.Effect<Fields, ConnectionFailed> =>
         Result.isSuccess(fields)
@@ -79,7 +75,7 @@ export const make = <RH, RA>(
     const headers: Credentials["headers"] = Effect.isEffect(given)
       ? (server) =>
           Effect.matchEffect(Effect.provide(given, context), {
-            onSuccess: (input) => check(input, conceal)(server),
+            onSuccess: (input) => check(input, addSecret)(server),
             onFailure: (cause) => new Unauthorized({ server, reason: "the `headers` Effect failed", cause })
           })
       : check(given, (secret) => lasting.push(secret))
@@ -90,7 +86,7 @@ export const make = <RH, RA>(
       noteLogin: (authorization) => {
         login = authorization
       },
-      conceal,
+      addSecret,
       secrets: () => [...lasting, ...recent, ...(authorizer?.secrets() ?? [])],
       // A count of changes, so that no secret ends up in a cache key.
       identity: Effect.map(Effect.option(headers(address.name)), (fields) => {

@@ -3,7 +3,7 @@ import * as Effect from "#effect/Effect"
 import type { Scope } from "#effect/Scope"
 import * as Latch from "#major/latch"
 
-export interface Lingering {
+export interface DrainingBodies {
   /** Takes the way to close a body. */
   readonly add: (close: () => void) => void
   /** Notes that the body has ended. */
@@ -13,7 +13,7 @@ export interface Lingering {
 const grace = "1 second"
 
 /** One timer serves them all, so that a call pays for none. Each body gets between one grace and two. */
-export const make: Effect.Effect<Lingering, never, Scope> = Effect.gen(function* () {
+export const make: Effect.Effect<DrainingBodies, never, Scope> = Effect.gen(function* () {
   const isBusy = yield* Latch.make()
   let fresh = new Set<() => void>()
   let due = new Set<() => void>()

@@ -25,18 +25,12 @@ const slack = 4096
 
 /** Decodes UTF-8 and ends every line with a newline alone, so that no line waits to see what follows its CR. */
 const lines = (): ((bytes: Uint8Array) => string) => {
-  let decoder: TextDecoder | undefined
-  let isFirst = true
+  const decoder = new TextDecoder()
   let afterReturn = false
   return (bytes) => {
     if (bytes.length === 0) return ""
-    // Most streams come in one piece, and a decoder that keeps state is slow to make.
-    const decoded =
-      isFirst && bytes.at(-1) === Bytes.newline
-        ? Bytes.decode(bytes)
-        : (decoder ??= new TextDecoder("utf-8", { ignoreBOM: !isFirst })).decode(bytes, { stream: true })
+    const decoded = decoder.decode(bytes, { stream: true })
     const text = afterReturn && decoded.startsWith("\n") ? decoded.slice(1) : decoded
-    isFirst = false
     afterReturn = decoded.endsWith("\r")
     return text.includes("\r") ? text.replace(/\r\n?/g, "\n") : text
   }

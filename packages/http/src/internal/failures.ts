@@ -4,6 +4,7 @@ import type { HttpClientError } from "#effect/http/HttpClientError"
 import { detailsOf } from "#major/httpError"
 import { isObject, mapStrings } from "#base/json"
 import { excerpt } from "#base/text"
+import { showUrl } from "#base/url"
 import {
   ConnectionClosed,
   ConnectionFailed,
@@ -11,8 +12,8 @@ import {
   RemoteError,
   Unauthorized
 } from "effect-mcp-client/jsonrpc/RpcError"
-import { nameOf, resolve } from "./address.js"
-import type { Response } from "./body.js"
+import { resolve } from "./address.js"
+import { parseObject, type Response } from "./body.js"
 
 /** Who failed, and how to make their text safe to keep. */
 export interface Subject {
@@ -23,17 +24,13 @@ export interface Subject {
 }
 
 /** Masking comes before cutting, with room to spare, so that no secret is cut in two. */
-export const quote = ({ mask }: Subject, text: string): string => excerpt(mask(text.slice(0, 16 * 1024)).trim(), 500)
+export const safeExcerpt = ({ mask }: Subject, text: string): string =>
+  excerpt(mask(text.slice(0, 16 * 1024)).trim(), 500)
 
 /** The JSON-RPC error in a body, whatever its id. */
 export const remoteError = ({ mask, server }: Subject, method: string, body: string): RemoteError | undefined => {
-  let value: unknown
-  try {
-    value = JSON.parse(body)
-  } catch {
-    return undefined
-  }
-  if (!isObject(value) || value.jsonrpc !== "2.0" || !isObject(value.error)) return undefined
+  const value = parseObject(body)
+  if (value?.jsonrpc !== "2.0" || !isObject(value.error)) return undefined
   const { code, data, message } = value.error
   if (typeof code !== "number" || !Number.isInteger(code) || typeof message !== "string") return undefined
   return new RemoteError({ server, method, code, remoteMessage: mask(message), data: mapStrings(data, mask) })
@@ -47,9 +44,6 @@ export const retryAfter = (value: string | undefined, now: number): Duration.Dur
   return Number.isFinite(millis) ? Duration.millis(Math.max(0, Math.ceil(millis))) : undefined
 }
 
-/** Statuses that keep their meaning whatever the body says. */
-export const isTransient = (status: number): boolean => status === 429 || (status >= 502 && status <= 504)
-
 const hintFor = (subject: Subject, { headers, status }: Response): string | undefined => {
   if (status === 0) return "It redirects, and a browser does not show where to. Use the final URL."
   if (status === 404 || status === 405) return "Check the path of the URL: it often ends in /mcp or /sse."
@@ -61,7 +55,7 @@ const hintFor = (subject: Subject, { headers, status }: Response): string | unde
       : status === 307 || status === 308
         ? "after too many redirects"
         : "in a way that would drop the message"
-  return `It redirects to ${quote(subject, nameOf(target))}, ${why}. If that is the server, use its URL.`
+  return `It redirects to ${safeExcerpt(subject, showUrl(target))}, ${why}. If that is the server, use its URL.`
 }
 
 const unauthorized = (subject: Subject, { headers, status }: Response, body: string): Unauthorized => {
@@ -70,7 +64,7 @@ const unauthorized = (subject: Subject, { headers, status }: Response, body: str
     status === 403 || subject.hasLogin
       ? "Check that the credentials allow this"
       : "Give it a valid token in `headers`, or a way to log in as `auth`"
-  const said = body.trim() === "" ? "" : ` (${excerpt(quote(subject, body))})`
+  const said = body.trim() === "" ? "" : ` (${excerpt(safeExcerpt(subject, body))})`
   const reason = `it answered HTTP ${status}${said}. ${advice}`
   return new Unauthorized({ server: subject.server, reason, status, challenge: challenge && subject.mask(challenge) })
 }
@@ -85,7 +79,7 @@ export const refusal = (subject: Subject, response: Response, body: string, now:
     // 303 reports work that was done, and 501 and 503 decline it. After any other 5xx there is no telling.
     mayHaveArrived: status === 0 || status === 303 || (status >= 500 && status !== 501 && status !== 503),
     retryAfter: retryAfter(headers["retry-after"], now),
-    body: quote(subject, body) || undefined,
+    body: safeExcerpt(subject, body) || undefined,
     hint: hintFor(subject, response)
   })
 }
@@ -100,9 +94,9 @@ export const sessionLost = ({ server }: Subject, status: number): HttpFailed =>
   new HttpFailed({ server, status, hint: "It no longer knows the session." })
 
 /** An error and its causes, outermost first. */
-const chain = (error: unknown, depth = 8): ReadonlyArray<Record<string, unknown>> =>
+export const causesOf = (error: unknown, depth = 8): ReadonlyArray<Record<string, unknown>> =>
   isObject(error) && depth > 0
-    ? [error, ...chain(error.cause ?? (Array.isArray(error.errors) ? error.errors[0] : undefined), depth - 1)]
+    ? [error, ...causesOf(error.cause ?? (Array.isArray(error.errors) ? error.errors[0] : undefined), depth - 1)]
     : []
 
 const untrusted = /CERT|UNABLE_TO_(GET|VERIFY)/
@@ -116,14 +110,14 @@ const precedesSending = ({ code, message, syscall }: Record<string, unknown>): b
 
 /** The platform's error holds the request and its headers, so only what lies under it is kept. */
 const describe = ({ mask }: Subject, error: HttpClientError): string => {
-  const text = chain(detailsOf(error).cause).findLast(
+  const text = causesOf(detailsOf(error).cause).findLast(
     ({ message }) => typeof message === "string" && message !== ""
   )?.message
   return excerpt(mask(typeof text === "string" ? text.trim() : (detailsOf(error).description ?? "the request failed")))
 }
 
 /** The error for a request or body that broke off, after the server may have acted. */
-export const cut = (subject: Subject, error: HttpClientError): ConnectionClosed =>
+export const disconnected = (subject: Subject, error: HttpClientError): ConnectionClosed =>
   new ConnectionClosed({
     server: subject.server,
     reason: describe(subject, error),
@@ -137,10 +131,10 @@ export const unanswered = (
   error: HttpClientError,
   isOpening: boolean
 ): ConnectionFailed | ConnectionClosed => {
-  const causes = chain(detailsOf(error).cause)
+  const causes = causesOf(detailsOf(error).cause)
   // A browser gives one bare TypeError for every fault.
   const isOpaque = causes.length === 1 && error.cause instanceof TypeError
-  if (!causes.some(precedesSending) && !(isOpaque && isOpening)) return cut(subject, error)
+  if (!causes.some(precedesSending) && !(isOpaque && isOpening)) return disconnected(subject, error)
   const hint = isOpaque
     ? "Check that the server is running, and that its CORS rules allow this page"
     : causes.some(({ code }) => typeof code === "string" && untrusted.test(code))

@@ -5,7 +5,7 @@ import * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
 import type { Outgoing } from "effect-mcp-client/jsonrpc/Transport"
 import { type Fields, isHeaderValue } from "./credentials.js"
 
-export interface Envelope {
+export interface MessageInfo {
   /** The method, or what errors say in its place. */
   readonly method: string
   /** `reply`: it is answered, or the exchange has failed. `maybe`: a batch that holds requests among other things. */
@@ -40,7 +40,7 @@ const routingOf = (method: string, params: unknown): Fields | undefined => {
 
 const isRequest = (message: Rpc.Message): boolean => "method" in message && "id" in message
 
-export const envelopeOf = (message: Outgoing["message"]): Envelope => {
+export const messageInfoOf = (message: Outgoing["message"]): MessageInfo => {
   if (!("jsonrpc" in message)) {
     const expects = message.every(isRequest) ? "reply" : message.some(isRequest) ? "maybe" : "nothing"
     return { method: "a batch", expects, routing: undefined }

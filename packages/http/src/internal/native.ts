@@ -5,18 +5,19 @@
  * The platform does not publish where it keeps that stream, so its shape is checked, and the body of any other response
  * is left to `response.stream`.
  */
+import type { HttpClientError } from "#effect/http/HttpClientError"
 import type { HttpClientResponse } from "#effect/http/HttpClientResponse"
 import * as Predicate from "#effect/Predicate"
 
 export interface Listener {
-  /** Returns false to close the body, which then counts as ended. */
+  /** Takes each piece of the body. Returning false closes it, which then counts as its end. */
   readonly take: (bytes: Uint8Array) => boolean
-  readonly onEnd: () => void
-  readonly onError: (cause: unknown) => void
+  /** Called at the end of the body, with the error if it broke off. Only the first call counts. */
+  readonly onEnd: (error?: HttpClientError) => void
 }
 
 /** Starts reading, and returns the way to close the body. */
-export type Source = (listener: Listener) => () => void
+export type Source = (listener: Listener, onError: (cause: unknown) => void) => () => void
 
 interface NodeReadable {
   readonly on: (event: string, listener: (value: never) => void) => unknown
@@ -32,7 +33,7 @@ const isNodeReadable = (body: unknown): body is NodeReadable =>
 
 const fromNode =
   (body: NodeReadable): Source =>
-  ({ onEnd, onError, take }) => {
+  ({ onEnd, take }, onError) => {
     // One that broke off before it was read has no event left to give.
     if (body.destroyed) onError(body.errored)
     body.on("error", onError)
@@ -47,13 +48,13 @@ const fromNode =
 
 const fromWeb =
   (body: ReadableStream<Uint8Array>): Source =>
-  ({ onEnd, onError, take }) => {
+  ({ onEnd, take }, onError) => {
     const reader = body.getReader()
     const close = (): void => void reader.cancel().catch(onError)
     const read = async (): Promise<void> => {
       for (let next = await reader.read(); !next.done; next = await reader.read()) if (!take(next.value)) return close()
     }
-    read().then(onEnd, onError)
+    read().then(() => onEnd(), onError)
     return close
   }
 

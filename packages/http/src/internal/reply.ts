@@ -8,7 +8,7 @@ import {
   type RemoteError
 } from "effect-mcp-client/jsonrpc/RpcError"
 import * as Body from "./body.js"
-import type { Link, Reading } from "./context.js"
+import type { HttpContext, Reading } from "./context.js"
 import type { Cursor } from "./events.js"
 import * as Failures from "./failures.js"
 
@@ -16,50 +16,60 @@ import * as Failures from "./failures.js"
 export interface Waiting {
   readonly method: string
   readonly isPending: () => boolean
-  readonly deliver: (frame: string) => void
+  readonly receive: (frame: string) => void
 }
 
 type Read = Effect.Effect<void, ConnectionClosed | FrameTooLarge | MalformedFrame | RemoteError>
 
-const tooLarge = ({ limit, server }: Link): FrameTooLarge => new FrameTooLarge({ server, limit, mayHaveArrived: true })
+const tooLarge = ({ limit, server }: HttpContext): FrameTooLarge =>
+  new FrameTooLarge({ server, limit, mayHaveArrived: true })
 
-const noReply = (link: Link, { headers, status }: Body.Response, body: string): MalformedFrame => {
-  const type = Failures.quote(link, headers["content-type"] ?? "untyped")
+const noReply = (context: HttpContext, { headers, status }: Body.Response, body: string): MalformedFrame => {
+  const type = Failures.safeExcerpt(context, headers["content-type"] ?? "untyped")
   const what = body.trim() === "" ? "an empty body" : `a body (${type}) that is not the reply`
   const reason = `it answered a request with HTTP ${status} and ${what}. Check that the URL is an MCP endpoint`
-  return new MalformedFrame({ server: link.server, reason, excerpt: Failures.quote(link, body), mayHaveArrived: true })
+  return new MalformedFrame({
+    server: context.server,
+    reason,
+    excerpt: Failures.safeExcerpt(context, body),
+    mayHaveArrived: true
+  })
 }
 
 /** Any body is tried as JSON, whatever type it claims. */
-export const readJson = (link: Link, response: Body.Response, { deliver, isPending, method }: Waiting): Read =>
-  Effect.matchEffect(Body.text(response, link.limit), {
-    onFailure: (error) => Effect.fail(Failures.cut(link, error)),
+export const readJson = (
+  context: HttpContext,
+  response: Body.Response,
+  { receive, isPending, method }: Waiting
+): Read =>
+  Effect.matchEffect(Body.text(response, context.limit), {
+    onFailure: (error) => Effect.fail(Failures.disconnected(context, error)),
     onSuccess: (body): Read => {
-      if (body === undefined) return Effect.fail(tooLarge(link))
-      if (body !== "") deliver(body)
+      if (body === undefined) return Effect.fail(tooLarge(context))
+      if (body !== "") receive(body)
       if (!isPending()) return Effect.void
-      return Effect.fail(Failures.remoteError(link, method, body) ?? noReply(link, response, body))
+      return Effect.fail(Failures.remoteError(context, method, body) ?? noReply(context, response, body))
     }
   })
 
 /** Ends as soon as the reply has come, or else when the stream does. Interrupting it closes the stream. */
 export const readEvents = (
-  link: Link,
+  context: HttpContext,
   response: Body.Response,
-  { deliver, isPending }: Waiting,
+  { receive, isPending }: Waiting,
   cursor: Cursor
 ): Effect.Effect<void, ConnectionClosed | FrameTooLarge> =>
   callback((resume) => {
     let fits = true
     let reading: Reading | undefined
-    const push = link.events({
+    const push = context.events({
       cursor,
       onEvent: (type, data) => {
-        if (type === "message" && fits) deliver(data)
+        if (type === "message" && fits) receive(data)
       },
       onTooLarge: () => {
         fits = false
-        resume(Effect.fail(tooLarge(link)))
+        resume(Effect.fail(tooLarge(context)))
       }
     })
     const settle = (): void => {
@@ -67,13 +77,13 @@ export const readEvents = (
       reading.release()
       resume(Effect.void)
     }
-    reading = link.read(response, {
+    reading = context.read(response, {
       take: (bytes) => {
         push(bytes)
         settle()
         return fits
       },
-      onEnd: (error) => resume(error ? Effect.fail(Failures.cut(link, error)) : Effect.void)
+      onEnd: (error) => resume(error ? Effect.fail(Failures.disconnected(context, error)) : Effect.void)
     })
     settle()
     return Effect.sync(reading.close)

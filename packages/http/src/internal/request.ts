@@ -2,20 +2,18 @@
 import * as Effect from "#effect/Effect"
 import { identity } from "#effect/Function"
 import * as HttpBody from "#effect/http/HttpBody"
-import type { HttpClient } from "#effect/http/HttpClient"
-import * as HttpClientRequest from "#effect/http/HttpClientRequest"
 import type { HttpClientResponse } from "#effect/http/HttpClientResponse"
-import { filteredResponse } from "#major/httpError"
+import { isWithin } from "#base/url"
 import type { ConnectionClosed, ConnectionFailed, Unauthorized } from "effect-mcp-client/jsonrpc/RpcError"
 import type { Outgoing } from "effect-mcp-client/jsonrpc/Transport"
-import { isWithin, resolve } from "./address.js"
-import type { Attempt } from "./Auth.js"
+import { resolve } from "./address.js"
 import * as Body from "./body.js"
 import type { Credentials, Fields } from "./credentials.js"
+import * as Exchange from "./exchange.js"
 import * as Failures from "./failures.js"
 
-export interface Request {
-  readonly method: Attempt<never, never>["method"]
+export interface TransportRequest {
+  readonly method: Exchange.Method
   readonly url: URL
   readonly headers: Fields
   readonly body?: string | undefined
@@ -25,14 +23,12 @@ export interface Request {
   readonly isOpening?: boolean | undefined
 }
 
-export type WireError = ConnectionFailed | ConnectionClosed | Unauthorized
+export type RequestError = ConnectionFailed | ConnectionClosed | Unauthorized
 
-export type Wire = (request: Request) => Effect.Effect<Body.Response, WireError>
-
-const maxRedirects = 5
+export type Requester = (request: TransportRequest) => Effect.Effect<Body.Response, RequestError>
 
 /** Where a response sends a request, if it can go there unchanged and without leaving the origin. */
-const redirectOf = ({ method, url }: Request, { headers, status }: Body.Response): URL | undefined => {
+const redirectOf = (method: Exchange.Method, url: URL, { headers, status }: Body.Response): URL | undefined => {
   const keepsRequest = status === 307 || status === 308 || (method === "GET" && status >= 301 && status <= 303)
   const target = keepsRequest && headers.location ? resolve(headers.location, url) : undefined
   return target && isWithin(target, url) ? target : undefined
@@ -40,29 +36,20 @@ const redirectOf = ({ method, url }: Request, { headers, status }: Body.Response
 
 export const make = (
   subject: Failures.Subject,
-  client: HttpClient,
+  sendOnce: Exchange.Send,
   credentials: Credentials,
   discard: (response: Body.Response) => void
-): Wire => {
+): Requester => {
   const { authorizer } = credentials
 
-  const execute = (request: Request, headers: Fields): Effect.Effect<HttpClientResponse, WireError> => {
-    // Raw, since every client takes a string and encodes it faster than `TextEncoder` does.
-    const body =
-      request.body === undefined ? undefined : HttpBody.raw(request.body, { contentType: "application/json" })
-    return Effect.catch(
-      client.execute(HttpClientRequest.make(request.method)(request.url.href, { headers, body })),
-      // A client with `filterStatusOk` turns a refusal into an error.
-      (error) => {
-        const refusal = filteredResponse(error)
-        return refusal
-          ? Effect.succeed(refusal)
-          : Effect.fail(Failures.unanswered(subject, error, request.isOpening === true))
-      }
+  const execute = ({ body, isOpening = false, method, url }: TransportRequest, headers: Fields) =>
+    Effect.mapError(
+      // Raw, since every client takes a string and encodes it faster than `TextEncoder` does.
+      sendOnce(method, url, headers, body ? HttpBody.raw(body, { contentType: "application/json" }) : undefined),
+      (error) => Failures.unanswered(subject, error, isOpening)
     )
-  }
 
-  const authorized = (request: Request, headers: Fields): Effect.Effect<HttpClientResponse, WireError> => {
+  const authorized = (request: TransportRequest, headers: Fields): Effect.Effect<HttpClientResponse, RequestError> => {
     if (authorizer === undefined) return execute(request, headers)
     let refused: HttpClientResponse | undefined
     const release = (): void => {
@@ -84,15 +71,16 @@ export const make = (
     )
   }
 
-  const follow = (request: Request, headers: Fields, redirects: number): Effect.Effect<Body.Response, WireError> =>
-    Effect.flatMap(authorized(request, headers), (source) => {
-      const response = Body.wrap(source)
-      const url = redirects < maxRedirects ? redirectOf(request, response) : undefined
-      if (url === undefined) return Effect.succeed(response)
-      discard(response)
-      return follow({ ...request, url }, headers, redirects + 1)
-    })
-
   return (request) =>
-    Effect.flatMap(credentials.headers(subject.server), (own) => follow(request, { ...own, ...request.headers }, 0))
+    Effect.flatMap(credentials.headers(subject.server), (own) =>
+      Exchange.follow(
+        request.url,
+        (url) => Effect.map(authorized({ ...request, url }, { ...own, ...request.headers }), Body.wrap),
+        (from, response) => {
+          const to = redirectOf(request.method, from, response)
+          if (to !== undefined) discard(response)
+          return to && Effect.succeed(to)
+        }
+      )
+    )
 }

@@ -3,6 +3,7 @@ import * as Effect from "#effect/Effect"
 import * as Exit from "#effect/Exit"
 import * as Deferred from "#major/deferred"
 import { callback, interruptUnsafe } from "#major/fiber"
+import { isWithin, showUrl } from "#base/url"
 import {
   ConnectionClosed,
   ConnectionFailed,
@@ -11,11 +12,11 @@ import {
   type TransportError
 } from "effect-mcp-client/jsonrpc/RpcError"
 import type { Exchanges, Outgoing } from "effect-mcp-client/jsonrpc/Transport"
-import { isWithin, nameOf, resolve } from "./address.js"
+import { resolve } from "./address.js"
 import * as Body from "./body.js"
-import type { Link } from "./context.js"
-import { quote } from "./failures.js"
-import { envelopeOf, negotiatedIn } from "./messageInfo.js"
+import type { HttpContext } from "./context.js"
+import { safeExcerpt } from "./failures.js"
+import { messageInfoOf, negotiatedIn } from "./messageInfo.js"
 import { relay } from "./streams.js"
 
 /** The endpoint is the first thing that an HTTP+SSE server says, so a stream that stays quiet is of another kind. */
@@ -51,54 +52,54 @@ const makeWaiters = () => {
   }
 }
 
-const endpointOf = (link: Link, base: URL, data: string): Exit.Exit<URL, ConnectionFailed> => {
+const endpointOf = (context: HttpContext, base: URL, data: string): Exit.Exit<URL, ConnectionFailed> => {
   const url = resolve(data.trim(), base)
-  if (url !== undefined && isWithin(url, link.url)) return Exit.succeed(url)
-  const where = url === undefined ? "an invalid URL" : `${quote(link, nameOf(url))}, which is another origin`
-  return Exit.fail(new ConnectionFailed({ server: link.server, reason: `it asks for messages to go to ${where}` }))
+  if (url !== undefined && isWithin(url, context.url)) return Exit.succeed(url)
+  const where = url === undefined ? "an invalid URL" : `${safeExcerpt(context, showUrl(url))}, which is another origin`
+  return Exit.fail(new ConnectionFailed({ server: context.server, reason: `it asks for messages to go to ${where}` }))
 }
 
 /** Opens the stream, and gives the way to send once the server has named its endpoint. */
 export const connect = (
-  link: Link,
+  context: HttpContext,
   untimed: Outgoing["untimed"]
 ): Effect.Effect<Exchanges["send"], TransportError | RemoteError> =>
   Effect.gen(function* () {
-    const { server } = link
+    const { server } = context
     const headers = { accept: "text/event-stream" }
-    const response = yield* link.request({ method: "GET", url: link.url, headers, untimed, isOpening: true })
-    if (!Body.isOk(response)) return yield* link.refused(response, undefined, false)
+    const response = yield* context.request({ method: "GET", url: context.url, headers, untimed, isOpening: true })
+    if (!Body.isOk(response)) return yield* context.refused(response, undefined, false)
     if (!Body.isEventStream(response)) {
       const reason = "it answered GET with no stream of events. Check that the URL is an HTTP+SSE endpoint"
-      return yield* new MalformedFrame({ server, reason, excerpt: quote(link, yield* Body.preview(response)) })
+      return yield* new MalformedFrame({ server, reason, excerpt: safeExcerpt(context, yield* Body.preview(response)) })
     }
 
     const named = yield* Deferred.make<URL, TransportError>()
     const waiters = makeWaiters()
-    const base = resolve(response.source.request.url) ?? link.url
+    const base = resolve(response.source.request.url) ?? context.url
     let isNamed = false
-    let isGreeting = false
+    let isInitializing = false
     let version: string | undefined
 
-    const read = relay(link, response, {}, (type, data) => {
+    const read = relay(context, response, {}, (type, data) => {
       if (type === "endpoint" && !isNamed) {
-        const endpoint = endpointOf(link, base, data)
+        const endpoint = endpointOf(context, base, data)
         isNamed = Exit.isSuccess(endpoint)
         Deferred.doneUnsafe(named, endpoint)
       } else if (type === "message" && isNamed) {
-        if (isGreeting) version = negotiatedIn(data)
-        isGreeting &&= version === undefined
-        link.receive(data)
+        if (isInitializing) version = negotiatedIn(data)
+        isInitializing &&= version === undefined
+        context.receive(data)
         waiters.settle()
       }
     })
     const onEnd = (cause?: ConnectionClosed): void => {
       const fields = { server, reason: `its stream of events ended${cause ? ` (${cause.reason})` : ""}` }
       Deferred.doneUnsafe(named, Exit.fail(new ConnectionClosed(fields)))
-      if (isNamed) link.end(new ConnectionClosed(fields))
+      if (isNamed) context.end(new ConnectionClosed(fields))
       waiters.end(new ConnectionClosed({ ...fields, mayHaveArrived: true }))
     }
-    const reader = link.fork(Effect.match(read, { onSuccess: () => onEnd(), onFailure: onEnd }))
+    const reader = context.fork(Effect.match(read, { onSuccess: () => onEnd(), onFailure: onEnd }))
     const url = yield* Deferred.await(named).pipe(
       Effect.timeoutOrElse({
         duration: endpointTimeout,
@@ -106,13 +107,13 @@ export const connect = (
       }),
       Effect.onError(() => Effect.sync(() => interruptUnsafe(reader)))
     )
-    for (const [name, value] of url.searchParams) if (/session/i.test(name)) link.conceal(value)
+    for (const [name, value] of url.searchParams) if (/session/i.test(name)) context.addSecret(value)
 
     return (outgoing) => {
-      const { expects, method } = envelopeOf(outgoing.message)
-      isGreeting ||= method === "initialize"
+      const { expects, method } = messageInfoOf(outgoing.message)
+      isInitializing ||= method === "initialize"
       const agreed = version !== undefined && version >= firstWithHeader && { "mcp-protocol-version": version }
-      const posted = link.request({
+      const posted = context.request({
         method: "POST",
         url,
         headers: { "content-type": "application/json", ...agreed },
@@ -120,8 +121,8 @@ export const connect = (
         untimed: outgoing.isPending() ? outgoing.untimed : undefined
       })
       return Effect.flatMap(posted, (answer): Effect.Effect<void, TransportError | RemoteError> => {
-        if (!Body.isOk(answer)) return link.refused(answer, method, true)
-        link.discard(answer)
+        if (!Body.isOk(answer)) return context.refused(answer, method, true)
+        context.discard(answer)
         return expects === "reply" ? waiters.wait(outgoing.isPending) : Effect.void
       })
     }

@@ -7,10 +7,10 @@ import { ErrorCode } from "effect-mcp-client/jsonrpc/Rpc"
 import { ConnectionClosed, HttpFailed, type RemoteError, type TransportError } from "effect-mcp-client/jsonrpc/RpcError"
 import type { Outgoing } from "effect-mcp-client/jsonrpc/Transport"
 import * as Body from "./body.js"
-import type { Link, Refusal } from "./context.js"
+import type { HttpContext, Refusal } from "./context.js"
 import type { Fields } from "./credentials.js"
 import type { Cursor } from "./events.js"
-import { type Envelope, envelopeOf, negotiatedIn } from "./messageInfo.js"
+import { type MessageInfo, messageInfoOf, negotiatedIn } from "./messageInfo.js"
 import { readEvents, readJson, type Waiting } from "./reply.js"
 import * as Streams from "./streams.js"
 
@@ -53,22 +53,22 @@ const isRolledBack = (refusal: Refusal, sent: string): boolean => {
   return /session[ -]?id|not initialized|unsupported protocol version/i.test(said || "")
 }
 
-export const make = (link: Link, fallback: Fallback): Streamable => {
-  const { server, url } = link
+export const make = (context: HttpContext, fallback: Fallback): Streamable => {
+  const { server, url } = context
   let session: Fields = {}
   let isListening = false
   /** Whether the last message that the server took was of 2026-07-28. Until then, a refusal only answers the probe. */
   let wasStateless = false
 
   /** Takes the session from the response to `initialize`, and returns the receiver that takes the version too. */
-  const join = ({ headers }: Body.Response): Waiting["deliver"] => {
+  const join = ({ headers }: Body.Response): Waiting["receive"] => {
     const id = headers["mcp-session-id"]
-    if (id) link.conceal(id)
+    if (id) context.addSecret(id)
     session = id ? { "mcp-session-id": id } : {}
     return (frame) => {
       const version = negotiatedIn(frame)
       if (version !== undefined) session = { "mcp-protocol-version": version, ...session }
-      link.receive(frame)
+      context.receive(frame)
     }
   }
 
@@ -77,35 +77,35 @@ export const make = (link: Link, fallback: Fallback): Streamable => {
     if (isListening) return Effect.void
     isListening = true
     const answered = Latch.makeUnsafe()
-    link.fork(Streams.listen(link, session, () => Latch.openUnsafe(answered)))
+    context.fork(Streams.listen(context, session, () => Latch.openUnsafe(answered)))
     return Effect.asVoid(within(answered.await, listenGrace))
   })
 
-  const readStream = (response: Body.Response, waiting: Waiting, { routing }: Envelope): Sent => {
+  const readStream = (response: Body.Response, waiting: Waiting, { routing }: MessageInfo): Sent => {
     const cursor: Cursor = {}
-    const recover = (cut?: ConnectionClosed): Sent => {
+    const recover = (disconnection?: ConnectionClosed): Sent => {
       if (!waiting.isPending()) return Effect.void
-      if (routing === undefined && cursor.lastId !== undefined) return Streams.resume(link, session, waiting, cursor)
+      if (routing === undefined && cursor.lastId !== undefined) return Streams.resume(context, session, waiting, cursor)
       const reason = "the stream ended before the reply"
-      return Effect.fail(cut ?? new ConnectionClosed({ server, reason, mayHaveArrived: true }))
+      return Effect.fail(disconnection ?? new ConnectionClosed({ server, reason, mayHaveArrived: true }))
     }
-    return Effect.matchEffect(readEvents(link, response, waiting, cursor), {
+    return Effect.matchEffect(readEvents(context, response, waiting, cursor), {
       onSuccess: () => recover(),
       onFailure: (error) => (error._tag === "ConnectionClosed" ? recover(error) : Effect.fail(error))
     })
   }
 
-  const accepted = (response: Body.Response, { isPending }: Outgoing, envelope: Envelope): Sent => {
-    const { expects, method } = envelope
-    wasStateless = envelope.routing !== undefined
+  const accepted = (response: Body.Response, { isPending }: Outgoing, info: MessageInfo): Sent => {
+    const { expects, method } = info
+    wasStateless = info.routing !== undefined
     if (expects === "nothing") {
-      link.discard(response)
+      context.discard(response)
       return method === "notifications/initialized" ? listen : Effect.void
     }
-    const waiting = { method, isPending, deliver: method === "initialize" ? join(response) : link.receive }
+    const waiting = { method, isPending, receive: method === "initialize" ? join(response) : context.receive }
     const read = Body.isEventStream(response)
-      ? readStream(response, waiting, envelope)
-      : readJson(link, response, waiting)
+      ? readStream(response, waiting, info)
+      : readJson(context, response, waiting)
     // The notifications in a batch stay pending until this ends, so there is no telling whether a reply is missing.
     return expects === "reply" ? read : Effect.ignore(read)
   }
@@ -114,16 +114,16 @@ export const make = (link: Link, fallback: Fallback): Streamable => {
   const endIfRolledBack = (refusal: Refusal, sent: string): Effect.Effect<void> =>
     Effect.sync(() => {
       const hint = `It no longer speaks ${sent}.`
-      if (isRolledBack(refusal, sent)) link.end(new HttpFailed({ server, status: 400, hint }))
+      if (isRolledBack(refusal, sent)) context.end(new HttpFailed({ server, status: 400, hint }))
     })
 
   const send = (outgoing: Outgoing): Sent =>
     Effect.suspend(() => {
-      const envelope = envelopeOf(outgoing.message)
-      const { method } = envelope
+      const info = messageInfoOf(outgoing.message)
+      const { method } = info
       const isInitialize = method === "initialize"
-      const own = envelope.routing ?? (isInitialize ? {} : session)
-      const posted = link.request({
+      const own = info.routing ?? (isInitialize ? {} : session)
+      const posted = context.request({
         method: "POST",
         url,
         headers: { ...postHeaders, ...own, ...outgoing.headers },
@@ -132,9 +132,9 @@ export const make = (link: Link, fallback: Fallback): Streamable => {
         isOpening: isInitialize || method === "server/discover"
       })
       return Effect.flatMap(posted, (response) => {
-        if (Body.isOk(response)) return accepted(response, outgoing, envelope)
-        const refused = link.refused(response, method, "mcp-session-id" in own)
-        const sent = wasStateless ? envelope.routing?.["mcp-protocol-version"] : undefined
+        if (Body.isOk(response)) return accepted(response, outgoing, info)
+        const refused = context.refused(response, method, "mcp-session-id" in own)
+        const sent = wasStateless ? info.routing?.["mcp-protocol-version"] : undefined
         if (sent && response.status === 400) return Effect.tapError(refused, (error) => endIfRolledBack(error, sent))
         if (!isInitialize || ![400, 404, 405].includes(response.status)) return refused
         return Effect.catch(refused, (error) => (isModern(error) ? Effect.fail(error) : fallback(outgoing, error)))
@@ -142,8 +142,8 @@ export const make = (link: Link, fallback: Fallback): Streamable => {
     })
 
   const leave = Effect.suspend(() => {
-    if (link.hasEnded() || !("mcp-session-id" in session)) return Effect.void
-    const deleted = Effect.flatMap(link.request({ method: "DELETE", url, headers: session }), Body.preview)
+    if (context.hasEnded() || !("mcp-session-id" in session)) return Effect.void
+    const deleted = Effect.flatMap(context.request({ method: "DELETE", url, headers: session }), Body.preview)
     return Effect.asVoid(within(Effect.exit(deleted), leaveGrace))
   })
 

@@ -4,14 +4,15 @@ import * as Duration from "#effect/Duration"
 import * as Effect from "#effect/Effect"
 import * as Random from "#effect/Random"
 import * as Result from "#effect/Result"
-import { ConnectionClosed, type FrameTooLarge, type TransportError } from "effect-mcp-client/jsonrpc/RpcError"
+import { isTransientStatus } from "#base/httpStatus"
+import { ConnectionClosed, type TransportError } from "effect-mcp-client/jsonrpc/RpcError"
 import * as Body from "./body.js"
-import type { Link, Refusal } from "./context.js"
+import type { HttpContext, Refusal } from "./context.js"
 import { type Fields, isHeaderValue } from "./credentials.js"
 import type { Cursor } from "./events.js"
 import * as Failures from "./failures.js"
 import { readEvents, type Waiting } from "./reply.js"
-import type { WireError } from "./request.js"
+import type { RequestError } from "./request.js"
 
 const shortestWait = 250
 const longestWait = 30_000
@@ -28,50 +29,50 @@ const pause = (asked: number | undefined, fruitless: number): Effect.Effect<void
   )
 
 /** Whether the same request may do better later. 409 is a server that has not yet noticed the last stream end. */
-const mayMend = (error: WireError | Refusal): boolean =>
+const mayMend = (error: RequestError | Refusal): boolean =>
   error._tag === "HttpFailed"
-    ? error.status === 408 || error.status === 409 || Failures.isTransient(error.status)
+    ? error.status === 409 || isTransientStatus(error.status)
     : error._tag === "ConnectionFailed" || error._tag === "ConnectionClosed"
 
-const askedBy = (error: WireError | Refusal, cursor: Cursor): number | undefined =>
+const askedBy = (error: RequestError | Refusal, cursor: Cursor): number | undefined =>
   error._tag === "HttpFailed" && error.retryAfter ? Duration.toMillis(error.retryAfter) : cursor.retry
 
 /** Opens a stream of events from where the cursor stands. `hasSession` says whether a 404 would be about the session. */
 const open = (
-  link: Link,
+  context: HttpContext,
   session: Fields,
   { lastId }: Cursor,
   hasSession: boolean
-): Effect.Effect<Body.Response, WireError | Refusal> => {
+): Effect.Effect<Body.Response, RequestError | Refusal> => {
   const from = lastId !== undefined && isHeaderValue(lastId) ? { "last-event-id": lastId } : undefined
   const headers = { accept: "text/event-stream", ...session, ...from }
-  return Effect.flatMap(link.request({ method: "GET", url: link.url, headers }), (response) =>
+  return Effect.flatMap(context.request({ method: "GET", url: context.url, headers }), (response) =>
     Body.isOk(response) && Body.isEventStream(response)
       ? Effect.succeed(response)
-      : link.refused(response, undefined, hasSession && "mcp-session-id" in session)
+      : context.refused(response, undefined, hasSession && "mcp-session-id" in session)
   )
 }
 
 /** Passes on every message of a stream that belongs to no one call. */
 export const relay = (
-  link: Link,
+  context: HttpContext,
   response: Body.Response,
   cursor: Cursor,
   onEvent: (type: string, data: string) => void
 ): Effect.Effect<void, ConnectionClosed> => {
-  const push = link.events({ cursor, onEvent, onTooLarge: () => link.receive({ _tag: "TooLarge" }) })
+  const push = context.events({ cursor, onEvent, onTooLarge: () => context.receive({ _tag: "TooLarge" }) })
   const read = Body.pump(response, (bytes) => {
     push(bytes)
     return true
   })
-  return Effect.mapError(read, (error) => Failures.cut(link, error))
+  return Effect.mapError(read, (error) => Failures.disconnected(context, error))
 }
 
 /**
  * Keeps a listening stream open until the server declines to have one. `onAnswer` is called whenever an attempt has
  * been answered, either way.
  */
-export const listen = (link: Link, session: Fields, onAnswer: () => void): Effect.Effect<void> =>
+export const listen = (context: HttpContext, session: Fields, onAnswer: () => void): Effect.Effect<void> =>
   Effect.gen(function* () {
     const cursor: Cursor = {}
     let wasOpen = false
@@ -79,16 +80,16 @@ export const listen = (link: Link, session: Fields, onAnswer: () => void): Effec
     const onEvent = (type: string, data: string): void => {
       if (type !== "message") return
       fruitless = 0
-      link.receive(data)
+      context.receive(data)
     }
-    while (!link.hasEnded()) {
+    while (!context.hasEnded()) {
       // A server with no route for GET also says 404, so that means a lost session only once a stream has been open.
-      const attempt = yield* Effect.result(open(link, session, cursor, wasOpen))
+      const attempt = yield* Effect.result(open(context, session, cursor, wasOpen))
       onAnswer()
       if (Result.isSuccess(attempt)) {
         wasOpen = true
         const start = yield* Clock.currentTimeMillis
-        yield* Effect.ignore(relay(link, attempt.success, cursor, onEvent))
+        yield* Effect.ignore(relay(context, attempt.success, cursor, onEvent))
         if ((yield* Clock.currentTimeMillis) - start >= healthyMillis) fruitless = 0
       } else if (!mayMend(attempt.failure)) {
         if (!wasOpen || (attempt.failure._tag === "HttpFailed" && attempt.failure.status === 405)) return
@@ -101,7 +102,7 @@ export const listen = (link: Link, session: Fields, onAnswer: () => void): Effec
 
 /** Picks up a reply stream that ended early, as often as the server ends it. The call's deadline is the bound. */
 export const resume = (
-  link: Link,
+  context: HttpContext,
   session: Fields,
   waiting: Waiting,
   cursor: Cursor
@@ -114,9 +115,13 @@ export const resume = (
       yield* pause(asked, Math.min(fruitless++, 4))
       if (!waiting.isPending()) return
       const from = cursor.lastId
-      const attempt = yield* Effect.result(open(link, session, cursor, true))
+      const attempt = yield* Effect.result(open(context, session, cursor, true))
       if (Result.isSuccess(attempt)) {
-        yield* tolerateCut(readEvents(link, attempt.success, waiting, cursor))
+        yield* Effect.catchTag(
+          readEvents(context, attempt.success, waiting, cursor),
+          "ConnectionClosed",
+          () => Effect.void
+        )
         if (cursor.lastId !== from) fruitless = 0
         failures = 0
         asked = cursor.retry
@@ -126,10 +131,7 @@ export const resume = (
         const cause = attempt.failure
         const why = cause._tag === "HttpFailed" ? `HTTP ${cause.status}` : cause._tag
         const reason = `the stream ended before the reply, and could not be resumed (${why})`
-        return yield* new ConnectionClosed({ server: link.server, reason, mayHaveArrived: true, cause })
+        return yield* new ConnectionClosed({ server: context.server, reason, mayHaveArrived: true, cause })
       }
     }
   })
-
-const tolerateCut = (read: Effect.Effect<void, ConnectionClosed | FrameTooLarge>): Effect.Effect<void, FrameTooLarge> =>
-  Effect.catchTag(read, "ConnectionClosed", () => Effect.void)

@@ -1,16 +1,30 @@
 /** Puts an address, credentials and the `HttpClient` together as a transport. */
 import * as Effect from "#effect/Effect"
-import { HttpClient } from "#effect/http/HttpClient"
+import type { HttpClient } from "#effect/http/HttpClient"
 import type { Scope } from "#effect/Scope"
 import { Opaque } from "#base/opaque"
 import { mask } from "#base/text"
 import type { McpTransport } from "#protocol/transport"
 import type { ConnectionFailed } from "effect-mcp-client/jsonrpc/RpcError"
-import type { Options } from "../HttpTransport.js"
 import * as Address from "./address.js"
+import type { Auth } from "./Auth.js"
 import * as Connection from "./connection.js"
 import * as Credentials from "./credentials.js"
-import { restrain } from "./platform.js"
+import type { Headers } from "./credentials.js"
+import * as Exchange from "./exchange.js"
+
+/** `RH` and `RA` are the services that `headers` and `auth` need. */
+export interface Options<RH = never, RA = RH> {
+  /**
+   * Sent with every request, and only ever to the server's own origin. An Effect is run for each request, and if it
+   * fails, the request fails as `Unauthorized`. Default: none.
+   */
+  readonly headers?: Headers | Effect.Effect<Headers, unknown, RH> | undefined
+  /** A way to log in, from the `OAuth` module. Default: none, so a 401 fails as `Unauthorized`. */
+  readonly auth?: Auth<RA> | undefined
+  /** Pins Streamable HTTP or HTTP+SSE. Default: `"auto"`, which tries them in that order. */
+  readonly mode?: "auto" | "streamable" | "sse" | undefined
+}
 
 /** `secrets` are those in the URL that its shape does not give away, such as a key in its path. */
 export const make = <RH = never, RA = never>(
@@ -21,13 +35,13 @@ export const make = <RH = never, RA = never>(
   Effect.gen(function* () {
     const parsed = yield* Effect.fromResult(Address.parse(url))
     const address = { ...parsed, name: mask(parsed.name, secrets), secrets: [...parsed.secrets, ...secrets] }
-    const client = restrain(yield* HttpClient)
+    const send = yield* Exchange.sender
     const credentials = yield* Credentials.make(address, options.headers, options.auth)
-    const server = { url: address.url, client, credentials, mode: options.mode ?? "auto" }
+    const destination = { url: address.url, send, credentials }
     return {
       name: address.name,
       secrets: credentials.secrets,
-      open: (reader) => Connection.open(server, reader),
+      open: (reader) => Connection.open(destination, options.mode ?? "auto", reader),
       [Opaque]: { extension: credentials.authorizer?.extension }
     }
   })

@@ -1,6 +1,5 @@
 import * as Data from "#effect/Data"
-import * as Predicate from "#effect/Predicate"
-import { excerpt } from "#base/text"
+import { causesOf } from "#http/failures"
 
 /** A step of a login that went wrong. It reaches the caller as `Unauthorized`, with secrets masked. */
 export class Failure extends Data.TaggedError("Failure")<{
@@ -16,12 +15,9 @@ export class Failure extends Data.TaggedError("Failure")<{
 
 /** The message of an error and of the error at the root of it. */
 export const describe = (error: unknown): string => {
-  const messages: Array<string> = []
-  for (let next = error, depth = 0; next !== undefined && depth < 8; depth++) {
-    const message = Predicate.hasProperty(next, "message") ? next.message : next
-    if (typeof message === "string" && message !== "") messages.push(message)
-    next = Predicate.hasProperty(next, "cause") ? next.cause : undefined
-  }
+  const messages = [error, ...causesOf(error).map(({ message }) => message)].filter(
+    (text) => typeof text === "string" && text !== ""
+  )
   return [...new Set([...messages.slice(0, 1), ...messages.slice(-1)])].join(": ") || "no reason was given"
 }
 
@@ -30,6 +26,3 @@ export const blame =
   (what: string) =>
   (cause: unknown): Failure =>
     new Failure({ reason: `${what}: ${describe(cause)}`, cause })
-
-/** A URL as an error may show it: its query can hold a secret. */
-export const shown = (url: URL): string => excerpt(`${url.protocol}${url.host && `//${url.host}`}${url.pathname}`)

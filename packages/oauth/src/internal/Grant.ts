@@ -2,7 +2,7 @@
 import type * as Effect from "#effect/Effect"
 import type { Target } from "./discovery.js"
 import type { Failure } from "./Failure.js"
-import type { Wire } from "./http.js"
+import type { OAuthHttp } from "./http.js"
 import type { Client, Tokens } from "./Login.js"
 import type { Needs } from "./registration.js"
 import type { Parameters } from "./token.js"
@@ -10,7 +10,7 @@ import type { Parameters } from "./token.js"
 export interface Flow {
   /** The label of the MCP server. */
   readonly server: string
-  readonly wire: Wire
+  readonly http: OAuthHttp
   readonly target: Target
   readonly scopes: ReadonlyArray<string>
   /** The client to act as, which is registered now if need be. */
@@ -28,7 +28,7 @@ export interface Grant<R> {
    * Whether it takes a person. Only then are its tokens stored and refreshed. Any other grant is simply run again, so
    * that two identities that share a store never share a token.
    */
-  readonly personal: boolean
+  readonly isInteractive: boolean
   /** The MCP extension that defines it, if the core protocol does not. */
   readonly extension?: string | undefined
   readonly run: (flow: Flow) => Effect.Effect<Issued, Failure, R>

@@ -4,8 +4,8 @@
  */
 import * as Result from "#effect/Result"
 import { excerpt } from "#base/text"
-import { parseUrl } from "#http/address"
-import { Failure, shown } from "./Failure.js"
+import { parseUrl, showUrl } from "#base/url"
+import { Failure } from "./Failure.js"
 
 export type Reach = "public" | "private" | "link-local" | "loopback"
 
@@ -49,10 +49,10 @@ export const secure = (what: string, text: string): Result.Result<URL, Failure> 
   const url = parseUrl(text)
   const refuse = (why: string) => Result.fail(new Failure({ reason: `${what} ${why}` }))
   if (url === undefined) return refuse(`is not a URL: "${excerpt(text)}"`)
-  if (url.username !== "" || url.password !== "") return refuse(`holds a user name or password: ${shown(url)}`)
+  if (url.username !== "" || url.password !== "") return refuse(`holds a user name or password: ${showUrl(url)}`)
   return url.protocol === "https:" || (url.protocol === "http:" && reachOf(url) === "loopback")
     ? Result.succeed(url)
-    : refuse(`is ${shown(url)}, and only https, or http on loopback, is allowed`)
+    : refuse(`is ${showUrl(url)}, and only https, or http on loopback, is allowed`)
 }
 
 /** Judges a URL that the server at `source` named, in a header, a document or a redirect. */
@@ -67,7 +67,7 @@ export const makeGuard =
       (url) =>
         new Failure({
           reason:
-            `${source.host} gave ${what} as ${shown(url)}, a ${reachOf(url)} address. ` +
+            `${source.host} gave ${what} as ${showUrl(url)}, a ${reachOf(url)} address. ` +
             "If you trust it to, set `allowPrivateAddresses`"
         })
     )

@@ -10,15 +10,15 @@ import { type Challenge, type Need, needOf, parseChallenge } from "./challenge.j
 import { Failure } from "./Failure.js"
 import { dpopHeaders } from "./keys.js"
 import { isDue, type Login } from "./Login.js"
-import type { Setting } from "./session.js"
-import { type Keeper, makeKeeper } from "./tokenManager.js"
+import type { LoginContext } from "./loginSteps.js"
+import { makeTokenManager, type TokenManager } from "./tokenManager.js"
 
 type Remedy = "resend" | "renew" | "login" | "widen"
 
 /** The remedies for each need, in order. One request goes through each list once, which bounds its sends. */
-const remedies = (personal: boolean): Record<Need, Array<Remedy>> => ({
+const remedies = (isInteractive: boolean): Record<Need, Array<Remedy>> => ({
   nonce: ["resend", "resend", "resend"],
-  token: personal ? ["renew", "login"] : ["login"],
+  token: isInteractive ? ["renew", "login"] : ["login"],
   scope: ["widen", "widen"]
 })
 
@@ -31,14 +31,14 @@ const givenUp: Record<Need, string> = {
   scope: "the server still wants more scopes after they were asked for. The account or client may not be allowed them"
 }
 
-const giveUp = ({ wire }: Setting, need: Need, { description, errors, scopes }: Challenge): Failure => {
+const giveUp = ({ http }: LoginContext, need: Need, { description, errors, scopes }: Challenge): Failure => {
   const said = [errors[0], description, need === "scope" && scopes.join(" ")].filter(Boolean).join(": ")
-  return new Failure({ reason: givenUp[need] + (said && `. It said: ${wire.quote(said)}`) })
+  return new Failure({ reason: givenUp[need] + (said && `. It said: ${http.safeExcerpt(said)}`) })
 }
 
 /** Applies the next remedies until one takes effect. */
 const mend = <E, R>(
-  keeper: Keeper,
+  tokens: TokenManager,
   left: Array<Remedy>,
   used: Login | undefined,
   challenge: Challenge,
@@ -47,34 +47,34 @@ const mend = <E, R>(
   Effect.gen(function* () {
     for (let remedy = left.shift(); remedy !== undefined; remedy = left.shift()) {
       if (remedy === "resend") return true
-      yield* remedy === "renew" ? keeper.renew(used, challenge) : keeper[remedy](used, challenge, attempt)
-      if (keeper.hasReplaced(used)) return true
+      yield* remedy === "renew" ? tokens.renew(used, challenge) : tokens[remedy](used, challenge, attempt)
+      if (tokens.hasReplaced(used)) return true
     }
     return false
   })
 
-export const makeAuthorizer = (setting: Setting): Effect.Effect<Authorizer, never, Scope.Scope> =>
-  Effect.map(makeKeeper(setting), (keeper) => {
-    const { grant, server, wire } = setting
+export const makeAuthorizer = (context: LoginContext): Effect.Effect<Authorizer, never, Scope.Scope> =>
+  Effect.map(makeTokenManager(context), (tokens) => {
+    const { grant, server, http } = context
     let nonce: string | undefined
 
     const unauthorized = (failure: Failure, response?: HttpClientResponse.HttpClientResponse) => {
       const challenge = response?.headers["www-authenticate"]
       return new Unauthorized({
         server: server.name,
-        reason: mask(failure.reason, wire.secrets()),
+        reason: mask(failure.reason, http.secrets()),
         status: response?.status,
-        challenge: challenge && excerpt(mask(challenge, wire.secrets()), 2000),
+        challenge: challenge && excerpt(mask(challenge, http.secrets()), 2000),
         cause: failure.cause
       })
     }
 
     const present = <E, R>(attempt: Attempt<E, R>) =>
       Effect.gen(function* () {
-        let login = yield* keeper.current
-        if (login !== undefined && isDue(login, yield* Clock.currentTimeMillis)) login = yield* keeper.renewEarly(login)
+        let login = yield* tokens.current
+        if (login !== undefined && isDue(login, yield* Clock.currentTimeMillis)) login = yield* tokens.renewEarly(login)
         if (login === undefined) return { login, headers: {} }
-        const token = wire.reveal(login.accessToken)
+        const token = http.reveal(login.accessToken)
         return login.tokenType === "DPoP" && login.dpopKey !== undefined
           ? { login, headers: yield* dpopHeaders(token, login.dpopKey, attempt, nonce) }
           : { login, headers: { authorization: `Bearer ${token}` } }
@@ -83,7 +83,7 @@ export const makeAuthorizer = (setting: Setting): Effect.Effect<Authorizer, neve
     const authorize = <E, R>(attempt: Attempt<E, R>) =>
       Effect.gen(function* () {
         if (attempt.url.origin !== server.url.origin) return yield* attempt.send({})
-        const left = remedies(grant.personal)
+        const left = remedies(grant.isInteractive)
         for (let overtaken = 0; ;) {
           const { headers, login } = yield* present(attempt)
           const response = yield* attempt.send(headers)
@@ -92,13 +92,13 @@ export const makeAuthorizer = (setting: Setting): Effect.Effect<Authorizer, neve
           const challenge = parseChallenge(response.headers["www-authenticate"])
           const need = needOf(response.status, challenge, login !== undefined)
           if (need === undefined) return response
-          if (keeper.hasReplaced(login) && overtaken++ < maxOvertaken) continue
-          yield* mend(keeper, left[need], login, challenge, attempt).pipe(
-            Effect.filterOrFail(Boolean, () => giveUp(setting, need, challenge)),
+          if (tokens.hasReplaced(login) && overtaken++ < maxOvertaken) continue
+          yield* mend(tokens, left[need], login, challenge, attempt).pipe(
+            Effect.filterOrFail(Boolean, () => giveUp(context, need, challenge)),
             Effect.mapError((failure) => unauthorized(failure, response))
           )
         }
       })
 
-    return { authorize, secrets: wire.secrets }
+    return { authorize, secrets: http.secrets }
   })

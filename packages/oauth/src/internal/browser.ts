@@ -6,13 +6,13 @@ import * as Process from "#major/process"
 
 export type Opener = readonly [program: string, ...args: ReadonlyArray<string>]
 
-interface Host {
+interface NodeProcess {
   readonly platform?: string
   readonly env?: Readonly<Record<string, string | undefined>>
 }
 
-/** The program that opens a URL on a host, or none where there is no screen. */
-export const openerFor = ({ env = {}, platform }: Host): Opener | undefined => {
+/** The program that opens a URL on a system, or none where there is no screen. */
+export const openerFor = ({ env = {}, platform }: NodeProcess): Opener | undefined => {
   if (platform === "darwin") return ["open"]
   if (platform === "win32") return ["rundll32", "url.dll,FileProtocolHandler"]
   if (!(env["DISPLAY"] || env["WAYLAND_DISPLAY"] || env["BROWSER"] || env["WSL_DISTRO_NAME"])) return undefined
@@ -21,7 +21,7 @@ export const openerFor = ({ env = {}, platform }: Host): Opener | undefined => {
 }
 
 export const systemOpener = (): Opener | undefined => {
-  const runtime: { readonly process?: Host; readonly URL: unknown } = globalThis
+  const runtime: { readonly process?: NodeProcess; readonly URL: unknown } = globalThis
   return openerFor(runtime.process ?? {})
 }
 

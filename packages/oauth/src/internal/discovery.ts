@@ -2,12 +2,13 @@
 import * as Effect from "#effect/Effect"
 import * as Result from "#effect/Result"
 import type { JsonObject } from "#base/json"
-import { isWithin, parseUrl } from "#http/address"
-import type { Options } from "../OAuth.js"
+import { isWithin, parseUrl, showUrl } from "#base/url"
+import { isOk } from "#http/body"
 import { secure } from "./address.js"
 import type { Challenge } from "./challenge.js"
-import { Failure, shown } from "./Failure.js"
-import { isOk, isTransient, type Wire } from "./http.js"
+import { Failure } from "./Failure.js"
+import { isOutage, type OAuthHttp } from "./http.js"
+import type { Options } from "./options.js"
 
 export interface Issuer {
   /** Its identifier, exactly as it spells it. */
@@ -73,14 +74,14 @@ export const isSameIssuer = (a: string, b: string): boolean => names(a, b) || na
 
 /** The first of some URLs to give a JSON object with a certain member. An outage is never taken for absence. */
 const firstDocument = (
-  wire: Wire,
+  http: OAuthHttp,
   urls: ReadonlyArray<URL>,
   member: string
 ): Effect.Effect<Document | undefined, Failure> =>
   Effect.gen(function* () {
     let outage: Failure | undefined
     for (const url of urls) {
-      const result = yield* Effect.result(wire.send({ url, headers: { accept: "application/json" } }))
+      const result = yield* Effect.result(http.send({ url, headers: { accept: "application/json" } }))
       if (Result.isFailure(result)) {
         if (result.failure.transient !== true) return yield* result.failure
         outage ??= result.failure
@@ -88,9 +89,9 @@ const firstDocument = (
       }
       const reply = result.success
       if (isOk(reply) && reply.json?.[member] !== undefined) return { url: reply.url, json: reply.json }
-      if (isTransient(reply)) {
+      if (isOutage(reply)) {
         outage ??= new Failure({
-          reason: `${shown(url)} answered HTTP ${reply.status}. Try again later`,
+          reason: `${showUrl(url)} answered HTTP ${reply.status}. Try again later`,
           transient: true
         })
       }
@@ -98,48 +99,50 @@ const firstDocument = (
     return outage === undefined ? undefined : yield* outage
   })
 
-const issuerOf = (wire: Wire, id: string, { json, url }: Document): Issuer => ({
+const issuerOf = (http: OAuthHttp, id: string, { json, url }: Document): Issuer => ({
   id,
   metadata: json,
   endpoint: (name) => {
     const text = json[`${name}_endpoint`]
     return typeof text === "string"
-      ? wire.guard(`the ${name}_endpoint`, text, url)
-      : Result.fail(new Failure({ reason: `the authorization server ${wire.quote(id)} has no ${name}_endpoint` }))
+      ? http.guard(`the ${name}_endpoint`, text, url)
+      : Result.fail(new Failure({ reason: `the authorization server ${http.safeExcerpt(id)} has no ${name}_endpoint` }))
   }
 })
 
 /** Reads the metadata of the issuer of this name, and refuses metadata that speaks for another. */
 const findIssuer = (
-  wire: Wire,
+  http: OAuthHttp,
   name: string,
   url: URL,
   options: { readonly accepts: (name: string, issuer: string) => boolean; readonly orElse?: JsonObject | undefined }
 ): Effect.Effect<Issuer, Failure> =>
   Effect.gen(function* () {
     const urls = issuerMetadataUrls(url)
-    const document = yield* firstDocument(wire, urls, "token_endpoint")
+    const document = yield* firstDocument(http, urls, "token_endpoint")
     if (document === undefined) {
-      if (options.orElse !== undefined) return issuerOf(wire, name, { url, json: options.orElse })
-      return yield* new Failure({ reason: `found no authorization server metadata at ${urls.map(shown).join(" or ")}` })
+      if (options.orElse !== undefined) return issuerOf(http, name, { url, json: options.orElse })
+      return yield* new Failure({
+        reason: `found no authorization server metadata at ${urls.map(showUrl).join(" or ")}`
+      })
     }
     const id = document.json["issuer"]
-    if (typeof id === "string" && options.accepts(name, id)) return issuerOf(wire, id, document)
-    const other = typeof id === "string" ? `the issuer "${wire.quote(id)}"` : "no issuer"
+    if (typeof id === "string" && options.accepts(name, id)) return issuerOf(http, id, document)
+    const other = typeof id === "string" ? `the issuer "${http.safeExcerpt(id)}"` : "no issuer"
     return yield* new Failure({
-      reason: `the metadata at ${shown(document.url)} names ${other} where "${wire.quote(name)}" was expected, so it was not used`
+      reason: `the metadata at ${showUrl(document.url)} names ${other} where "${http.safeExcerpt(name)}" was expected, so it was not used`
     })
   })
 
 /** An issuer that the user named, which may therefore be at a private address. */
-export const findTrustedIssuer = (wire: Wire, name: string): Effect.Effect<Issuer, Failure> =>
+export const findTrustedIssuer = (http: OAuthHttp, name: string): Effect.Effect<Issuer, Failure> =>
   Effect.flatMap(Effect.fromResult(secure("`issuer`", name)), (url) =>
-    findIssuer(wire, name, url, { accepts: isSameIssuer })
+    findIssuer(http, name, url, { accepts: isSameIssuer })
   )
 
 /** Revision 2025-03-26 has no resource metadata: the server's origin is the issuer, with default endpoints. */
-const findLegacyIssuer = (wire: Wire, server: URL): Effect.Effect<Issuer, Failure> =>
-  findIssuer(wire, server.origin, new URL(server.origin), {
+const findLegacyIssuer = (http: OAuthHttp, server: URL): Effect.Effect<Issuer, Failure> =>
+  findIssuer(http, server.origin, new URL(server.origin), {
     accepts: isSameIssuer,
     orElse: {
       authorization_endpoint: `${server.origin}/authorize`,
@@ -149,62 +152,67 @@ const findLegacyIssuer = (wire: Wire, server: URL): Effect.Effect<Issuer, Failur
     }
   })
 
-const findResource = (wire: Wire, server: URL, named: string | undefined) =>
+const findResource = (http: OAuthHttp, server: URL, named: string | undefined) =>
   Effect.gen(function* () {
-    if (named === undefined) return yield* firstDocument(wire, resourceMetadataUrls(server), "resource")
+    if (named === undefined) return yield* firstDocument(http, resourceMetadataUrls(server), "resource")
     const given = parseUrl(named, server)
     const url =
       given && isWithin(given, server)
         ? given
-        : yield* Effect.fromResult(wire.guard("its resource_metadata", given?.href ?? named, server))
+        : yield* Effect.fromResult(http.guard("its resource_metadata", given?.href ?? named, server))
     const others = resourceMetadataUrls(server).filter((other) => other.href !== url.href)
-    const document = yield* firstDocument(wire, [url, ...others], "resource")
-    return document ?? (yield* new Failure({ reason: `found no resource metadata at ${shown(url)}` }))
+    const document = yield* firstDocument(http, [url, ...others], "resource")
+    return document ?? (yield* new Failure({ reason: `found no resource metadata at ${showUrl(url)}` }))
   })
 
-const chooseIssuer = (wire: Wire, { json, url }: Document, pinned: string | undefined, previous: string | undefined) =>
+const chooseIssuer = (
+  http: OAuthHttp,
+  { json, url }: Document,
+  pinned: string | undefined,
+  previous: string | undefined
+) =>
   Effect.gen(function* () {
     const listed = strings(json["authorization_servers"]) ?? []
     const find = (id: string | undefined) => listed.find((name) => id !== undefined && isSameIssuer(name, id))
     if (pinned !== undefined) {
-      if (listed.length === 0 || find(pinned) !== undefined) return yield* findTrustedIssuer(wire, pinned)
+      if (listed.length === 0 || find(pinned) !== undefined) return yield* findTrustedIssuer(http, pinned)
       return yield* new Failure({
-        reason: `the server takes tokens from ${wire.quote(listed.join(", "))}, but \`issuer\` is ${pinned}`
+        reason: `the server takes tokens from ${http.safeExcerpt(listed.join(", "))}, but \`issuer\` is ${pinned}`
       })
     }
     const name = find(previous) ?? listed[0]
     if (name === undefined) {
-      return yield* new Failure({ reason: `${shown(url)} lists no authorization server. Name one with \`issuer\`` })
+      return yield* new Failure({ reason: `${showUrl(url)} lists no authorization server. Name one with \`issuer\`` })
     }
-    return yield* findIssuer(wire, name, yield* Effect.fromResult(wire.guard("its authorization server", name, url)), {
+    return yield* findIssuer(http, name, yield* Effect.fromResult(http.guard("its authorization server", name, url)), {
       accepts: names
     })
   })
 
 /** Of several authorization servers, `previous` is preferred, so that a login that exists stays in use. */
 export const discover = (
-  wire: Wire,
+  http: OAuthHttp,
   server: URL,
   options: Options,
   challenge: Challenge,
   previous: string | undefined
 ): Effect.Effect<Target, Failure> =>
   Effect.gen(function* () {
-    const document = yield* findResource(wire, server, challenge.resourceMetadata)
+    const document = yield* findResource(http, server, challenge.resourceMetadata)
     const published = document?.json["resource"] ?? server.origin + server.pathname.replace(/^\/$/, "")
     const resource = typeof published === "string" ? published : ""
     if (typeof options.resource !== "string" && !covers(resource, server)) {
       return yield* new Failure({
         reason:
-          `the server's metadata is for the resource "${wire.quote(resource)}", not for ${shown(server)}. ` +
+          `the server's metadata is for the resource "${http.safeExcerpt(resource)}", not for ${showUrl(server)}. ` +
           "Connect to that URL, or set `resource` if the two are the same server"
       })
     }
     const issuer = yield* document !== undefined
-      ? chooseIssuer(wire, document, options.issuer, previous)
+      ? chooseIssuer(http, document, options.issuer, previous)
       : options.issuer !== undefined
-        ? findTrustedIssuer(wire, options.issuer)
-        : findLegacyIssuer(wire, server)
+        ? findTrustedIssuer(http, options.issuer)
+        : findLegacyIssuer(http, server)
     return {
       issuer,
       resource: options.resource === false ? undefined : (options.resource ?? resource),

@@ -4,16 +4,17 @@ import * as Duration from "#effect/Duration"
 import * as Effect from "#effect/Effect"
 import * as Result from "#effect/Result"
 import { printable } from "#base/text"
-import { parseUrl } from "#http/address"
-import type { DeviceCodeOptions, DevicePrompt, PersonalOptions } from "../OAuth.js"
+import { parseUrl } from "#base/url"
+import { isOk } from "#http/body"
 import { OAuthLogin } from "../OAuthLogin.js"
 import { secure } from "./address.js"
 import { strings } from "./discovery.js"
 import { blame, describe, Failure } from "./Failure.js"
 import type { Flow, Grant, Issued } from "./Grant.js"
-import { isOk, refusal } from "./http.js"
+import { refusal } from "./http.js"
 import { compose, withLibrary } from "./library.js"
 import type { Client } from "./Login.js"
+import type { DeviceCodeOptions, DevicePrompt, PersonalOptions } from "./options.js"
 import { authenticate } from "./registration.js"
 import { form, hintFor, seconds } from "./token.js"
 
@@ -32,22 +33,22 @@ const withinLoginTimeout = <A, R>(wait: Effect.Effect<A, Failure, R>, options: P
 }
 
 /** The code in a callback. Its `iss` and `state` are checked first, so an error from anyone else is never shown. */
-const codeOf = ({ target: { issuer }, wire }: Flow, client: Client, callback: string, state: string) =>
+const codeOf = ({ target: { issuer }, http }: Flow, client: Client, callback: string, state: string) =>
   withLibrary("read the callback", (oauth): Result.Result<string, Failure> => {
     const refuse = (why: string) => Result.fail(new Failure({ reason: `the login's callback was refused: ${why}` }))
     const parameters = parseUrl(callback, new URL("http://localhost"))?.searchParams ?? new URLSearchParams()
     const iss = parameters.get("iss")
     if (iss !== null && iss !== issuer.id) {
-      return refuse(`its iss is "${wire.quote(iss)}", and the login began at "${wire.quote(issuer.id)}"`)
+      return refuse(`its iss is "${http.safeExcerpt(iss)}", and the login began at "${http.safeExcerpt(issuer.id)}"`)
     }
     const promised = issuer.metadata["authorization_response_iss_parameter_supported"] === true
     try {
       const server = { issuer: issuer.id, authorization_response_iss_parameter_supported: promised }
       const code = oauth.validateAuthResponse(server, { client_id: client.id }, parameters, state).get("code")
-      return code ? Result.succeed(wire.reveal(code)) : refuse("it holds no code")
+      return code ? Result.succeed(http.reveal(code)) : refuse("it holds no code")
     } catch (error) {
       if (!(error instanceof oauth.AuthorizationResponseError)) return refuse(describe(error))
-      const said = wire.quote([error.error, error.error_description].filter(Boolean).join(": "))
+      const said = http.safeExcerpt([error.error, error.error_description].filter(Boolean).join(": "))
       const reason = [`the login was refused (${said})`, hintFor(error.error)].filter(Boolean).join(". ")
       return Result.fail(new Failure({ reason }))
     }
@@ -59,14 +60,14 @@ const makeSecrets = withLibrary("make a PKCE challenge", async (oauth) => {
 })
 
 export const authorizationCode = (options: PersonalOptions): Grant<OAuthLogin> => ({
-  personal: true,
+  isInteractive: true,
   run: (flow) =>
     Effect.gen(function* () {
       const { issuer, resource } = flow.target
       const url = yield* Effect.fromResult(issuer.endpoint("authorization"))
       if (strings(issuer.metadata["code_challenge_methods_supported"])?.includes("S256") !== true) {
         return yield* new Failure({
-          reason: `the authorization server ${flow.wire.quote(issuer.id)} does not list PKCE with S256, which MCP requires`
+          reason: `the authorization server ${flow.http.safeExcerpt(issuer.id)} does not list PKCE with S256, which MCP requires`
         })
       }
       const login = yield* OAuthLogin
@@ -92,7 +93,7 @@ export const authorizationCode = (options: PersonalOptions): Grant<OAuthLogin> =
       const callback = yield* withinLoginTimeout(visiting, options)
       return yield* flow.redeem(client, "authorization_code", {
         code: yield* codeOf(flow, client, callback.toString(), state),
-        code_verifier: flow.wire.reveal(verifier),
+        code_verifier: flow.http.reveal(verifier),
         redirect_uri: redirectUri
       })
     }).pipe(Effect.scoped)
@@ -111,14 +112,14 @@ const poll = (redeem: Effect.Effect<Issued, Failure>, interval: number): Effect.
   })
 
 export const deviceCode = <E, R>(options: DeviceCodeOptions<E, R>): Grant<R> => ({
-  personal: true,
+  isInteractive: true,
   run: (flow) =>
     Effect.gen(function* () {
-      const { server, target, wire } = flow
+      const { server, target, http } = flow
       const endpoint = yield* Effect.fromResult(target.issuer.endpoint("device_authorization"))
       const scopes = scopesOf(flow, options)
       const client = yield* flow.identify({ grantType: deviceGrant, scopes })
-      const auth = yield* authenticate(wire, client, options)
+      const auth = yield* authenticate(http, client, options)
       const reply = yield* compose("write the device request", (oauth, fetching) =>
         oauth.deviceAuthorizationRequest(
           { issuer: target.issuer.id, device_authorization_endpoint: endpoint.href },
@@ -127,14 +128,14 @@ export const deviceCode = <E, R>(options: DeviceCodeOptions<E, R>): Grant<R> => 
           form({ ...options.parameters, scope: scopes.join(" "), resource: target.resource }),
           fetching
         )
-      ).pipe(Effect.flatMap(wire.send))
+      ).pipe(Effect.flatMap(http.send))
       const { device_code, expires_in, interval, user_code: userCode, ...uris } = reply.json ?? {}
-      const code = typeof device_code === "string" ? wire.reveal(device_code) : undefined
+      const code = typeof device_code === "string" ? http.reveal(device_code) : undefined
       const uri = uris["verification_uri_complete"] ?? uris["verification_uri"]
       if (!isOk(reply) || code === undefined || typeof userCode !== "string" || typeof uri !== "string") {
-        return yield* refusal(wire, "to issue a device code", reply, hintFor)
+        return yield* refusal(http, "to issue a device code", reply, hintFor)
       }
-      const url = yield* Effect.fromResult(wire.guard("the verification_uri", uri, endpoint))
+      const url = yield* Effect.fromResult(http.guard("the verification_uri", uri, endpoint))
       const expiresIn = Duration.seconds(seconds(expires_in) ?? 600)
       const prompt: Effect.Effect<void, E, R> = (options.onCode ?? print)({ server, url, userCode, expiresIn })
       const approval = poll(

@@ -5,7 +5,7 @@
 import * as Effect from "#effect/Effect"
 import type * as OAuth4WebApi from "oauth4webapi"
 import { describe, Failure } from "./Failure.js"
-import type { Request } from "./http.js"
+import type { OAuthRequest } from "./http.js"
 
 export type Library = typeof OAuth4WebApi
 
@@ -22,11 +22,11 @@ type Fetching = OAuth4WebApi.HttpRequestOptions<string, OAuth4WebApi.ProtectedRe
 export const compose = (
   what: string,
   write: (oauth: Library, options: Fetching) => Promise<Response>
-): Effect.Effect<Request, Failure> =>
+): Effect.Effect<OAuthRequest, Failure> =>
   withLibrary(
     what,
     (oauth) =>
-      new Promise<Request>((resolve, reject) => {
+      new Promise<OAuthRequest>((resolve, reject) => {
         write(oauth, {
           // Every URL has passed a check of our own, which lets http through on loopback.
           [oauth.allowInsecureRequests]: true,

@@ -12,13 +12,13 @@ import * as Scope from "#effect/Scope"
 import * as Semaphore from "#effect/Semaphore"
 import * as Deferred from "#major/deferred"
 import { tcpAddressOf } from "#major/httpServer"
-import * as Process from "#major/process"
+import type * as Process from "#major/process"
 import { within } from "#base/grace"
 import { printable } from "#base/text"
-import { parseUrl } from "#http/address"
-import type { LoopbackOptions, Service, Session } from "../OAuthLogin.js"
+import { parseUrl } from "#base/url"
 import { reachOf } from "./address.js"
 import { open, systemOpener } from "./browser.js"
+import type { LoopbackOptions, Service, Session } from "./visit.js"
 
 /** The pages say nothing that came with the request. */
 const page = (status: number, text: string) =>

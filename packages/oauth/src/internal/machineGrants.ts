@@ -1,5 +1,8 @@
 /** The grants that need no person. Each makes one request for a token, and a refusal is final. */
 import * as Effect from "#effect/Effect"
+import { findTrustedIssuer } from "./discovery.js"
+import { blame, type Failure } from "./Failure.js"
+import type { Flow, Grant } from "./Grant.js"
 import type {
   ClientCredentialsOptions,
   IdentityProvider,
@@ -7,19 +10,16 @@ import type {
   Options,
   TokenExchangeOptions,
   TokenSource
-} from "../OAuth.js"
-import { findTrustedIssuer } from "./discovery.js"
-import { blame, type Failure } from "./Failure.js"
-import type { Flow, Grant } from "./Grant.js"
+} from "./options.js"
 import { configured } from "./registration.js"
 import { exchange, type Parameters } from "./token.js"
 
-const unattended = <R>(
+const machineGrant = <R>(
   options: Options,
   grantType: string,
   parameters: (flow: Flow) => Effect.Effect<Parameters, Failure, R>
 ): Grant<R> => ({
-  personal: false,
+  isInteractive: false,
   run: (flow) =>
     Effect.gen(function* () {
       const client = yield* flow.identify({ grantType, scopes: flow.scopes })
@@ -28,44 +28,44 @@ const unattended = <R>(
     })
 })
 
-const read = <E, R>({ target, wire }: Flow, option: string, source: TokenSource<E, R>) =>
+const read = <E, R>({ target, http }: Flow, option: string, source: TokenSource<E, R>) =>
   typeof source === "function"
     ? Effect.mapBoth(source({ issuer: target.issuer.id, resource: target.resource }), {
         onFailure: blame(`\`${option}\` failed`),
-        onSuccess: wire.reveal
+        onSuccess: http.reveal
       })
-    : Effect.succeed(wire.reveal(source))
+    : Effect.succeed(http.reveal(source))
 
 export const clientCredentials = (options: ClientCredentialsOptions): Grant<never> => ({
-  ...unattended(options, "client_credentials", () => Effect.succeed({})),
+  ...machineGrant(options, "client_credentials", () => Effect.succeed({})),
   extension: "io.modelcontextprotocol/oauth-client-credentials"
 })
 
 const jwtBearerGrant = "urn:ietf:params:oauth:grant-type:jwt-bearer"
 
 export const jwtBearer = <E, R>(options: JwtBearerOptions<E, R>): Grant<R> =>
-  unattended(options, jwtBearerGrant, (flow) =>
+  machineGrant(options, jwtBearerGrant, (flow) =>
     Effect.map(read(flow, "assertion", options.assertion), (assertion) => ({ assertion }))
   )
 
-const partyAt = ({ wire }: Flow, provider: IdentityProvider) =>
+const partyAt = ({ http }: Flow, provider: IdentityProvider) =>
   Effect.gen(function* () {
     const { clientId, issuer: name, tokenEndpoint } = provider
     if (tokenEndpoint !== undefined) {
       return { issuer: name, tokenEndpoint, client: configured(clientId, provider, undefined) }
     }
-    const issuer = yield* findTrustedIssuer(wire, name)
+    const issuer = yield* findTrustedIssuer(http, name)
     const url = yield* Effect.fromResult(issuer.endpoint("token"))
     return { issuer: issuer.id, tokenEndpoint: url.href, client: configured(clientId, provider, issuer) }
   })
 
 /** The identity provider swaps an ID token for an ID-JAG (RFC 8693), which is then redeemed as a JWT bearer grant. */
 export const tokenExchange = <E, R>(options: TokenExchangeOptions<E, R>): Grant<R> => ({
-  ...unattended(options, jwtBearerGrant, (flow) =>
+  ...machineGrant(options, jwtBearerGrant, (flow) =>
     Effect.gen(function* () {
       const provider = options.identityProvider
       const party = yield* partyAt(flow, provider)
-      const grant = yield* exchange(flow.wire, provider, party, "urn:ietf:params:oauth:grant-type:token-exchange", {
+      const grant = yield* exchange(flow.http, provider, party, "urn:ietf:params:oauth:grant-type:token-exchange", {
         requested_token_type: "urn:ietf:params:oauth:token-type:id-jag",
         subject_token_type: "urn:ietf:params:oauth:token-type:id_token",
         subject_token: yield* read(flow, "idToken", options.idToken),

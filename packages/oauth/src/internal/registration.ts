@@ -3,16 +3,17 @@ import * as Clock from "#effect/Clock"
 import * as Effect from "#effect/Effect"
 import * as Base64 from "#effect/encoding/Base64"
 import * as Redacted from "#effect/Redacted"
-import { parseUrl } from "#http/address"
+import { parseUrl } from "#base/url"
+import { isOk } from "#http/body"
 import type * as OAuth4WebApi from "oauth4webapi"
-import type { ClientOptions, PersonalOptions } from "../OAuth.js"
 import { reachOf } from "./address.js"
 import { type Issuer, strings } from "./discovery.js"
 import { Failure } from "./Failure.js"
-import { isOk, refusal, type Wire } from "./http.js"
+import { type OAuthHttp, refusal } from "./http.js"
 import { importPem } from "./keys.js"
 import { withLibrary } from "./library.js"
 import type { AuthMethod, Client } from "./Login.js"
+import type { ClientOptions, PersonalOptions } from "./options.js"
 
 const secretMethods = ["client_secret_basic", "client_secret_post", "none"] as const
 
@@ -59,13 +60,13 @@ const applicationType = (redirectUri: string | undefined): "web" | "native" => {
 
 /** Dynamic registration (RFC 7591). */
 export const register = (
-  wire: Wire,
+  http: OAuthHttp,
   issuer: Issuer,
   options: PersonalOptions,
   { grantType, redirectUri, scopes }: Needs
 ): Effect.Effect<Client, Failure> =>
   Effect.gen(function* () {
-    const advice = preRegister(wire.quote(issuer.id), redirectUri)
+    const advice = preRegister(http.safeExcerpt(issuer.id), redirectUri)
     if (issuer.metadata["registration_endpoint"] === undefined) {
       return yield* new Failure({ reason: `the authorization server does not let clients register. ${advice}` })
     }
@@ -84,15 +85,15 @@ export const register = (
       scope: declared?.join(" "),
       ...options.clientMetadata
     }
-    const reply = yield* wire.send({
+    const reply = yield* http.send({
       url: yield* Effect.fromResult(issuer.endpoint("registration")),
       headers: { accept: "application/json", "content-type": "application/json" },
       body: JSON.stringify(metadata)
     })
     const { client_id: id, client_secret, client_secret_expires_at: expiry, ...rest } = reply.json ?? {}
-    const secret = typeof client_secret === "string" ? wire.reveal(client_secret) : undefined
+    const secret = typeof client_secret === "string" ? http.reveal(client_secret) : undefined
     if (!isOk(reply) || typeof id !== "string")
-      return yield* refusal(wire, "to register the client", reply, () => advice)
+      return yield* refusal(http, "to register the client", reply, () => advice)
     const assigned = secretMethods.find((method) => method === rest["token_endpoint_auth_method"])
     const expiresAt = typeof expiry === "number" && expiry > 0 && expiry < 1e12 ? expiry * 1000 : undefined
     return {
@@ -124,17 +125,17 @@ export const documented = (issuer: Issuer, options: PersonalOptions): Effect.Eff
  * The library's own Basic also escapes `-`, `_` and `.`, which servers that do not decode the header then reject.
  * Leaving those as they are is right for both kinds of server.
  */
-const basic = (wire: Wire, id: string, secret: string): OAuth4WebApi.ClientAuth => {
+const basic = (http: OAuthHttp, id: string, secret: string): OAuth4WebApi.ClientAuth => {
   const encode = (text: string) => new URLSearchParams({ s: text }).toString().slice(2).replaceAll("%7E", "~")
-  const credentials = wire.reveal(Base64.encode(`${encode(id)}:${encode(secret)}`))
+  const credentials = http.reveal(Base64.encode(`${encode(id)}:${encode(secret)}`))
   return (_issuer, _client, _body, headers) => headers.set("authorization", `Basic ${credentials}`)
 }
 
-const signed = (wire: Wire, privateKey: NonNullable<ClientOptions["privateKey"]>, options: ClientOptions) =>
+const signed = (http: OAuthHttp, privateKey: NonNullable<ClientOptions["privateKey"]>, options: ClientOptions) =>
   Effect.gen(function* () {
     const key =
       typeof privateKey === "string" || Redacted.isRedacted(privateKey)
-        ? yield* importPem(wire.reveal(privateKey), options.algorithm)
+        ? yield* importPem(http.reveal(privateKey), options.algorithm)
         : privateKey
     const now = Math.floor((yield* Clock.currentTimeMillis) / 1000)
     return yield* withLibrary("use `privateKey`", (oauth): OAuth4WebApi.ClientAuth => {
@@ -143,27 +144,30 @@ const signed = (wire: Wire, privateKey: NonNullable<ClientOptions["privateKey"]>
       })
       return async (issuer, client, body, headers) => {
         await sign(issuer, client, body, headers)
-        wire.reveal(body.get("client_assertion") ?? "")
+        http.reveal(body.get("client_assertion") ?? "")
       }
     })
   })
 
 /** How the client signs one request to the issuer. The options' secret serves only the client that they name. */
 export const authenticate = (
-  wire: Wire,
+  http: OAuthHttp,
   client: Client,
   options: ClientOptions
 ): Effect.Effect<OAuth4WebApi.ClientAuth, Failure> => {
   if (client.authMethod === "none") return withLibrary("name the client", (oauth) => oauth.None())
   const missing = (option: string) =>
-    new Failure({ reason: `the client "${wire.quote(client.id)}" needs its \`${option}\``, code: "invalid_client" })
+    new Failure({
+      reason: `the client "${http.safeExcerpt(client.id)}" needs its \`${option}\``,
+      code: "invalid_client"
+    })
   if (client.authMethod === "private_key_jwt") {
-    return options.privateKey === undefined ? missing("privateKey") : signed(wire, options.privateKey, options)
+    return options.privateKey === undefined ? missing("privateKey") : signed(http, options.privateKey, options)
   }
   const secret = client.source === "options" ? options.clientSecret : client.secret
   if (secret === undefined) return missing("clientSecret")
-  const text = wire.reveal(secret)
+  const text = http.reveal(secret)
   return client.authMethod === "client_secret_basic"
-    ? Effect.succeed(basic(wire, client.id, text))
+    ? Effect.succeed(basic(http, client.id, text))
     : withLibrary("use `clientSecret`", (oauth) => oauth.ClientSecretPost(text))
 }

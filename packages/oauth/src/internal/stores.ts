@@ -5,10 +5,23 @@ import * as Path from "#effect/Path"
 import * as KeyValueStore from "#effect/persistence/KeyValueStore"
 import * as Semaphore from "#effect/Semaphore"
 import { getText } from "#major/keyValueStore"
-import type { Service } from "../OAuthStore.js"
 import { lock, when } from "./lockFile.js"
 import { isSameIssue, type Login } from "./Login.js"
 import { find, OAuthStoreFailed, parse, print, unavailable } from "./stored.js"
+
+/** What a store of your own provides. A `Login` is plain JSON, and holds secrets. */
+export interface Service {
+  /** The login for a server, named by its URL. This never waits for an `update`. */
+  readonly get: (server: string) => Effect.Effect<Login | undefined, OAuthStoreFailed>
+  /**
+   * Replaces a login with what `f` makes of it, and gives what is stored after that; `undefined` removes it. No other
+   * update of that server runs meanwhile, which is how a refresh token comes to be spent only once.
+   */
+  readonly update: <E>(
+    server: string,
+    f: (login: Login | undefined) => Effect.Effect<Login | undefined, E>
+  ) => Effect.Effect<Login | undefined, E | OAuthStoreFailed>
+}
 
 /** Makes `update` out of a read and a write, with one at a time for each server. */
 const serialized = (

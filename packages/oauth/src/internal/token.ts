@@ -3,13 +3,15 @@ import * as Clock from "#effect/Clock"
 import * as Effect from "#effect/Effect"
 import * as Schema from "#effect/Schema"
 import type { JsonObject } from "#base/json"
-import type { ClientOptions } from "../OAuth.js"
+import { showUrl } from "#base/url"
+import { isOk } from "#http/body"
 import { secure } from "./address.js"
-import { Failure, shown } from "./Failure.js"
-import { isOk, refusal, type Reply, type Wire } from "./http.js"
+import { Failure } from "./Failure.js"
+import { type OAuthHttp, refusal, type Reply } from "./http.js"
 import { prover } from "./keys.js"
 import { compose } from "./library.js"
 import { type Login, Token, type Tokens } from "./Login.js"
+import type { ClientOptions } from "./options.js"
 import { authenticate } from "./registration.js"
 
 /** Who asks whom. */
@@ -37,7 +39,7 @@ export const seconds = (value: unknown): number | undefined => {
 
 /** Asks for a token, a second time if the server wants a DPoP nonce, and gives the body of a successful answer. */
 export const exchange = (
-  wire: Wire,
+  http: OAuthHttp,
   options: ClientOptions,
   { client, dpopKey, issuer, tokenEndpoint }: Party,
   grantType: string,
@@ -46,7 +48,7 @@ export const exchange = (
   const ask = (nonce: string | undefined): Effect.Effect<Reply, Failure> =>
     Effect.gen(function* () {
       const url = yield* Effect.fromResult(secure("the token endpoint", tokenEndpoint))
-      const auth = yield* authenticate(wire, client, options)
+      const auth = yield* authenticate(http, client, options)
       const now = yield* Clock.currentTimeMillis
       const request = yield* compose("write the token request", async (oauth, fetching) =>
         oauth.genericTokenEndpointRequest(
@@ -58,19 +60,19 @@ export const exchange = (
           dpopKey === undefined ? fetching : { ...fetching, DPoP: await prover(oauth, dpopKey, now, nonce) }
         )
       )
-      return yield* wire.send(request)
+      return yield* http.send(request)
     })
   return Effect.gen(function* () {
     const first = yield* ask(undefined)
     const nonce = first.json?.["error"] === "use_dpop_nonce" ? first.headers["dpop-nonce"] : undefined
     const reply = nonce === undefined ? first : yield* ask(nonce)
     if (!isOk(reply) || reply.json?.["error"] !== undefined) {
-      return yield* refusal(wire, "to issue a token", reply, hintFor)
+      return yield* refusal(http, "to issue a token", reply, hintFor)
     }
     const token = reply.json?.["access_token"]
-    if (Schema.is(Token)(token)) return { ...reply.json, access_token: wire.reveal(token) }
+    if (Schema.is(Token)(token)) return { ...reply.json, access_token: http.reveal(token) }
     // The body is not quoted, as it may hold a token in some other form.
-    return yield* new Failure({ reason: `${shown(reply.url)} answered with no usable access_token`, transient: true })
+    return yield* new Failure({ reason: `${showUrl(reply.url)} answered with no usable access_token`, transient: true })
   })
 }
 
@@ -78,7 +80,7 @@ export const exchange = (
 const marginSeconds = 30
 
 export const requestTokens = (
-  wire: Wire,
+  http: OAuthHttp,
   options: ClientOptions,
   party: Party,
   grantType: string,
@@ -86,27 +88,27 @@ export const requestTokens = (
 ): Effect.Effect<Tokens, Failure> =>
   Effect.gen(function* () {
     const now = yield* Clock.currentTimeMillis
-    const body = yield* exchange(wire, options, party, grantType, parameters)
+    const body = yield* exchange(http, options, party, grantType, parameters)
     const { expires_in, refresh_token, token_type } = body
     const life = seconds(expires_in)
     const isBound = party.dpopKey !== undefined && typeof token_type === "string" && /^dpop$/i.test(token_type)
     return {
       accessToken: body.access_token,
       tokenType: isBound ? "DPoP" : "Bearer",
-      refreshToken: typeof refresh_token === "string" ? wire.reveal(refresh_token) : undefined,
+      refreshToken: typeof refresh_token === "string" ? http.reveal(refresh_token) : undefined,
       renewAt: life === undefined ? undefined : now + Math.max(life - marginSeconds, life / 2) * 1000
     }
   })
 
 /** The login with new tokens, or without its refresh token if that is refused for good. An outage is a failure. */
 export const refresh = (
-  wire: Wire,
+  http: OAuthHttp,
   options: ClientOptions,
   login: Login,
   refreshToken: string
 ): Effect.Effect<Login, Failure> =>
-  requestTokens(wire, options, login, "refresh_token", {
-    refresh_token: wire.reveal(refreshToken),
+  requestTokens(http, options, login, "refresh_token", {
+    refresh_token: http.reveal(refreshToken),
     resource: login.resource
   }).pipe(
     Effect.map((tokens) => ({ ...login, ...tokens, refreshToken: tokens.refreshToken ?? refreshToken })),
@@ -122,7 +124,7 @@ export const refresh = (
   )
 
 /** Revokes the tokens of a login (RFC 7009). It is enough that the longest-lived one is revoked. */
-export const revoke = (wire: Wire, options: ClientOptions, login: Login): Effect.Effect<void, Failure> =>
+export const revoke = (http: OAuthHttp, options: ClientOptions, login: Login): Effect.Effect<void, Failure> =>
   Effect.gen(function* () {
     if (login.revocationEndpoint === undefined) {
       return yield* new Failure({ reason: "the authorization server has no revocation endpoint" })
@@ -130,18 +132,18 @@ export const revoke = (wire: Wire, options: ClientOptions, login: Login): Effect
     const url = yield* Effect.fromResult(secure("the revocation endpoint", login.revocationEndpoint))
     const revokeOne = (token: string, hint: string) =>
       Effect.gen(function* () {
-        const auth = yield* authenticate(wire, login.client, options)
+        const auth = yield* authenticate(http, login.client, options)
         const request = yield* compose("write the revocation request", (oauth, fetching) =>
           oauth.revocationRequest(
             { issuer: login.issuer, revocation_endpoint: url.href },
             { client_id: login.client.id },
             auth,
-            wire.reveal(token),
+            http.reveal(token),
             { ...fetching, additionalParameters: { token_type_hint: hint } }
           )
         )
-        const reply = yield* wire.send(request)
-        if (!isOk(reply)) return yield* refusal(wire, "to revoke a token", reply, hintFor)
+        const reply = yield* http.send(request)
+        if (!isOk(reply)) return yield* refusal(http, "to revoke a token", reply, hintFor)
       })
     const access = revokeOne(login.accessToken, "access_token")
     yield* login.refreshToken === undefined

@@ -12,12 +12,12 @@ import type { Challenge } from "./challenge.js"
 import type { Target } from "./discovery.js"
 import { Failure } from "./Failure.js"
 import { isSameIssue, type Login } from "./Login.js"
-import * as Session from "./session.js"
+import * as LoginSteps from "./loginSteps.js"
 
 type Caller = Pick<Attempt<unknown, unknown>, "interactive" | "untimed">
 
 /** `used` is the login that a refused request bore. Nothing is done about one that has been replaced since. */
-export interface Keeper {
+export interface TokenManager {
   readonly current: Effect.Effect<Login | undefined, Failure>
   readonly hasReplaced: (used: Login | undefined) => boolean
   /** Tries once to replace a token that is about to expire. If that fails, the server is left to judge the old one. */
@@ -54,9 +54,9 @@ const isNews = (login: Login | undefined, used: Login | undefined): boolean =>
 
 const nobodyToAsk = new Failure({ reason: "a person has to log in, and will be asked to at the next call" })
 
-export const makeKeeper = (setting: Session.Setting): Effect.Effect<Keeper, never, Scope.Scope> =>
+export const makeTokenManager = (context: LoginSteps.LoginContext): Effect.Effect<TokenManager, never, Scope.Scope> =>
   Effect.map(Effect.scope, (scope) => {
-    const { personal } = setting.grant
+    const { isInteractive } = context.grant
     const [loading, renewing, loggingIn] = [makeShared(scope), makeShared(scope), makeShared(scope)]
     let state: { readonly login: Login | undefined } | undefined
     let lastLogin: { readonly target: Target; readonly scopes: ReadonlyArray<string> } | undefined
@@ -75,39 +75,41 @@ export const makeKeeper = (setting: Session.Setting): Effect.Effect<Keeper, neve
       )
 
     const obtain = (target: Target, scopes: ReadonlyArray<string>) =>
-      Effect.map(Session.obtain(setting, target, scopes), (login) => {
+      Effect.map(LoginSteps.obtain(context, target, scopes), (login) => {
         state = { login }
         lastLogin = { target, scopes }
       })
 
     const logIn = (widening: boolean) => (used: Login | undefined, challenge: Challenge, caller: Caller) => {
       const work = Effect.gen(function* () {
-        yield* replace(used, Session.load(setting))
+        yield* replace(used, LoginSteps.load(context))
         if (hasReplaced(used)) return
-        const target = yield* Session.locate(setting, challenge, used)
-        const scopes = Session.scopesFor(setting, target, challenge, used)
+        const target = yield* LoginSteps.locate(context, challenge, used)
+        const scopes = LoginSteps.scopesFor(context, target, challenge, used)
         if (widening && scopes.every((name) => lastLogin?.scopes.includes(name))) return
         yield* obtain(target, scopes)
       })
-      if (!personal) return loggingIn(work)
+      if (!isInteractive) return loggingIn(work)
       return caller.interactive ? caller.untimed(loggingIn(work)) : nobodyToAsk
     }
 
     const renewed = (used: Login | undefined, challenge: Challenge) =>
       used === undefined
-        ? Session.load(setting)
-        : Effect.flatMap(Session.locate(setting, challenge, used), (target) => Session.renew(setting, used, target))
+        ? LoginSteps.load(context)
+        : Effect.flatMap(LoginSteps.locate(context, challenge, used), (target) =>
+            LoginSteps.renew(context, used, target)
+          )
 
     const early = (due: Login) =>
-      personal
-        ? renewing(replace(due, Session.renew(setting, due, undefined)))
+      isInteractive
+        ? renewing(replace(due, LoginSteps.renew(context, due, undefined)))
         : loggingIn(
             Effect.suspend(() =>
               hasReplaced(due) || lastLogin === undefined ? Effect.void : obtain(lastLogin.target, lastLogin.scopes)
             )
           )
 
-    const load = Effect.map(Session.load(setting), (login) => void (state ??= { login }))
+    const load = Effect.map(LoginSteps.load(context), (login) => void (state ??= { login }))
 
     return {
       hasReplaced,

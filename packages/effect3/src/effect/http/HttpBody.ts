@@ -1,1 +1,1 @@
-export { raw } from "@effect/platform/HttpBody"
+export { type HttpBody, raw, text } from "@effect/platform/HttpBody"

@@ -2,32 +2,32 @@
 import * as Clock from "#effect/Clock"
 import * as Effect from "#effect/Effect"
 import * as Result from "#effect/Result"
-import type { PersonalOptions } from "../OAuth.js"
-import type { Service as Store } from "../OAuthStore.js"
 import type { Challenge } from "./challenge.js"
 import { discover, isSameIssuer, type Target } from "./discovery.js"
 import { Failure } from "./Failure.js"
 import type { Grant } from "./Grant.js"
-import type { Wire } from "./http.js"
+import type { OAuthHttp } from "./http.js"
 import { generateDpopKey } from "./keys.js"
 import { type Client, isDue, isSameIssue, keyOf, type Login } from "./Login.js"
+import type { PersonalOptions } from "./options.js"
 import { configured, documented, isGoodFor, type Needs, register } from "./registration.js"
 import type { OAuthStoreFailed } from "./stored.js"
+import type { Service as Store } from "./stores.js"
 import { refresh, requestTokens } from "./token.js"
 
-export interface Setting {
+export interface LoginContext {
   readonly server: { readonly name: string; readonly url: URL }
   readonly options: PersonalOptions
   readonly grant: Grant<never>
   readonly store: Store
-  readonly wire: Wire
+  readonly http: OAuthHttp
 }
 
 const asFailure = (error: Failure | OAuthStoreFailed): Failure =>
   error._tag === "Failure" ? error : new Failure({ reason: error.message, cause: error })
 
 /** A stored login serves only if the options do not ask for another client, issuer or resource. */
-const usable = ({ options }: Setting, login: Login | undefined): Login | undefined =>
+const usable = ({ options }: LoginContext, login: Login | undefined): Login | undefined =>
   login !== undefined &&
   (options.clientId === undefined || options.clientId === login.client.id) &&
   (options.issuer === undefined || isSameIssuer(options.issuer, login.issuer)) &&
@@ -38,31 +38,31 @@ const usable = ({ options }: Setting, login: Login | undefined): Login | undefin
 const isFor = (login: Login, target: Target): boolean =>
   login.issuer === target.issuer.id && login.resource === target.resource
 
-const update = (setting: Setting, f: (login: Login | undefined) => Effect.Effect<Login | undefined, Failure>) =>
-  Effect.mapBoth(setting.store.update(keyOf(setting.server.url), f), {
+const update = (context: LoginContext, f: (login: Login | undefined) => Effect.Effect<Login | undefined, Failure>) =>
+  Effect.mapBoth(context.store.update(keyOf(context.server.url), f), {
     onFailure: asFailure,
-    onSuccess: (login) => usable(setting, login)
+    onSuccess: (login) => usable(context, login)
   })
 
-export const load = (setting: Setting): Effect.Effect<Login | undefined, Failure> =>
-  Effect.mapBoth(setting.store.get(keyOf(setting.server.url)), {
+export const load = (context: LoginContext): Effect.Effect<Login | undefined, Failure> =>
+  Effect.mapBoth(context.store.get(keyOf(context.server.url)), {
     onFailure: asFailure,
-    onSuccess: (login) => usable(setting, login)
+    onSuccess: (login) => usable(context, login)
   })
 
 /** Finds out whom the server trusts now. A client that was registered beforehand stays with its first issuer. */
 export const locate = (
-  { options, server, wire }: Setting,
+  { options, server, http }: LoginContext,
   challenge: Challenge,
   held: Login | undefined
 ): Effect.Effect<Target, Failure> =>
   Effect.filterOrFail(
-    discover(wire, server.url, options, challenge, held?.issuer),
+    discover(http, server.url, options, challenge, held?.issuer),
     ({ issuer }) => options.clientId === undefined || held === undefined || isSameIssuer(held.issuer, issuer.id),
     ({ issuer }) =>
       new Failure({
         reason:
-          `the server now takes tokens from ${wire.quote(issuer.id)}, but the client "${options.clientId}" belongs to ` +
+          `the server now takes tokens from ${http.safeExcerpt(issuer.id)}, but the client "${options.clientId}" belongs to ` +
           `${held?.issuer}. If the move is real, register there, and set \`clientId\` and \`issuer\``
       })
   )
@@ -72,35 +72,35 @@ export const locate = (
  * by a refresh. Gives the login that is stored after that. With a `target`, one for any other is not refreshed.
  */
 export const renew = (
-  setting: Setting,
+  context: LoginContext,
   stale: Login | undefined,
   target: Target | undefined
 ): Effect.Effect<Login | undefined, Failure> =>
-  update(setting, (stored) =>
+  update(context, (stored) =>
     Effect.flatMap(Clock.currentTimeMillis, (now) => {
-      const login = usable(setting, stored)
+      const login = usable(context, stored)
       if (login?.refreshToken === undefined || (target !== undefined && !isFor(login, target))) {
         return Effect.succeed(stored)
       }
       return isSameIssue(login, stale) || isDue(login, now)
-        ? refresh(setting.wire, setting.options, login, login.refreshToken)
+        ? refresh(context.http, context.options, login, login.refreshToken)
         : Effect.succeed(stored)
     })
   )
 
 /** A pre-registered client, else a metadata document, else a registration: the last one if it still serves. */
-const identify = (setting: Setting, { issuer }: Target, held: Login | undefined, needs: Needs) =>
+const identify = (context: LoginContext, { issuer }: Target, held: Login | undefined, needs: Needs) =>
   Effect.gen(function* () {
-    const { options, wire } = setting
+    const { options, http } = context
     if (options.clientId !== undefined) return configured(options.clientId, options, issuer)
     const document = yield* documented(issuer, options)
     if (document !== undefined) return document
     const now = yield* Clock.currentTimeMillis
     if (held?.issuer !== issuer.id || !isGoodFor(held.client, needs, now)) {
-      return yield* register(wire, issuer, options, needs)
+      return yield* register(http, issuer, options, needs)
     }
     // A server that has forgotten a client tells only the person. So a registration serves again only if this succeeds.
-    yield* update(setting, (stored) =>
+    yield* update(context, (stored) =>
       Effect.succeed(
         stored?.client.id === held.client.id ? { ...stored, client: { ...stored.client, terms: undefined } } : stored
       )
@@ -110,7 +110,7 @@ const identify = (setting: Setting, { issuer }: Target, held: Login | undefined,
 
 /** What was asked for before, and what is asked for now. The `scopes` option stands in for the server's first choice. */
 export const scopesFor = (
-  { options }: Setting,
+  { options }: LoginContext,
   target: Target,
   challenge: Challenge,
   held: Login | undefined
@@ -124,14 +124,14 @@ export const scopesFor = (
 
 /** Runs the grant and stores its result. The store is not locked while a person is waited for. */
 export const obtain = (
-  setting: Setting,
+  context: LoginContext,
   target: Target,
   scopes: ReadonlyArray<string>
 ): Effect.Effect<Login, Failure> =>
   Effect.gen(function* () {
-    const { grant, options, server, wire } = setting
+    const { grant, options, server, http } = context
     const { issuer, resource } = target
-    const held = yield* load(setting)
+    const held = yield* load(context)
     const party = {
       issuer: issuer.id,
       tokenEndpoint: (yield* Effect.fromResult(issuer.endpoint("token"))).href,
@@ -139,18 +139,18 @@ export const obtain = (
     }
     const issued = yield* grant.run({
       server: server.name,
-      wire,
+      http,
       target,
       scopes,
-      identify: (needs) => identify(setting, target, held, needs),
+      identify: (needs) => identify(context, target, held, needs),
       redeem: (client: Client, grantType, parameters) =>
         Effect.map(
-          requestTokens(wire, options, { ...party, client }, grantType, { ...parameters, resource }),
+          requestTokens(http, options, { ...party, client }, grantType, { ...parameters, resource }),
           (tokens) => ({ ...tokens, client })
         )
     })
     const revocationEndpoint = Result.getOrUndefined(issuer.endpoint("revocation"))?.href
     const login = { ...party, revocationEndpoint, resource, scopes, ...issued }
-    yield* update(setting, () => Effect.succeed(login))
+    yield* update(context, () => Effect.succeed(login))
     return login
   })

@@ -1,0 +1,21 @@
+/** Reading, comparing and showing URLs. */
+import { excerpt } from "./text.js"
+
+export const parseUrl = (text: string | URL, base?: string | URL): URL | undefined =>
+  URL.canParse(text, base) ? new URL(text, base) : undefined
+
+/** Whether a URL is plainly on the origin of another: `origin` alone is also equal for `blob:` and `user:password@`. */
+export const isWithin = (url: URL, other: URL): boolean => url.href.startsWith(`${other.origin}/`)
+
+/** A URL as errors show it: without its user name, password and query. */
+export const showUrl = (url: URL): string =>
+  excerpt(`${url.protocol}${url.host && `//${url.host}`}${url.pathname}`, 500)
+
+/** Undoes percent-encoding, where that is well formed. */
+export const percentDecode = (text: string): string => {
+  try {
+    return decodeURIComponent(text)
+  } catch {
+    return text
+  }
+}

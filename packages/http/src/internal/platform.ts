@@ -1,1 +1,0 @@
-export { withoutRedirectsOrSpans as restrain } from "#major/httpClient"
