@@ -14,6 +14,9 @@ export const excerpt = (text: string, length = 200): string =>
 /** A name or the like, short and in quotes, to stand in a sentence. */
 export const quote = (text: string): string => `"${printable(excerpt(text, 60))}"`
 
+/** The start of any value, as JSON, to stand in a sentence. */
+export const jsonExcerpt = (value: unknown): string => printable(excerpt(JSON.stringify(value) ?? "nothing", 120))
+
 /** A secret shorter than this is left alone: masking it would garble ordinary text and hide nothing. */
 const shortestSecret = 4
 

@@ -3,7 +3,7 @@ import * as Either from "effect/Either"
 import * as FastCheck from "effect/FastCheck"
 import { fuzz } from "../../../test/fuzz.js"
 import * as Arguments from "../src/arguments/arguments.js"
-import { shapeOf, typeOf } from "../src/arguments/shape.js"
+import { restOf, typeOf } from "../src/arguments/shape.js"
 import * as Template from "../src/arguments/template.js"
 import { answerOf } from "../src/terminal/elicit.js"
 
@@ -96,6 +96,6 @@ describe("an answer in a form", () => {
     [{ type: "string", enum: ["a"] }, "0", undefined],
     [{ type: "array", items: { anyOf: titled } }, "cat, 2", ["cat", "1"]]
   ])("to %j reads %j", (schema, line, value) => {
-    expect(Either.getOrUndefined(answerOf(line, shapeOf([schema], {})))).toEqual(value)
+    expect(Either.getOrUndefined(answerOf(line, restOf({ additionalProperties: schema })))).toEqual(value)
   })
 })

@@ -8,11 +8,12 @@ import * as Result from "#effect/Result"
 import { currentMillis } from "#major/clock"
 import type { Issue } from "#base/issue"
 import { isObject, type JsonObject, maxDepth } from "#base/json"
+import { jsonExcerpt } from "#base/text"
 import type * as Library from "@cfworker/json-schema"
 import { explain } from "./explain.js"
 import { type Dialect, dialectOf } from "./keywords.js"
 import { longestText } from "./pattern.js"
-import { link, type Linked, type Node, quote, Unusable } from "./resolveRefs.js"
+import { type Node, type Resolved, resolveRefs, Unusable } from "./resolveRefs.js"
 
 export type Verdict =
   | { readonly _tag: "Valid" }
@@ -85,14 +86,25 @@ const guardOf = (
   const slow = (source: unknown, length: number) =>
     typeof source === "string" &&
     length + 1 > longest(source) &&
-    `the pattern ${quote(source)} could take too long on this value`
+    `the pattern ${jsonExcerpt(source)} could take too long on this value`
   return ({ keys, longestArray, longestString }) =>
     uniqueItems === true && longestArray > maxUniqueItems
       ? `"uniqueItems" is not checked in a value with an array of over ${maxUniqueItems} items`
       : ofKeys.reduce((reason, source) => reason || slow(source, keys), slow(pattern, longestString))
 }
 
-const validator = (library: typeof Library, schema: Linked, dialect: Dialect, clock: Clock.Clock): Validator => {
+/** The library has no limits of its own, but it reads this keyword each time that it applies a schema. */
+const onApply = (node: Node, get: () => undefined): Node => Object.defineProperty(node, "$recursiveAnchor", { get })
+
+/** Whether it still does. It is no promise of the library's, and without it no check would have a bound. */
+const canBeLimited = (library: typeof Library): boolean => {
+  let applied = 0
+  const counted = (node: Node) => onApply(node, () => void applied++)
+  library.validate([0, 0], counted({ items: counted({ $ref: "0" }) }), "2020-12", { 0: counted({}) })
+  return applied === 5
+}
+
+const validator = (library: typeof Library, schema: Resolved, dialect: Dialect, clock: Clock.Clock): Validator => {
   let steps = 0
   let deadline = 0
   let extent = measure(null, "the value", maxValueSize)
@@ -111,10 +123,9 @@ const validator = (library: typeof Library, schema: Linked, dialect: Dialect, cl
   }
   for (const node of schema.nodes) {
     const guard = guardOf(node, longest)
-    // The validator has no limits of its own, but it reads this keyword each time it applies a schema.
-    Object.defineProperty(node, "$recursiveAnchor", { get: () => step(guard) })
+    onApply(node, () => step(guard))
   }
-  // Apart from draft-04's boolean bounds, what differs between dialects was settled by `link`.
+  // Apart from draft-04's boolean bounds, what differs between dialects was settled by `resolveRefs`.
   const draft = dialect === 4 ? "4" : "2020-12"
   return (input) => {
     if (input === undefined) return { _tag: "Invalid", path: [], reason: "is missing" }
@@ -137,11 +148,12 @@ const isKnownFormat = (library: typeof Library, name: string): boolean =>
   name !== "url" && Object.hasOwn(library.format, name)
 
 const prepare = (library: typeof Library, schema: JsonObject, clock: Clock.Clock, options?: Options): Validator => {
+  if (!canBeLimited(library)) throw new Unusable("this version of @cfworker/json-schema cannot be held to limits")
   measure(schema, "it", maxSchemaSize)
   const dialect = dialectOf(schema)
-  if (dialect === undefined) throw new Unusable(`its dialect ${quote(schema.$schema)} is not supported`)
+  if (dialect === undefined) throw new Unusable(`its dialect ${jsonExcerpt(schema.$schema)} is not supported`)
   const asserts = (format: string) => options?.formats === true && isKnownFormat(library, format)
-  return validator(library, link(schema, dialect, asserts), dialect, clock)
+  return validator(library, resolveRefs(schema, dialect, asserts), dialect, clock)
 }
 
 /** A validator for a schema, or why the schema cannot be used. The schema is left as it is, and nothing is fetched. */
@@ -154,7 +166,7 @@ export const compile = (schema: JsonObject, options?: Options): Effect.Effect<Re
         onSuccess: (library) =>
           Result.try({
             try: () => prepare(library, schema, clock, options),
-            catch: (error) => reasonOf(error, "an id or a reference in it is not a URI")
+            catch: (error) => reasonOf(error, "it cannot be read")
           })
       }
     )

@@ -1,8 +1,10 @@
 /** Picks one of the validator's errors and puts it in words of our own, since the validator's quote the value. */
 import type { Issue } from "#base/issue"
 import { childOf } from "#base/json"
+import { jsonExcerpt } from "#base/text"
 import type { OutputUnit } from "@cfworker/json-schema"
-import { keysOf, type Linked, quote } from "./resolveRefs.js"
+import { keysOf } from "./references.js"
+import type { Resolved } from "./resolveRefs.js"
 
 /** Errors that only announce those after them. */
 const headings = new Set(
@@ -53,13 +55,13 @@ const wording: Readonly<Record<string, (limit: string) => string>> = {
   format: (limit) => `must have the format ${limit}`
 }
 
-const keywordAt = (location: string, { root, targets }: Linked): unknown =>
+const keywordAt = (location: string, { root, targets }: Resolved): unknown =>
   keysOf(location).reduce<unknown>((parent, key) => {
     const child = childOf(parent, key)
     return key === "$ref" && typeof child === "string" ? targets[child] : child
   }, root)
 
-export const explain = (errors: ReadonlyArray<OutputUnit>, schema: Linked, value: unknown): Issue => {
+export const explain = (errors: ReadonlyArray<OutputUnit>, schema: Resolved, value: unknown): Issue => {
   const error = cause(errors)
   if (error === undefined) return { path: [], reason: "does not fit the schema" }
   const path: Array<string | number> = []
@@ -75,5 +77,5 @@ export const explain = (errors: ReadonlyArray<OutputUnit>, schema: Linked, value
   }
   const words = wording[error.keyword]
   if (words === undefined) return { path, reason: `breaks the schema's "${error.keyword}"` }
-  return { path, reason: words(words.length === 0 ? "" : quote(limit)) }
+  return { path, reason: words(words.length === 0 ? "" : jsonExcerpt(limit)) }
 }

@@ -1,4 +1,4 @@
-/** The dialects of JSON Schema, and the keywords that take part in validation. */
+/** The dialects of JSON Schema, the keywords that take part in validation, and where subschemas are. */
 import { isObject, type JsonObject } from "#base/json"
 
 /** A draft by its number or year, so that later ones compare greater. */
@@ -36,12 +36,14 @@ const listOf = (fits: (value: unknown) => boolean) => (value: unknown) => Array.
 const mapOf = (fits: (value: unknown) => boolean) => (value: unknown) =>
   isObject(value) ? Object.values(value).every(fits) : Array.isArray(value) && value.length === 0
 
-export const isSchema = (value: unknown): value is JsonObject | boolean => isObject(value) || isBoolean(value)
+export type JsonSchema = JsonObject | boolean
+
+export const isSchema = (value: unknown): value is JsonSchema => isObject(value) || isBoolean(value)
 const isSchemas = listOf(isSchema)
 const isStrings = listOf(isString)
 
 const types = new Set<unknown>(["null", "boolean", "object", "array", "number", "integer", "string"])
-const isType = (value: unknown) => types.has(value)
+export const isType = (value: unknown): boolean => types.has(value)
 
 const each = (names: string, keyword: Keyword) => names.split(" ").map((name) => [name, keyword] as const)
 
@@ -82,10 +84,31 @@ export const keywords: ReadonlyMap<string, Keyword> = new Map([
   })
 ])
 
-/** The schemas directly inside one, definitions included. Data, such as `default` or `enum`, is not among them. */
-export const subschemasOf = (schema: JsonObject): ReadonlyArray<JsonObject> =>
+/** The keywords that combine a list of schemas. */
+export const combinators: ReadonlyArray<string> = ["allOf", "anyOf", "oneOf"]
+
+/** The keywords of a schema that count in its dialect. A null stands for an absent one. */
+export const keywordsOf = (schema: JsonObject, dialect: Dialect): ReadonlyArray<readonly [string, unknown, Keyword]> =>
   Object.entries(schema).flatMap(([name, value]) => {
-    const holds = name === "$defs" || name === "definitions" ? "map" : keywords.get(name)?.holds
-    if (holds === undefined) return []
-    return (holds === "map" && isObject(value) ? Object.values(value) : [value].flat()).filter(isObject)
+    const keyword = keywords.get(name)
+    const isAbsent = value === undefined || (value === null && name !== "const")
+    return keyword === undefined || keyword.since > dialect || isAbsent ? [] : [[name, value, keyword] as const]
+  })
+
+const data = new Set(["const", "default", "enum", "example", "examples", "dependentRequired"])
+
+/** What a keyword's value is, in any dialect. `data` may look like a schema, and is none. */
+export const contentOf = (name: string): Keyword["holds"] | "data" =>
+  data.has(name) ? "data" : name === "$defs" || name === "definitions" ? "map" : keywords.get(name)?.holds
+
+/** `key` is its name or index, where the keyword holds several. */
+export type Subschema = { readonly keyword: string; readonly key?: string; readonly schema: JsonObject }
+
+/** The schemas directly inside one, definitions included, and `true` and `false` left out. */
+export const subschemasOf = (parent: JsonObject): ReadonlyArray<Subschema> =>
+  Object.entries(parent).flatMap(([keyword, value]): ReadonlyArray<Subschema> => {
+    const content = contentOf(keyword)
+    if (content === undefined || content === "data" || typeof value !== "object" || value === null) return []
+    if (content === "schemas" && isObject(value)) return [{ keyword, schema: value }]
+    return Object.entries(value).flatMap(([key, schema]) => (isObject(schema) ? [{ keyword, key, schema }] : []))
   })

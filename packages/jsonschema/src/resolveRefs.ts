@@ -2,79 +2,35 @@
  * Turns a server's schema into a copy that the validator can be trusted with: only the dialect's own keywords, each
  * of the right shape, with every reference resolved inside the document.
  */
-import { childOf, isObject, type JsonObject } from "#base/json"
-import { excerpt, printable } from "#base/text"
-import { type Dialect, isSchema, keywords, subschemasOf } from "./keywords.js"
+import { isObject, type JsonObject } from "#base/json"
+import { jsonExcerpt } from "#base/text"
+import { type Dialect, isSchema, type JsonSchema, keywordsOf } from "./keywords.js"
 import { isRisky } from "./pattern.js"
+import * as References from "./references.js"
 
 /** Stops a walk from any depth. Its message says why the schema cannot be used. */
 export class Unusable extends Error {}
 
-export const quote = (value: unknown): string => printable(excerpt(JSON.stringify(value) ?? "nothing", 120))
-
 export type Node = Record<string, unknown>
 
-export interface Linked {
+export interface Resolved {
   readonly root: Node | boolean
   /** What each `$ref` of the copy stands for. */
   readonly targets: Record<string, Node | boolean>
   readonly nodes: ReadonlyArray<Node>
 }
 
-/** The keys that a JSON Pointer in a URI fragment spells. */
-export const keysOf = (pointer: string): ReadonlyArray<string> =>
-  decodeURIComponent(pointer)
-    .split("/")
-    .slice(1)
-    .map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"))
-
-const documentUri = "schema://document/"
-
-const locate = (reference: string, base: string): readonly [uri: string, fragment: string] => {
-  const [path = "", ...fragment] = reference.split("#")
-  return [path === "" ? base : new URL(path, base).href, fragment.join("#")]
-}
-
-/** Follows references within one document. Nothing is ever fetched. */
-const resolver = (document: JsonObject, dialect: Dialect) => {
-  const named = new Map<string, JsonObject>([[documentUri, document]])
-  const bases = new Map<JsonObject, string>()
-  const index = (schema: JsonObject, outer: string): void => {
-    if (bases.has(schema)) return
-    const id = dialect <= 7 && schema !== document && "$ref" in schema ? "" : schema[dialect === 4 ? "id" : "$id"]
-    const [base, fragment] = typeof id === "string" ? locate(id, outer) : [outer, ""]
-    bases.set(schema, base)
-    if (!named.has(base)) named.set(base, schema)
-    for (const anchor of [fragment, schema.$anchor, schema.$dynamicAnchor]) {
-      if (typeof anchor === "string" && anchor !== "") named.set(`${base}#${anchor}`, schema)
-    }
-    for (const child of subschemasOf(schema)) index(child, base)
-  }
-  index(document, documentUri)
-  const isOneResource = new Set(bases.values()).size === 1
-  const resolve = (reference: unknown, from: JsonObject): JsonObject | boolean => {
-    if (typeof reference !== "string") throw new Unusable("a reference is not a string")
-    const [uri, fragment] = locate(reference, bases.get(from) ?? documentUri)
-    const isPointer = fragment === "" || fragment.startsWith("/")
-    const target = isPointer ? keysOf(fragment).reduce(childOf, named.get(uri)) : named.get(`${uri}#${fragment}`)
-    if (!isSchema(target)) throw new Unusable(`the reference ${quote(reference)} leads to nothing in the schema`)
-    if (isObject(target)) index(target, uri)
-    return target
-  }
-  return { resolve, isOneResource }
-}
-
-/** Other languages let any punctuation be escaped; JavaScript's Unicode mode does not. */
-const checkedPattern = (pattern: string): string => {
+/** A pattern for JavaScript's Unicode mode, which lets less be escaped than other languages do. Throws `Unusable`. */
+export const checkedPattern = (pattern: string): string => {
   const source = pattern.replace(/\\(.)/gsu, (escape, char: string) =>
     /[ !"#%&',:;<=>@_`~-]/.test(char) ? `\\x${char.charCodeAt(0).toString(16)}` : escape
   )
   try {
     RegExp(source, "u")
   } catch {
-    throw new Unusable(`the pattern ${quote(pattern)} is not a regular expression`)
+    throw new Unusable(`the pattern ${jsonExcerpt(pattern)} is not a regular expression`)
   }
-  if (isRisky(source)) throw new Unusable(`the pattern ${quote(pattern)} could take too long to match`)
+  if (isRisky(source)) throw new Unusable(`the pattern ${jsonExcerpt(pattern)} could take too long to match`)
   return source
 }
 
@@ -93,10 +49,11 @@ const refuseLoops = (inPlace: ReadonlyMap<Node, ReadonlyArray<Node>>): void => {
 
 /** How many different patterns one schema may have, since each is analysed. */
 const maxPatterns = 256
+const leadsNowhere = "leads to nothing in the schema, or is not a URI"
 
 /** Throws `Unusable`. The document must be of bounded size and depth. */
-export const link = (document: JsonObject, dialect: Dialect, asserts: (format: string) => boolean): Linked => {
-  const { isOneResource, resolve } = resolver(document, dialect)
+export const resolveRefs = (document: JsonObject, dialect: Dialect, asserts: (format: string) => boolean): Resolved => {
+  const { isOneResource, referenceOf, targetOf } = References.make(document, dialect)
   const copies = new Map<JsonObject, Node>()
   const inPlace = new Map<Node, Array<Node>>()
   const targets: Array<Node | boolean> = []
@@ -108,7 +65,7 @@ export const link = (document: JsonObject, dialect: Dialect, asserts: (format: s
     return source
   }
 
-  const copyOf = (schema: JsonObject | boolean, siblings?: Array<Node>): Node | boolean => {
+  const copyOf = (schema: JsonSchema, siblings?: Array<Node>): Node | boolean => {
     if (typeof schema === "boolean") return schema
     const node = copies.get(schema) ?? {}
     copies.set(schema, node)
@@ -119,21 +76,18 @@ export const link = (document: JsonObject, dialect: Dialect, asserts: (format: s
   const fill = (schema: JsonObject, node: Node): void => {
     const applied: Array<Node> = []
     inPlace.set(node, applied)
-    const dynamic = dialect === 2020 ? schema.$dynamicRef : dialect === 2019 ? schema.$recursiveRef : undefined
-    // Within one resource a dynamic reference is an ordinary one.
-    if (dynamic !== undefined && (!isOneResource || "$ref" in schema)) {
-      throw new Unusable("dynamic references are not supported beside $ref or among several resources")
-    }
-    const reference = schema.$ref ?? dynamic
+    const reference = referenceOf(schema)
     if (reference !== undefined) {
-      node.$ref = String(targets.push(copyOf(resolve(reference, schema), applied)) - 1)
+      if (referenceOf({ ...schema, $ref: undefined }) !== undefined && (!isOneResource || "$ref" in schema)) {
+        throw new Unusable("dynamic references are not supported beside $ref or among several resources")
+      }
+      const target = targetOf(schema)
+      if (target === undefined) throw new Unusable(`the reference ${jsonExcerpt(reference)} ${leadsNowhere}`)
+      node.$ref = String(targets.push(copyOf(target, applied)) - 1)
       if (dialect <= 7) return
     }
-    for (const [name, value] of Object.entries(schema)) {
-      const keyword = keywords.get(name)
-      if (keyword === undefined || keyword.since > dialect) continue
-      if (value === undefined || (value === null && name !== "const")) continue
-      if (!keyword.fits(value, dialect)) throw new Unusable(`"${name}" cannot be ${quote(value)}`)
+    for (const [name, value, keyword] of keywordsOf(schema, dialect)) {
+      if (!keyword.fits(value, dialect)) throw new Unusable(`"${name}" cannot be ${jsonExcerpt(value)}`)
       const copy = (child: unknown) => (isSchema(child) ? copyOf(child, keyword.inPlace ? applied : undefined) : child)
       const key = (text: string) => (name === "patternProperties" ? patternOf(text) : text)
       if (keyword.holds === "schemas") node[name] = Array.isArray(value) ? value.map(copy) : copy(value)

@@ -1,8 +1,9 @@
 import { withClock } from "#test/clock"
 import { Effect, Result } from "#test/effect"
 import { describe, expect, it } from "#test/vitest"
-import * as FastCheck from "fast-check"
 import { Ajv2020 } from "ajv/dist/2020.js"
+import * as FastCheck from "fast-check"
+import { vi } from "vitest"
 import { z } from "zod"
 import { fuzz } from "../../../test/fuzz.js"
 import * as Hostile from "../../../test/hostile.js"
@@ -57,6 +58,13 @@ describe("dialects", () => {
 })
 
 describe("what cannot be used", () => {
+  it("checks nothing with a validator that no longer reads the keyword on which the limits hang", async () => {
+    expect(await tags({ type: "number" }, 1)).toEqual(["Valid"])
+    vi.doMock("@cfworker/json-schema", () => ({ validate: () => ({ valid: true, errors: [] }) }))
+    const refused = await compiled({ type: "number" }).finally(() => vi.doUnmock("@cfworker/json-schema"))
+    expect(refused).toEqual(Result.fail("this version of @cfworker/json-schema cannot be held to limits"))
+  })
+
   it.each<[string, object]>([
     ["dialect", { $schema: "https://example.com/mine" }],
     ["leads to nothing", { items: { $ref: "https://example.com/a.json" } }],

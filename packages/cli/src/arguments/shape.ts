@@ -1,7 +1,7 @@
 /** What a JSON Schema says about the type of a value: enough to read it from text and to describe it in a word. */
-import { childOf, isObject, type JsonObject } from "#base/json"
-import { keysOf } from "#jsonschema/resolveRefs"
-import * as Either from "effect/Either"
+import { isObject, type JsonObject } from "#base/json"
+import { combinators } from "#jsonschema/keywords"
+import * as References from "#jsonschema/references"
 
 /** How many subschemas are looked at. References may go round in circles. */
 const maxBranches = 200
@@ -12,18 +12,13 @@ const maxFields = 1000
 
 const arrayOf = (value: unknown): ReadonlyArray<unknown> => (Array.isArray(value) ? value : [])
 
-const follow = (reference: unknown, root: JsonObject): unknown =>
-  typeof reference === "string" && /^#(\/|$)/.test(reference)
-    ? Either.getOrUndefined(Either.try(() => keysOf(reference).reduce<unknown>(childOf, root)))
-    : undefined
-
 /** These schemas, and all that they refer to or combine by the given keywords. */
-const branchesOf = (schemas: ReadonlyArray<unknown>, root: JsonObject, keywords = ["allOf", "anyOf", "oneOf"]) => {
+const branchesOf = (schemas: ReadonlyArray<unknown>, references: References.References, keywords = combinators) => {
   const found = new Set(schemas.slice(0, maxBranches).filter(isObject))
   for (const schema of found) {
     if (found.size === maxBranches) break
     const parts = keywords.flatMap((keyword) => arrayOf(schema[keyword]).slice(0, maxBranches))
-    for (const next of [follow(schema.$ref, root), ...parts]) {
+    for (const next of [references.targetOf(schema), ...parts]) {
       if (isObject(next) && found.size < maxBranches) found.add(next)
     }
   }
@@ -61,8 +56,8 @@ const choicesOf = (schema: JsonObject, room: number): ReadonlyArray<Choice> =>
         .map((value, index) => ({ value, title: textOf(arrayOf(schema.enumNames)[index]) }))
 
 /** The shape of a value that may fit any of these schemas. */
-export const shapeOf = (schemas: ReadonlyArray<unknown>, root: JsonObject): Shape => {
-  const branches = branchesOf(schemas, root)
+const shapeOf = (schemas: ReadonlyArray<unknown>, references: References.References): Shape => {
+  const branches = branchesOf(schemas, references)
   const choices: Array<Choice> = []
   for (const schema of branches) choices.push(...choicesOf(schema, maxChoices - choices.length))
   const declared = branches
@@ -75,11 +70,11 @@ export const shapeOf = (schemas: ReadonlyArray<unknown>, root: JsonObject): Shap
     title: textOf(branches[0]?.title),
     description: branches.map((schema) => textOf(schema.description)).find(Boolean),
     default: branches[0]?.default,
-    items: () => shapeOf(items, root),
+    items: () => shapeOf(items, references),
     fields: () => {
       // An object that may be null is one branch of a union, and what it requires still holds.
       const objects = branches.filter((schema) => isObject(schema.properties))
-      return fieldsIn(objects.length === 1 ? [...schemas, ...objects] : schemas, root)
+      return fieldsIn(objects.length === 1 ? [...schemas, ...objects] : schemas, references)
     }
   }
 }
@@ -88,10 +83,10 @@ export interface Field extends Shape {
   readonly isRequired: boolean
 }
 
-const fieldsIn = (objects: ReadonlyArray<unknown>, root: JsonObject): ReadonlyMap<string, Field> => {
-  const required = new Set(branchesOf(objects, root, ["allOf"]).flatMap((schema) => arrayOf(schema.required)))
+const fieldsIn = (objects: ReadonlyArray<unknown>, references: References.References): ReadonlyMap<string, Field> => {
+  const required = new Set(branchesOf(objects, references, ["allOf"]).flatMap((schema) => arrayOf(schema.required)))
   const schemas = new Map<string, ReadonlyArray<unknown>>()
-  for (const { properties } of branchesOf(objects, root)) {
+  for (const { properties } of branchesOf(objects, references)) {
     for (const [name, schema] of Object.entries(isObject(properties) ? properties : {})) {
       schemas.set(name, [...(schemas.get(name) ?? []), schema])
     }
@@ -99,13 +94,13 @@ const fieldsIn = (objects: ReadonlyArray<unknown>, root: JsonObject): ReadonlyMa
   return new Map(
     [...schemas].map(([name, all], index) => [
       name,
-      { ...shapeOf(index < maxFields ? all : [], root), isRequired: required.has(name) }
+      { ...shapeOf(index < maxFields ? all : [], references), isRequired: required.has(name) }
     ])
   )
 }
 
 /** The properties of an object's schema, in its order. */
-export const fieldsOf = (root: JsonObject): ReadonlyMap<string, Field> => fieldsIn([root], root)
+export const fieldsOf = (root: JsonObject): ReadonlyMap<string, Field> => fieldsIn([root], References.make(root))
 
 /** The shape of the properties that an object's schema does not name. */
-export const restOf = (root: JsonObject): Shape => shapeOf([root.additionalProperties], root)
+export const restOf = (root: JsonObject): Shape => shapeOf([root.additionalProperties], References.make(root))

@@ -1,7 +1,8 @@
 /** What is wrong with a tool's schemas. */
 import * as Result from "#effect/Result"
-import { isObject, type JsonObject } from "#base/json"
+import type { JsonObject } from "#base/json"
 import { compile } from "#jsonschema/compile"
+import { combinators, isType, keywords, subschemasOf } from "#jsonschema/keywords"
 import type { Tool } from "effect-mcp-client/McpSchema"
 import * as Effect from "effect/Effect"
 import * as Layout from "../output/layout.js"
@@ -15,24 +16,16 @@ interface Flaw {
 const problem = (text: string): Flaw => ({ level: "problem", text })
 const warning = (text: string): Flaw => ({ level: "warning", text })
 
-const types = new Set<unknown>(["string", "number", "integer", "boolean", "object", "array", "null"])
-const combinators = ["allOf", "anyOf", "oneOf"]
 const maxNodes = 10_000
 
-const childrenOf = (schema: JsonObject): ReadonlyArray<readonly [string, unknown]> => [
-  ...["items", "additionalProperties"].map((keyword) => [keyword, schema[keyword]] as const),
-  ...["properties", "$defs", "definitions", "prefixItems", ...combinators].flatMap((keyword) => {
-    const group = schema[keyword]
-    const members = isObject(group) || Array.isArray(group) ? Object.entries(group) : []
-    return members.map(([key, child]) => [`${keyword}.${key}`, child] as const)
-  })
-]
+/** Such as `if` and `not`. Their schemas test a value, and do not describe it. */
+const isCondition = (keyword: string) => keywords.get(keyword)?.inPlace === true && !combinators.includes(keyword)
 
 const ownFlaws = (schema: JsonObject): ReadonlyArray<Flaw> => {
   const declared = [schema.type ?? []].flat()
   const { items, prefixItems, required = [] } = schema
   return [
-    ...declared.flatMap((type) => (types.has(type) ? [] : [problem(`${Layout.json(type)} is not a JSON Schema type`)])),
+    ...declared.flatMap((type) => (isType(type) ? [] : [problem(`${Layout.json(type)} is not a JSON Schema type`)])),
     ...(Array.isArray(required) ? [] : [problem('"required" must be a list of names')]),
     ...(declared.includes("array") && (items ?? prefixItems) === undefined
       ? [warning('an array with no "items", which some model providers reject')]
@@ -44,9 +37,9 @@ const ownFlaws = (schema: JsonObject): ReadonlyArray<Flaw> => {
 export const lint = (root: JsonObject, name: string): ReadonlyArray<Flaw> => {
   const nodes = [{ path: name, schema: root }]
   for (const { path, schema } of nodes) {
-    for (const [key, child] of childrenOf(schema)) {
-      if (isObject(child) && nodes.length < maxNodes)
-        nodes.push({ path: Layout.oneLine(`${path}.${key}`), schema: child })
+    for (const { key, keyword, schema: child } of subschemasOf(schema)) {
+      const inner = Layout.oneLine(`${path}.${keyword}${key === undefined ? "" : `.${key}`}`)
+      if (!isCondition(keyword) && nodes.length < maxNodes) nodes.push({ path: inner, schema: child })
     }
   }
   return nodes.flatMap(({ path, schema }) =>

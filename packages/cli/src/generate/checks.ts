@@ -1,7 +1,8 @@
 /** Bounds, patterns and formats as the checks that a Schema makes. */
 import type { JsonObject } from "#base/json"
+import { jsonExcerpt } from "#base/text"
 import { longestText } from "#jsonschema/pattern"
-import { link, quote, Unusable } from "#jsonschema/resolveRefs"
+import { checkedPattern, Unusable } from "#jsonschema/resolveRefs"
 import { regExp } from "./text.js"
 
 /** A condition on a value. Each major has a Schema filter or a helper for it. */
@@ -55,16 +56,14 @@ const shortText = 500
 /** The validator's own reading of a pattern, which refuses one that could take exponential time. */
 const patternCheck = (pattern: unknown, warn: (problem: string) => void): ReadonlyArray<Check> => {
   try {
-    const source = String(link({ pattern }, 2020, () => false).nodes[0]?.pattern)
-    if (longestText(source) < shortText)
-      throw new Unusable(`the pattern ${quote(pattern)} could take too long to match`)
-    return [check("pattern", regExp(source))]
+    const source = checkedPattern(String(pattern))
+    if (longestText(source) >= shortText) return [check("pattern", regExp(source))]
+    warn(`the pattern ${jsonExcerpt(pattern)} could take too long to match, so it is not checked`)
   } catch (error) {
-    warn(
-      `${error instanceof Unusable ? error.message : `the pattern ${quote(pattern)} is unusable`}, so it is not checked`
-    )
-    return []
+    const why = error instanceof Unusable ? error.message : `the pattern ${jsonExcerpt(pattern)} is unusable`
+    warn(`${why}, so it is not checked`)
   }
+  return []
 }
 
 export const stringChecks = (rules: Rules, warn: (problem: string) => void): ReadonlyArray<Check> => {

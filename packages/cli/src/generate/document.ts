@@ -1,9 +1,8 @@
 /** One schema document, node by node: which keywords count in its dialect, and where its references lead. */
-import { childOf, isObject, type JsonObject } from "#base/json"
-import { type Dialect, isSchema, keywords, subschemasOf } from "#jsonschema/keywords"
-import { keysOf, quote } from "#jsonschema/resolveRefs"
-
-export type JsonSchema = JsonObject | boolean
+import { isObject, type JsonObject } from "#base/json"
+import { jsonExcerpt } from "#base/text"
+import { type Dialect, isSchema, type JsonSchema, keywordsOf } from "#jsonschema/keywords"
+import * as References from "#jsonschema/references"
 
 export interface Node {
   readonly id: number
@@ -21,10 +20,8 @@ export interface Choice {
   readonly isExclusive: boolean
 }
 
-export interface Document {
+export interface Document extends Pick<References.References, "nameOf"> {
   readonly nodeOf: (schema: JsonObject) => Node
-  /** The last word of a reference that has led to this schema. */
-  readonly nameOf: (schema: JsonObject) => string | undefined
 }
 
 const inexpressible = new Set(
@@ -52,11 +49,8 @@ const toNode = (id: number, schema: JsonObject, dialect: Dialect): Node => {
   const all: Array<JsonSchema> = []
   const choices: Array<Choice> = []
   const problems: Array<string> = []
-  for (const [name, value] of Object.entries(schema)) {
-    const keyword = keywords.get(name)
-    if (keyword === undefined || keyword.since > dialect) continue
-    if (value === undefined || (value === null && name !== "const")) continue
-    if (!keyword.fits(value, dialect)) problems.push(`"${name}" cannot be ${quote(value)}, so it is not checked`)
+  for (const [name, value, keyword] of keywordsOf(schema, dialect)) {
+    if (!keyword.fits(value, dialect)) problems.push(`"${name}" cannot be ${jsonExcerpt(value)}, so it is not checked`)
     else if (name === "not" && isEmpty(value)) all.push(false)
     else if (inexpressible.has(name)) problems.push(`"${name}" has no Schema, so it is not checked`)
     else if (name === "allOf") for (const part of schemasIn(value)) all.push(part)
@@ -85,38 +79,8 @@ const toNode = (id: number, schema: JsonObject, dialect: Dialect): Node => {
 
 /** `root` must be of bounded depth. `spend` is told of work that its size does not bound. Nothing is fetched. */
 export const make = (root: JsonObject, dialect: Dialect, spend: (steps: number) => boolean): Document => {
-  const idOf = (schema: JsonObject) => schema[dialect === 4 ? "id" : "$id"]
-  const anchors = new Map<unknown, JsonObject>()
-  const everything = new Set([root])
-  let isOneResource = true
-  for (const schema of everything) {
-    const id = idOf(schema)
-    if (typeof id === "string" && id.startsWith("#")) anchors.set(id.slice(1), schema)
-    else if (typeof id === "string" && schema !== root) isOneResource = false
-    anchors.set(schema.$anchor, schema).set(schema.$dynamicAnchor, schema)
-    for (const child of subschemasOf(schema)) everything.add(child)
-  }
-
-  const names = new Map<JsonObject, string>()
-  const referenceOf = (schema: JsonObject): unknown =>
-    schema.$ref ?? (dialect === 2020 ? schema.$dynamicRef : dialect === 2019 ? schema.$recursiveRef : undefined)
-  const targetOf = (schema: JsonObject): JsonSchema | undefined => {
-    const reference = referenceOf(schema)
-    if (typeof reference !== "string" || !isOneResource) return undefined
-    const [uri, fragment = ""] = reference.split("#")
-    if (uri !== "" && uri !== idOf(root)) return undefined
-    if (fragment === "") return root
-    try {
-      const isPointer = fragment.startsWith("/")
-      const keys = isPointer ? keysOf(fragment) : [fragment]
-      const target = isPointer ? keys.reduce<unknown>(childOf, root) : anchors.get(fragment)
-      if (isObject(target) && !names.has(target)) names.set(target, keys.at(-1) ?? "")
-      return isSchema(target) ? target : undefined
-    } catch {
-      // A percent sign that encodes nothing.
-      return undefined
-    }
-  }
+  const { isOneResource, nameOf, referenceOf, ...references } = References.make(root, dialect)
+  const targetOf = (schema: JsonObject) => (isOneResource ? references.targetOf(schema) : undefined)
 
   /** Whether a reference comes back to its own schema without passing through a property or an item. */
   const loops = (schema: JsonObject, target: JsonSchema): boolean => {
@@ -139,14 +103,12 @@ export const make = (root: JsonObject, dialect: Dialect, spend: (steps: number) 
     const target = targetOf(schema)
     if (target !== undefined && !loops(schema, target)) return { ...node, all: [target, ...node.all] }
     const why = target === undefined ? "cannot be followed" : "loops without going deeper into the value"
-    return { ...node, problems: [...node.problems, `the reference ${quote(reference)} ${why}, so it is Unknown`] }
+    return { ...node, problems: [...node.problems, `the reference ${jsonExcerpt(reference)} ${why}, so it is Unknown`] }
   }
-  return {
-    nameOf: (schema) => names.get(schema),
-    nodeOf: (schema) => {
-      const node = nodes.get(schema) ?? resolve(schema)
-      nodes.set(schema, node)
-      return node
-    }
+  const nodeOf = (schema: JsonObject): Node => {
+    const node = nodes.get(schema) ?? resolve(schema)
+    nodes.set(schema, node)
+    return node
   }
+  return { nameOf, nodeOf }
 }

@@ -3,7 +3,7 @@
  * each, in line comments, which formatters leave alone.
  */
 import { isObject, isTooDeep } from "#base/json"
-import { quote } from "#jsonschema/resolveRefs"
+import { excerpt, jsonExcerpt, printable } from "#base/text"
 import type { Tool } from "effect-mcp-client/McpSchema"
 import { digest } from "./names.js"
 import type { Major } from "./syntax.js"
@@ -40,14 +40,6 @@ export const manifest = (tools: ReadonlyArray<Tool>): string =>
 
 const entry = /^\/\/ ((?:[\da-f]{12} ){3})(".*")$/
 
-const nameIn = (quoted: string): string => {
-  try {
-    return String(JSON.parse(quoted))
-  } catch {
-    return quoted
-  }
-}
-
 /** Which tools were added, removed or changed since the module was generated, one line for each. Empty if none. */
 export const drift = (existingSource: string, tools: ReadonlyArray<Tool>): ReadonlyArray<string> => {
   const lines = existingSource.split(/[\r\n]/).map((line) => line.trim())
@@ -56,17 +48,17 @@ export const drift = (existingSource: string, tools: ReadonlyArray<Tool>): Reado
   const recorded = new Map<string, ReadonlyArray<string>>()
   for (const line of lines) {
     const [, fingerprints, name] = entry.exec(line) ?? []
-    if (fingerprints !== undefined && name !== undefined) recorded.set(nameIn(name), fingerprints.split(" "))
+    if (fingerprints !== undefined && name !== undefined) recorded.set(name, fingerprints.split(" "))
   }
   const changes = distinct(tools).flatMap((tool) => {
-    const before = recorded.get(tool.name)
-    if (before === undefined) return [`the tool ${quote(tool.name)} was added`]
-    recorded.delete(tool.name)
+    const before = recorded.get(literal(tool.name))
+    if (before === undefined) return [`the tool ${jsonExcerpt(tool.name)} was added`]
+    recorded.delete(literal(tool.name))
     const now = fingerprintsOf(tool)
     const changed = parts.filter((_, index) => before[index] !== now[index])
-    return changed.length === 0 ? [] : [`the tool ${quote(tool.name)} changed its ${changed.join(" and ")}`]
+    return changed.length === 0 ? [] : [`the tool ${jsonExcerpt(tool.name)} changed its ${changed.join(" and ")}`]
   })
-  return [...changes, ...[...recorded.keys()].map((name) => `the tool ${quote(name)} was removed`)]
+  return [...changes, ...[...recorded.keys()].map((name) => `the tool ${printable(excerpt(name, 120))} was removed`)]
 }
 
 /** The major that a module was written for, by an import that comes before any text of a server's. */

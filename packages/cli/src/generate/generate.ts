@@ -1,5 +1,5 @@
 /** Writes a server's tools as a TypeScript module of `McpTool` definitions. */
-import { quote } from "#jsonschema/resolveRefs"
+import { jsonExcerpt } from "#base/text"
 import type { Tool } from "effect-mcp-client/McpSchema"
 import { descriptionOf, distinct, manifest } from "./drift.js"
 import { effect3 } from "./effect3.js"
@@ -81,7 +81,7 @@ const addTool = (module: Module, tool: Tool, name: string): void => {
   const member = (side: Side, schema: Tool["outputSchema"]): ReadonlyArray<string> => {
     if (schema === undefined) return []
     const { shape, warnings } = readSchema(schema, side, name)
-    for (const warning of warnings) module.warnings.push(`tool ${quote(tool.name)}, ${warning}`)
+    for (const warning of warnings) module.warnings.push(`tool ${jsonExcerpt(tool.name)}, ${warning}`)
     return side === "input" && takesNothing(tool, shape) ? [] : [`${side}: ${schemaOf(scope, shape)}`]
   }
   const members = [...member("input", tool.inputSchema), ...member("output", tool.outputSchema)]
@@ -102,7 +102,7 @@ export const generate = (tools: ReadonlyArray<Tool>, major: Major = 3): Generate
     definitions: new Map(),
     warnings: tools
       .filter((tool) => !kept.has(tool))
-      .map((tool) => `tool ${quote(tool.name)} is listed more than once, so only the first is used`)
+      .map((tool) => `tool ${jsonExcerpt(tool.name)} is listed more than once, so only the first is used`)
   }
   for (const tool of sorted) addTool(module, tool, nameOf(tool.name))
   // An unused import fails under `noUnusedLocals`. Only a tool with an input or output has an indented line of code.

@@ -3,8 +3,8 @@
  * just a longer list, and a list that is met again while it is being read is a recursive definition.
  */
 import { isObject, isTooDeep, type JsonObject, maxDepth } from "#base/json"
-import { dialectOf } from "#jsonschema/keywords"
-import { quote } from "#jsonschema/resolveRefs"
+import { jsonExcerpt } from "#base/text"
+import { dialectOf, type JsonSchema } from "#jsonschema/keywords"
 import { commentOf } from "./comment.js"
 import * as Document from "./document.js"
 import { areExclusive, type Definition, never, type Shape, union, unknown } from "./shape.js"
@@ -39,7 +39,7 @@ const deeper = (place: Place): Place => ({ ...place, depth: place.depth + 1, nes
 
 const labelOf = (step: Step): string => {
   if (typeof step === "object") return { item: "[]", value: ".*", key: " (keys)" }[step.each]
-  return typeof step === "string" && step.length < 100 && isIdentifier(step) ? `.${step}` : `[${quote(step)}]`
+  return typeof step === "string" && step.length < 100 && isIdentifier(step) ? `.${step}` : `[${jsonExcerpt(step)}]`
 }
 
 const into = (place: Place, step: Step): Place => ({
@@ -67,7 +67,7 @@ interface Reader {
 }
 
 /** Follows a schema that does nothing but stand for another. */
-const unwrap = ({ document, spend }: Reader, schema: Document.JsonSchema): Document.JsonSchema => {
+const unwrap = ({ document, spend }: Reader, schema: JsonSchema): JsonSchema => {
   while (typeof schema !== "boolean" && spend(0.1)) {
     const { all, choices, problems, rule } = document.nodeOf(schema)
     if (all.length > 1 || choices.length + problems.length + Object.keys(rule).length > 0) break
@@ -82,12 +82,7 @@ interface Conjunction {
 }
 
 /** Adds schemas to those that apply already, and takes each branch of the first choice in turn. */
-const combine = (
-  reader: Reader,
-  base: Conjunction,
-  schemas: ReadonlyArray<Document.JsonSchema>,
-  place: Place
-): Shape => {
+const combine = (reader: Reader, base: Conjunction, schemas: ReadonlyArray<JsonSchema>, place: Place): Shape => {
   const warn = (problem: string) => reader.warn(place, problem)
   if (place.depth > maxDepth || place.nesting > maxNesting) {
     warn("it is nested too deeply, so it is Unknown")
@@ -123,7 +118,7 @@ const combine = (
   return union(members)
 }
 
-const read = (reader: Reader, schemas: ReadonlyArray<Document.JsonSchema>, place: Place): Shape => {
+const read = (reader: Reader, schemas: ReadonlyArray<JsonSchema>, place: Place): Shape => {
   const { definitions, document, named } = reader
   if (!reader.spend(1 + commentOf(schemas).length / charactersPerStep)) return unknown
   const unwrapped = new Set(schemas.map((schema) => unwrap(reader, schema)))
@@ -157,7 +152,7 @@ export const readSchema = (root: JsonObject, side: Side, hint: string): Reading 
   const giveUp = (why: string): Reading => ({ shape: unknown, warnings: [`${side}: ${why}, so it is Unknown`] })
   if (isTooDeep(root)) return giveUp(`the schema nests over ${maxDepth} levels deep`)
   const dialect = dialectOf(root)
-  if (dialect === undefined) return giveUp(`the dialect ${quote(root.$schema)} is not supported`)
+  if (dialect === undefined) return giveUp(`the dialect ${jsonExcerpt(root.$schema)} is not supported`)
   let steps = 0
   const spend = (more: number) => (steps += more) <= maxSteps
   const warnings = new Set<string>()

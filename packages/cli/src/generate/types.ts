@@ -1,8 +1,9 @@
 /** The shape of a value under several rules at once, when no reference or choice is left among them. */
 import { childOf, isObject, type JsonObject } from "#base/json"
+import type { JsonSchema } from "#jsonschema/keywords"
 import { arrayChecks, formatChecks, numberChecks, objectChecks, sizeOf, stringChecks } from "./checks.js"
 import { commentOf } from "./comment.js"
-import { type JsonSchema, schemasIn } from "./document.js"
+import { schemasIn } from "./document.js"
 import { type Field, literals, never, type Shape, union, unknown } from "./shape.js"
 import type { Primitive } from "./text.js"
 

@@ -8,12 +8,12 @@ import * as Peer from "effect-mcp-client/jsonrpc/Peer"
 import * as Router from "effect-mcp-client/jsonrpc/Router"
 import type { RpcError } from "effect-mcp-client/jsonrpc/RpcError"
 import { Transport } from "effect-mcp-client/jsonrpc/Transport"
-import type { LspClient, Options } from "../LspClient.js"
 import * as Documents from "./documents.js"
 import { defaultAnswers, initializeParams } from "./handshake.js"
 import { Initialize, PublishDiagnostics } from "./protocol.js"
 import * as Puller from "./puller.js"
 import * as Reports from "./reports.js"
+import type { LspClient, Options } from "./types.js"
 
 /** How long each of `shutdown` and `exit` may take before the transport's own close takes over. */
 const shutdownGrace = "2 seconds"

@@ -1,8 +1,9 @@
 /** The headers by which 2026-07-28 lets a gateway route a request without reading its body. */
 import * as Base64 from "#effect/encoding/Base64"
 import * as Result from "#effect/Result"
-import { isObject, type JsonObject, maxDepth } from "#base/json"
+import { childOf, isObject, type JsonObject, maxDepth } from "#base/json"
 import { quote } from "#base/text"
+import { contentOf } from "#jsonschema/keywords"
 
 /** Text that a header can carry as it is goes unchanged. Any other, and any that looks encoded, goes as base64. */
 export const encodeHeaderValue = (text: string): string =>
@@ -18,11 +19,6 @@ const maxHeaders = 256
 
 const token = /^[\w!#$%&'*+.^`|~-]+$/
 
-/** Keywords that hold data, in which the annotation's name means nothing. */
-const data = new Set(["const", "default", "enum", "example", "examples", "dependentRequired"])
-/** Keywords whose keys are names of the author's choosing, not keywords. */
-const maps = new Set(["properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"])
-
 const primitives = new Set<unknown>(["string", "integer", "boolean"])
 
 /** A nullable primitive counts: a null argument sends no header. */
@@ -31,19 +27,16 @@ const isPrimitive = (type: unknown): boolean =>
     ? type.some((one) => primitives.has(one)) && type.every((one) => one === "null" || primitives.has(one))
     : primitives.has(type)
 
-/** The keys from the root to a schema, last first. Undefined once the way has left `properties`. */
-type Trail = { readonly key: string; readonly parent: Trail } | "root" | undefined
-
-const pathOf = (trail: Trail): Array<string> => (typeof trail === "object" ? [...pathOf(trail.parent), trail.key] : [])
+/** The keys from the root to a schema. Undefined once the way has left `properties`. */
+type Path = ReadonlyArray<string> | undefined
 
 /** Reads a tool's `x-mcp-header` annotations. On the left is why they are invalid, which rules the tool out. */
 export const paramHeaderPlan = (inputSchema: JsonObject): Result.Result<Plan, string> => {
   const plan = new Map<string, Plan[number]>()
 
-  const add = (schema: JsonObject, trail: Trail): string | undefined => {
-    if (typeof trail !== "object") return `${annotation} is not on a property reached through "properties" alone`
+  const add = (schema: JsonObject, path: Path): string | undefined => {
+    if (!path?.length) return `${annotation} is not on a property reached through "properties" alone`
     const name = schema[annotation]
-    const path = pathOf(trail)
     const subject = `the ${annotation} of ${quote(path.join("."))}`
     if (typeof name !== "string" || !token.test(name)) return `${subject} is not a valid header name`
     if (!isPrimitive(schema.type)) return `${subject} is on a type other than string, integer or boolean`
@@ -53,29 +46,24 @@ export const paramHeaderPlan = (inputSchema: JsonObject): Result.Result<Plan, st
     return undefined
   }
 
-  const visit = (schema: unknown, trail: Trail, depth: number): string | undefined => {
+  const visit = (schema: unknown, path: Path, depth: number): string | undefined => {
     if (typeof schema !== "object" || schema === null) return undefined
     if (depth > maxDepth) return `the schema nests over ${maxDepth} levels deep`
-    let fault = isObject(schema) && Object.hasOwn(schema, annotation) ? add(schema, trail) : undefined
+    let fault = isObject(schema) && Object.hasOwn(schema, annotation) ? add(schema, path) : undefined
     for (const keyword of Object.keys(schema)) {
       const value: unknown = Reflect.get(schema, keyword)
-      if (typeof value !== "object" || data.has(keyword)) continue
-      if (maps.has(keyword) && isObject(value)) {
-        const isReachable = keyword === "properties" && trail !== undefined
-        for (const key of Object.keys(value)) {
-          fault ??= visit(value[key], isReachable ? { key, parent: trail } : undefined, depth + 2)
-        }
+      if (typeof value !== "object" || contentOf(keyword) === "data") continue
+      if (contentOf(keyword) === "map" && isObject(value)) {
+        const parent = keyword === "properties" ? path : undefined
+        for (const key of Object.keys(value)) fault ??= visit(value[key], parent && [...parent, key], depth + 2)
       } else fault ??= visit(value, undefined, depth + 1)
     }
     return fault
   }
 
-  const fault = visit(inputSchema, "root", 0)
+  const fault = visit(inputSchema, [], 0)
   return fault === undefined ? Result.succeed([...plan.values()]) : Result.fail(fault)
 }
-
-const valueAt = (args: unknown, path: ReadonlyArray<string>): unknown =>
-  path.reduce((value, key) => (isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined), args)
 
 /**
  * The headers for one call. An argument that is null or absent has none. Nor has one that no header can stand for, such
@@ -84,7 +72,7 @@ const valueAt = (args: unknown, path: ReadonlyArray<string>): unknown =>
 export const paramHeaders = (plan: Plan, args: unknown): Record<string, string> => {
   const headers: Record<string, string> = {}
   for (const { header, path } of plan) {
-    const value = valueAt(args, path)
+    const value = path.reduce(childOf, args)
     if (typeof value === "string") headers[header] = encodeHeaderValue(value)
     else if (typeof value === "boolean" || (typeof value === "number" && Math.abs(value) <= Number.MAX_SAFE_INTEGER)) {
       headers[header] = String(value)

@@ -60,9 +60,9 @@ export const open = (
     const asked = new Map<number, Deferred.Deferred<unknown, Rpc.ErrorObject>>()
     let lastId = 0
 
-    const link = yield* Scope.fork(yield* Effect.scope)
+    const scope = yield* Scope.fork(yield* Effect.scope)
     yield* Scope.addFinalizer(
-      link,
+      scope,
       Effect.sync(() => {
         service.onEnd()
         for (const answer of asked.values()) Deferred.doneUnsafe(answer, Exit.fail(closed))
@@ -70,7 +70,7 @@ export const open = (
       })
     )
     const receive: Transport.OpenOptions["receive"] = (frame) => typeof frame === "string" && read(frame)
-    const own = yield* Scope.provide(far.open({ name: "client", maxFrameBytes: Infinity, receive }), link)
+    const own = yield* Scope.provide(far.open({ name: "client", maxFrameBytes: Infinity, receive }), scope)
 
     const write = (text: string) => (own._tag === "Duplex" ? own.write([text]) : Effect.void)
     const send = (frame: unknown) =>
@@ -87,7 +87,7 @@ export const open = (
           Effect.ensuring(Effect.sync(() => asked.delete(requestId)))
         )
       })
-    const crash = Effect.uninterruptible(Scope.close(link, Exit.void))
+    const crash = Effect.uninterruptible(Scope.close(scope, Exit.void))
     const service = serve({ index, send, notify, request, crash })
 
     /** Acts on one message, and gives the reply if one is due. */

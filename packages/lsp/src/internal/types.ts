@@ -1,0 +1,96 @@
+/** The client's interface and options, and the protocol's types that they name. */
+import type * as Effect from "#effect/Effect"
+import type * as Stream from "#effect/Stream"
+import type * as Peer from "effect-mcp-client/jsonrpc/Peer"
+import type * as Router from "effect-mcp-client/jsonrpc/Router"
+import type { RpcError } from "effect-mcp-client/jsonrpc/RpcError"
+
+/** An initialized language server. Closing its scope sends `shutdown`, then `exit`. */
+export interface LspClient {
+  readonly server: Server
+  /** Opens a document, which need not exist on disk. For one that is open already, this is `change`. */
+  readonly open: (document: Document) => Effect.Effect<void, RpcError>
+  /** Replaces the whole text of an open document, and counts its version up. */
+  readonly change: (uri: string, text: string) => Effect.Effect<void, RpcError>
+  /** Does nothing for a document that is not open. */
+  readonly close: (uri: string) => Effect.Effect<void, RpcError>
+  /**
+   * The latest report on each document, then each new one. A server that only answers pulls is asked after each edit.
+   * The stream fails if the connection is lost; a pull that fails is logged as a warning.
+   */
+  readonly diagnostics: Stream.Stream<Report, RpcError>
+  /** The diagnostics of one document since its last edit, then each new list. A pull that fails fails this stream. */
+  readonly diagnosticsOf: (uri: string) => Stream.Stream<ReadonlyArray<Diagnostic>, RpcError>
+  /** Any request. Interrupting it sends `$/cancelRequest`. */
+  readonly request: Peer.Peer["request"]
+  readonly notify: Peer.Peer["notify"]
+  /** The connection underneath, for the server's other notifications and for what was skipped. */
+  readonly peer: Peer.Peer
+}
+
+/** What the server said of itself in answer to `initialize`. */
+export interface Server {
+  readonly info: { readonly name: string; readonly version?: string | undefined } | undefined
+  readonly capabilities: { readonly [name: string]: unknown }
+}
+
+/** A document as it is opened. Its version starts at 1. */
+export interface Document {
+  readonly uri: string
+  /** Such as `"typescript"` or `"python"`. */
+  readonly languageId: string
+  readonly text: string
+}
+
+/** Both count from zero, and `character` counts UTF-16 units, as a JavaScript string does. */
+export interface Position {
+  readonly line: number
+  readonly character: number
+}
+
+/** From `start` up to, and not including, `end`. */
+export interface Range {
+  readonly start: Position
+  readonly end: Position
+}
+
+/** One problem in a document, with the protocol's field names. */
+export interface Diagnostic {
+  readonly range: Range
+  readonly message: string
+  /** 1 for an error, 2 for a warning, 3 for information, 4 for a hint. */
+  readonly severity?: number | undefined
+  readonly code?: number | string | undefined
+  readonly codeDescription?: { readonly href: string } | undefined
+  readonly source?: string | undefined
+  readonly tags?: ReadonlyArray<number> | undefined
+  readonly relatedInformation?:
+    | ReadonlyArray<{ readonly location: { readonly uri: string; readonly range: Range }; readonly message: string }>
+    | undefined
+  readonly data?: unknown
+}
+
+/** All the problems of one document. It replaces the report before it. */
+export interface Report {
+  /** For an open document, the URI as it was given to `open`, however the server spells it. */
+  readonly uri: string
+  /** The version that was checked, where that is known. */
+  readonly version?: number | undefined
+  readonly diagnostics: ReadonlyArray<Diagnostic>
+}
+
+/** Settings for a client, whose handlers need the services `R`. */
+export interface Options<R = never> extends Pick<Peer.Options, "name" | "timeout" | "tracing" | "limits"> {
+  /** The `file:` URI of the project, which is also its one workspace folder. Default: none. */
+  readonly rootUri?: string | undefined
+  /** Merged deeply over the client's own, which cover diagnostics, hover and configuration. */
+  readonly capabilities?: { readonly [name: string]: unknown } | undefined
+  /** Passed to the server as it is. Default: none. */
+  readonly initializationOptions?: unknown
+  /** What `workspace/configuration` is answered from, by dotted section. Default: null for each. */
+  readonly settings?: { readonly [section: string]: unknown } | undefined
+  /** Default `{ name: "effect-mcp-client" }`. */
+  readonly clientInfo?: { readonly name: string; readonly version?: string | undefined } | undefined
+  /** Handles the server's requests and notifications, in place of the default answers. */
+  readonly router?: Router.Router<R> | undefined
+}
