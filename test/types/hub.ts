@@ -2,7 +2,16 @@
 import { type AiError, LanguageModel } from "@effect/ai"
 import { Command, type CommandExecutor } from "@effect/platform"
 import { Context, Effect } from "effect"
-import { McpClient, type McpConfig, McpHub, OAuth, type OAuthLogin } from "effect-mcp-client"
+import {
+  McpClient,
+  type McpConfig,
+  type McpError,
+  McpHub,
+  type McpSchema,
+  McpToolSource,
+  OAuth,
+  type OAuthLogin
+} from "effect-mcp-client"
 import { McpToolkit } from "effect-mcp-client/ai"
 import { is, type Same } from "./exact.js"
 
@@ -30,3 +39,19 @@ is<Hub, never, Executor>()(McpHub.layer(servers))
 
 const generation = LanguageModel.generateText({ prompt: "go", toolkit: McpToolkit.make(hub) })
 export const failure: Same<Effect.Effect.Error<typeof generation>, AiError.AiError> = true
+
+// A source's tool type reaches its callbacks, and a stack has exactly the errors and needs of its parts.
+declare const client: McpClient.McpClient
+type Refused = McpToolSource.UnknownTool | McpToolSource.CallRefused
+is<McpToolkit.McpToolkit, never>()(McpToolkit.make(hub, { filter: (tool) => tool.server === "a" }))
+const stack = McpToolSource.approve(
+  McpToolSource.filter(hub, (tool) => tool.server === "a"),
+  ({ tool }) => Effect.map(Policy, (yes) => yes && tool.originalName === "b")
+)
+is<ReadonlyArray<McpHub.Tool>, never>()(stack.listTools())
+is<McpSchema.CallToolResult, McpHub.HubError, Policy>()(stack.callTool("a"))
+is<McpToolkit.McpToolkit, never, Policy>()(McpToolkit.make(stack))
+is<McpToolkit.McpToolkit, McpError.McpError>()(McpToolkit.make(client))
+is<McpSchema.CallToolResult, McpError.McpError | Refused, Policy>()(
+  McpToolSource.approve(client, () => Policy).callTool("a")
+)

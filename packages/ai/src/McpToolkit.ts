@@ -1,5 +1,5 @@
 /**
- * The tools of a client or a hub, as a toolkit for Effect's `LanguageModel`.
+ * The tools of a client, a hub or any other source, as a toolkit for Effect's `LanguageModel`.
  *
  * ```ts
  * LanguageModel.generateText({ prompt, toolkit: McpToolkit.make(hub) })
@@ -10,18 +10,21 @@
  */
 import type * as AiTool from "#effect/ai/Tool"
 import type * as Toolkit from "#effect/ai/Toolkit"
+import * as Context from "#effect/Context"
 import type { Input as DurationInput } from "#effect/Duration"
 import * as Effect from "#effect/Effect"
-import { identity } from "#effect/Function"
 import * as Result from "#effect/Result"
+import type { NoInfer } from "#effect/Types"
 import { type Dynamic, dynamicToolkit, type HandlerResult } from "#major/ai"
 import { unchecked } from "#major/schema"
 import { isObject } from "#base/json"
 import * as JsonSchema from "#jsonschema/compile"
+import { originOf } from "#tools/source"
 import type { McpClient } from "effect-mcp-client/McpClient"
-import { InvalidPayload, type McpError, ToolFailed } from "effect-mcp-client/McpError"
-import { type HubError, type McpHub, type Tool as HubTool, UnknownTool } from "effect-mcp-client/McpHub"
+import { InvalidPayload, type McpError, RemoteError, ToolFailed } from "effect-mcp-client/McpError"
+import type { HubError, McpHub } from "effect-mcp-client/McpHub"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
+import { CallRefused, type McpToolSource, UnknownTool } from "effect-mcp-client/McpToolSource"
 import * as Render from "./internal/render.js"
 import * as Tools from "./internal/tool.js"
 
@@ -29,34 +32,24 @@ import * as Tools from "./internal/tool.js"
 export type Failure = HubError | ToolFailed
 
 /** An MCP tool in a toolkit. Its failures go back to the model, and never fail a generation. */
-export type Tool = Dynamic<McpSchema.CallToolResult, Failure>
+export type Tool<E = never> = Dynamic<McpSchema.CallToolResult, Failure | E>
 
-/** The tools of one moment, with their handlers. */
-export type McpToolkit = Toolkit.WithHandler<Record<string, Tool>>
+/** The tools of one moment, with their handlers. `E` is what else its source may fail a call with. */
+export type McpToolkit<E = never> = Toolkit.WithHandler<Record<string, Tool<E>>>
 
 /** Which tools a model gets, and what it reads of their results. */
-export interface Options {
+export interface Options<T extends McpSchema.Tool = McpSchema.Tool> {
   /** Picks the tools to offer. Default: all. */
-  readonly filter?: ((tool: McpSchema.Tool) => boolean) | undefined
+  readonly filter?: ((tool: T) => boolean) | undefined
   /** How many characters of a result the model reads. The middle of a longer one is left out. Default 50,000. */
   readonly maxResultLength?: number | undefined
   /** Gives the JSON value that the model reads of a result, or `undefined` for the usual text. */
-  readonly render?: ((result: McpSchema.CallToolResult, tool: McpSchema.Tool) => unknown) | undefined
+  readonly render?: ((result: McpSchema.CallToolResult, tool: T) => unknown) | undefined
   /** In place of the client's `timeout`. */
   readonly timeout?: DurationInput | undefined
   /** Run for each progress event of each call. */
-  readonly onProgress?: ((progress: McpSchema.Progress, tool: McpSchema.Tool) => Effect.Effect<unknown>) | undefined
+  readonly onProgress?: ((progress: McpSchema.Progress, tool: T) => Effect.Effect<unknown>) | undefined
 }
-
-type Source = McpClient | McpHub
-
-const isHub = (source: Source): source is McpHub => "settled" in source
-
-const originOf = (source: Source, tool: McpSchema.Tool): { readonly server: string; readonly tool: string } =>
-  isHub(source)
-    ? // A hub lists nothing but its own kind of tool.
-      { server: (tool as HubTool).server, tool: (tool as HubTool).originalName }
-    : { server: source.name, tool: tool.name }
 
 const validators = new WeakMap<McpSchema.JsonSchema, Result.Result<JsonSchema.Validator, string>>()
 
@@ -76,40 +69,39 @@ const check = (
     return verdict?._tag === "Invalid" ? yield* invalid(verdict.path, verdict.reason) : args
   })
 
-const run = (
-  source: Source,
-  tool: McpSchema.Tool,
+const run = <T extends McpSchema.Tool, E, R>(
+  source: McpToolSource<T, E, unknown, R>,
+  tool: T,
   params: unknown,
-  { onProgress, timeout }: Options
-): Effect.Effect<McpSchema.CallToolResult, Failure> =>
+  { onProgress, timeout }: Options<T>
+): Effect.Effect<McpSchema.CallToolResult, Failure | E, R> =>
   Effect.gen(function* () {
     const origin = originOf(source, tool)
     const args = yield* check(origin.server, tool, params ?? {})
-    const callTool: McpHub["callTool"] = source.callTool
-    const result = yield* callTool(tool.name, args, {
+    const result = yield* source.callTool(tool.name, args, {
       timeout,
       onProgress: onProgress && ((progress) => onProgress(progress, tool))
     })
     return result.isError ? yield* new ToolFailed({ ...origin, result }, unchecked) : result
   })
 
-const explain = (failure: Exclude<Failure, ToolFailed>): string => {
-  if (failure._tag === "RemoteError" || failure._tag === "CallRefused") return failure.message
-  if (failure._tag === "InvalidPayload" && failure.direction === "outgoing") {
+const explain = (failure: unknown): string => {
+  if (failure instanceof RemoteError || failure instanceof CallRefused) return failure.message
+  if (failure instanceof InvalidPayload && failure.direction === "outgoing") {
     const where = failure.path.length === 0 ? "" : ` at ${failure.path.join(".")}`
     return `Invalid arguments${where}: ${failure.reason}. The tool did not run. Correct them and call it again.`
   }
   // Later lines quote stderr or a response body, which are for the host and not for a model's provider.
-  return failure.message.replace(/\n.*/s, "")
+  return failure instanceof Error ? failure.message.replace(/\n.*/s, "") : "The tool failed."
 }
 
-const handle = (
-  source: Source,
+const handle = <T extends McpSchema.Tool, E, R>(
+  source: McpToolSource<T, E, unknown, R>,
   name: string,
-  tool: McpSchema.Tool | undefined,
+  tool: T | undefined,
   params: unknown,
-  options: Options
-): Effect.Effect<HandlerResult<McpSchema.CallToolResult, Failure>> => {
+  options: Options<T>
+): Effect.Effect<HandlerResult<McpSchema.CallToolResult, Failure | E>, never, R> => {
   const maxLength = options.maxResultLength ?? Render.defaultMaxLength
   const show = (result: McpSchema.CallToolResult) =>
     (tool && options.render?.(result, tool)) ?? Render.result(result, maxLength)
@@ -119,7 +111,7 @@ const handle = (
     onFailure: (error) => ({
       isFailure: true,
       result: error,
-      encodedResult: error._tag === "ToolFailed" ? show(error.result) : Render.shorten(explain(error), maxLength)
+      encodedResult: error instanceof ToolFailed ? show(error.result) : Render.shorten(explain(error), maxLength)
     })
   })
 }
@@ -128,16 +120,26 @@ const handle = (
  * A toolkit that follows the list of tools. Pass the Effect itself as `toolkit`, and each generation gets the tools of
  * that moment. Input schemas reach the provider as the server wrote them, and arguments are checked against them.
  */
-export function make(hub: McpHub, options?: Options): Effect.Effect<McpToolkit>
+export function make<T extends McpSchema.Tool, E = never, ListE = never, R = never>(
+  source: McpToolSource<T, E, ListE, R>,
+  options?: Options<NoInfer<T>>
+): Effect.Effect<McpToolkit<Exclude<E, Failure>>, ListE, R>
 export function make(source: McpClient | McpHub, options?: Options): Effect.Effect<McpToolkit, McpError>
-export function make(source: Source, options: Options = {}): Effect.Effect<McpToolkit, McpError> {
+export function make(
+  source: McpToolSource<McpSchema.Tool, unknown, unknown, unknown>,
+  options: Options = {}
+): Effect.Effect<unknown, unknown, unknown> {
   return Effect.gen(function* () {
-    const listed: ReadonlyArray<McpSchema.Tool> = yield* source.listTools()
-    const picked = listed.filter((tool) => options.filter?.(tool) ?? true)
-    const tools = yield* Tools.byModelName(picked, isHub(source) ? identity : undefined)
+    const services = yield* Effect.context<unknown>()
+    const tools = yield* Tools.byModelName((yield* source.listTools()).filter((tool) => options.filter?.(tool) ?? true))
     return dynamicToolkit(
-      Object.fromEntries(Array.from(tools, ([name, tool]): [string, Tool] => [name, Tools.describe(name, tool)])),
-      (name, params) => handle(source, name, tools.get(name), params, options)
+      Object.fromEntries(
+        Array.from(tools, ([name, tool]): [string, Tool<unknown>] => [name, Tools.describe(name, tool)])
+      ),
+      (name, params) =>
+        Effect.updateContext(handle(source, name, tools.get(name), params, options), (own: Context.Context<never>) =>
+          Context.merge(services, own)
+        )
     )
   })
 }
@@ -146,10 +148,10 @@ export function make(source: Source, options: Options = {}): Effect.Effect<McpTo
  * Puts a toolkit of your own, or a second MCP one, beside an MCP toolkit. Where a name is in both, the first keeps it
  * and a warning is logged.
  */
-export const merge = <Own extends Record<string, AiTool.Any>, E1, R1, E2, R2>(
+export const merge = <Own extends Record<string, AiTool.Any>, E1, R1, E2, R2, F = never>(
   first: Effect.Effect<Toolkit.WithHandler<Own>, E1, R1>,
-  second: Effect.Effect<McpToolkit, E2, R2>
-): Effect.Effect<Toolkit.WithHandler<Record<string, Own[keyof Own] | Tool>>, E1 | E2, R1 | R2> =>
+  second: Effect.Effect<McpToolkit<F>, E2, R2>
+): Effect.Effect<Toolkit.WithHandler<Record<string, Own[keyof Own] | Tool<F>>>, E1 | E2, R1 | R2> =>
   Effect.gen(function* () {
     const [own, mcp] = yield* Effect.all([first, second])
     const isOwn = (name: string) => Object.hasOwn(own.tools, name)
@@ -159,5 +161,5 @@ export const merge = <Own extends Record<string, AiTool.Any>, E1, R1, E2, R2>(
       isOwn(name) ? own.handle(name, ...rest) : mcp.handle(name, ...rest)
     const merged: unknown = { tools: { ...mcp.tools, ...own.tools }, handle }
     // Each name leads to the toolkit that has its tool, which the types of an open record cannot say.
-    return merged as Toolkit.WithHandler<Record<string, Own[keyof Own] | Tool>>
+    return merged as Toolkit.WithHandler<Record<string, Own[keyof Own] | Tool<F>>>
   })

@@ -1,7 +1,9 @@
 import { Clock, Effect, Fiber, Schedule, Stream, TestClock } from "#test/effect"
 import { idle } from "#test/idle"
-import { expect } from "#test/vitest"
-import { McpTool } from "effect-mcp-client"
+import { describe, expect, it } from "#test/vitest"
+import { McpClient, McpTool } from "effect-mcp-client"
+import { Transport } from "effect-mcp-client/jsonrpc/Transport"
+import * as FakeServer from "effect-mcp-client/testing/FakeServer"
 import { collect, skippingSleeps, echo, everywhere, inMemory, says, textOf, until } from "./settings.js"
 import { withSessions } from "./settings.js"
 
@@ -187,4 +189,67 @@ everywhere("keeps its log level through a restart", function* ({ start }) {
   yield* skippingSleeps(mcp.ping())
   yield* mcp.callTool("talk")
   expect(yield* (yield* collect(mcp.logs)).first(1)).toMatchObject([{ data: "alarm" }])
+})
+
+describe("a call that a restart carries into another era", () => {
+  /** A client whose first connection reaches one server, and every later one the other. */
+  const replaced = (before: FakeServer.Options, after: FakeServer.Options, options?: McpClient.Options) =>
+    Effect.gen(function* () {
+      const [first, second] = [yield* FakeServer.make(before), yield* FakeServer.make(after)]
+      const servers = [first]
+      const transport = { name: "fake", open: (how) => (servers.pop() ?? second).transport.open(how) }
+      return { first, second, mcp: yield* Effect.provideService(McpClient.make(options), Transport, transport) }
+    })
+  const nothing = () => Effect.succeed({ content: [], structuredContent: null })
+
+  it.effect.each([
+    ["2025-11-25", "2026-07-28", { content: [], structuredContent: null }],
+    ["2026-07-28", "2025-11-25", { content: [] }]
+  ] as const)("is built for that era, and read by its rules (%s)", ([from, to, expected]) =>
+    Effect.gen(function* () {
+      const { mcp, second } = yield* replaced(
+        { protocol: from, tools: { it: crashing(1) } },
+        { protocol: to, tools: { it: nothing } }
+      )
+      const { content, ...rest } = yield* mcp.callTool("it", {}, { idempotent: true })
+      expect({ content, structuredContent: rest.structuredContent }).toEqual(expected)
+      const [{ _meta }] = yield* second.calls("tools/call")
+      expect(_meta["io.modelcontextprotocol/protocolVersion"]).toBe(to === "2026-07-28" ? to : undefined)
+    })
+  )
+
+  it.effect("asks for a task only where the new server's definition does", () =>
+    Effect.gen(function* () {
+      const execution = { taskSupport: "required" } as const
+      const { mcp, second } = yield* replaced(
+        { protocol: "2026-07-28", tools: { it: crashing(1) } },
+        { protocol: "2025-11-25", tools: { it: { execution, handler: says("done") } } }
+      )
+      expect(textOf(yield* skippingSleeps(mcp.callTool("it", {}, { idempotent: true })))).toBe("done")
+      expect(yield* second.calls("tools/call")).toMatchObject([{ task: {} }])
+    })
+  )
+
+  it.effect("pings by that era's method", () =>
+    Effect.gen(function* () {
+      const handlers = { ping: (_, { crash }) => Effect.andThen(crash, Effect.never) }
+      const { mcp, second } = yield* replaced({ protocol: "2025-11-25", handlers }, { protocol: "2026-07-28" })
+      yield* mcp.ping()
+      expect(yield* second.calls("ping")).toEqual([])
+    })
+  )
+
+  it.effect("leaves the answers of a round behind", () =>
+    Effect.gen(function* () {
+      const form = { message: "Sure?", requestedSchema: { type: "object", properties: {} } } as const
+      const it = (args, context) => Effect.andThen(context.elicit(form), crashing(1)(args, context))
+      const { mcp, second } = yield* replaced(
+        { protocol: "2026-07-28", tools: { it } },
+        { protocol: "2025-11-25", tools: { it: says("done") } },
+        { onElicit: () => Effect.succeed({ action: "accept", content: {} }) }
+      )
+      expect(textOf(yield* mcp.callTool("it", {}, { idempotent: true }))).toBe("done")
+      expect(Object.keys((yield* second.calls("tools/call"))[0])).toEqual(["name", "arguments", "_meta"])
+    })
+  )
 })

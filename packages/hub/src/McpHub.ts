@@ -31,7 +31,8 @@ export type {
   Status,
   Tool
 } from "./internal/types.js"
-export { CallRefused, ServerUnavailable, UnknownTool } from "./internal/errors.js"
+export { CallRefused, UnknownTool } from "effect-mcp-client/McpToolSource"
+export { ServerUnavailable } from "./internal/errors.js"
 
 /** Many servers behind one list of tools. It is safe to share. */
 export interface McpHub extends Api.McpHub {}

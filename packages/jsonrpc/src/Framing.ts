@@ -5,32 +5,9 @@
  */
 import * as ContentLength from "./internal/framing/contentLength.js"
 import * as Lines from "./internal/framing/lines.js"
+import type { Decoder } from "./internal/framing/types.js"
 
-/** What a decoder finds: the text of a frame, or a fault. */
-export type Frame = string | TooLarge | Broken
-
-/** A frame passed the size limit. The decoder reports it once, at once, and discards the rest of it. */
-export interface TooLarge {
-  readonly _tag: "TooLarge"
-}
-
-/** The decoder cannot tell where the next frame starts. It reports nothing more, and the connection ends. */
-export interface Broken {
-  readonly _tag: "Broken"
-  readonly reason: string
-  readonly excerpt: string
-}
-
-/** The state of reading one connection. */
-export interface Decoder {
-  /**
-   * Takes the next bytes, however they were split, and returns the frames that they complete. It may keep the array
-   * until its frame ends, so do not write to it again.
-   */
-  readonly push: (bytes: Uint8Array) => ReadonlyArray<Frame>
-  /** Returns what the end of input completes, such as a last line with no newline. */
-  readonly end: () => ReadonlyArray<Frame>
-}
+export type { Broken, Decoder, Frame, TooLarge } from "./internal/framing/types.js"
 
 /** A framing. Write one of these to put JSON-RPC on a byte stream with other rules. */
 export interface Framing {

@@ -5,7 +5,7 @@ import * as Effect from "#effect/Effect"
 import { type Dynamic, dynamicTool } from "#major/ai"
 import { isTooDeep } from "#base/json"
 import { excerpt, printable } from "#base/text"
-import { modelName } from "#tools/modelName"
+import { modelNameOf } from "#tools/modelName"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
 
 const annotationsOf = ({ annotations = {}, name, title }: McpSchema.Tool): Context.Context<never> =>
@@ -25,14 +25,11 @@ export const describe = <Success, Failure>(name: string, tool: McpSchema.Tool): 
   })
 
 /** Tools by the names that a model sees. One that no provider could serialise is left out, so the rest still work. */
-export const byModelName = (
-  tools: ReadonlyArray<McpSchema.Tool>,
-  nameOf: (name: string) => string = modelName
-): Effect.Effect<ReadonlyMap<string, McpSchema.Tool>> =>
+export const byModelName = (tools: ReadonlyArray<McpSchema.Tool>): Effect.Effect<ReadonlyMap<string, McpSchema.Tool>> =>
   Effect.gen(function* () {
     const named = new Map<string, McpSchema.Tool>()
     for (const tool of tools) {
-      const name = nameOf(tool.name)
+      const name = modelNameOf(tool)
       if (isTooDeep(tool.inputSchema)) {
         yield* Effect.logWarning(`The tool ${printable(excerpt(tool.name))} is left out: its schema nests too deeply.`)
       } else if (!named.has(name)) named.set(name, tool)

@@ -50,7 +50,7 @@ export const call: Command.Command = Command.make(
       if (!permits({ name }) && (flags.noValidate || (yield* mcp.listTools()).some((one) => one.name === name))) {
         return yield* usage(`The config entry of ${mcp.name} turns off the tool "${name}".`)
       }
-      const lookUp = Effect.flatMap(tools, (all) => Command.pick("tool", name, all))
+      const lookUp = Effect.flatMap(tools.listTools(), (all) => Command.pick("tool", name, all))
       const tool = yield* flags.noValidate ? Effect.orElseSucceed(lookUp, () => ({ name, inputSchema: {} })) : lookUp
       const args = yield* flags.noValidate
         ? Effect.mapError(Arguments.typed(given, tool.inputSchema), invalidArguments(tool))

@@ -30,7 +30,7 @@ const existing = (file: string) =>
 
 /** A server that has gone before the file is touched leaves the file as it was. */
 const toolsOf = (flags: Flags.ServerFlags) =>
-  Effect.scoped(Effect.flatMap(Connection.open(flags), ({ tools }) => tools))
+  Effect.scoped(Effect.flatMap(Connection.open(flags), ({ tools }) => tools.listTools()))
 
 const moduleOf = (flags: GenerateFlags) =>
   Effect.gen(function* () {

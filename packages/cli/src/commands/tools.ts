@@ -11,7 +11,7 @@ export const tools: Command.Command = Command.make(
   { tool: Flags.single(Flags.operands("tool", "The tool to describe in full.")), ...Flags.server, json: Flags.json },
   (flags) =>
     Effect.gen(function* () {
-      const all = yield* (yield* Connection.open(flags)).tools
+      const all = yield* (yield* Connection.open(flags)).tools.listTools()
       if (flags.tool === undefined) {
         return yield* Command.output(flags, { tools: all }, () => Render.tools(all), "The server has no tools.")
       }

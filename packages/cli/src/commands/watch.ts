@@ -41,12 +41,10 @@ const list = <A>(event: string, lists: Stream.Stream<ReadonlyArray<A>, McpError>
     })
   )
 
-const eventsOf = ({ mask, mcp, permits }: Connection.Connection, topic: string): Events => {
+const eventsOf = ({ mask, mcp, tools }: Connection.Connection, topic: string): Events => {
   switch (topic) {
-    case "tools": {
-      const permitted = Stream.map(mcp.watchTools, (tools) => tools.filter(permits))
-      return list(topic, permitted, (tool) => tool.name)
-    }
+    case "tools":
+      return list(topic, tools.watchTools, (tool) => tool.name)
     case "prompts":
       return list(topic, mcp.watchPrompts, (prompt) => prompt.name)
     case "resources":

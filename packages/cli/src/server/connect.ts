@@ -6,6 +6,7 @@ import type { McpClient } from "effect-mcp-client/McpClient"
 import * as McpConfig from "effect-mcp-client/McpConfig"
 import type { McpError } from "effect-mcp-client/McpError"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
+import * as McpToolSource from "effect-mcp-client/McpToolSource"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import type { Scope } from "effect/Scope"
@@ -23,7 +24,7 @@ export interface Connection {
   /** Whether the config entry's allow and deny lists let a tool through. */
   readonly permits: (tool: { readonly name: string }) => boolean
   /** The tools that they let through. */
-  readonly tools: Effect.Effect<ReadonlyArray<McpSchema.Tool>, McpError>
+  readonly tools: Omit<McpToolSource.McpToolSource<McpSchema.Tool, McpError>, "callTool">
   /** Hides the secrets that the server was given, in text that is not a result. */
   readonly mask: (text: string) => string
 }
@@ -63,8 +64,7 @@ export const openTarget = (
       : (yield* remote).connect(target, options, { mayLogIn, noBrowser })
     if (verbose) printing = yield* Effect.forkDaemon(Stream.runForEach(verboseLines(mcp), Terminal.note))
     const isPermitted: Connection["permits"] = (tool) => permits(target, tool.name)
-    const tools = Effect.map(mcp.listTools(), (all) => all.filter(isPermitted))
-    return { mcp, permits: isPermitted, tools, mask: mcp[Opaque].context.mask }
+    return { mcp, permits: isPermitted, tools: McpToolSource.filter(mcp, isPermitted), mask: mcp[Opaque].context.mask }
   })
 
 export const open = (

@@ -102,5 +102,7 @@ export interface McpClient {
   /** The lines that the server's process writes to stderr, starting with recent ones. Empty on other transports. */
   readonly stderr: Stream.Stream<string>
 
+  /** Never present. It shows the compiler how a call fails, which it cannot read from a generic `callTool`. */
+  readonly "~call"?: Effect.Effect<McpSchema.CallToolResult, McpError>
   readonly [Opaque]: { readonly tasks: TaskApi; readonly context: ClientContext }
 }

@@ -4,7 +4,7 @@ import type { Equivalence } from "#effect/Equivalence"
 import * as Stream from "#effect/Stream"
 import * as Latch from "#major/latch"
 
-export interface Signal {
+export interface Changes {
   readonly notify: () => void
   /** Ends every stream, after a last look. */
   readonly end: () => void
@@ -12,7 +12,7 @@ export interface Signal {
   readonly watch: <A>(read: () => A, isSame: Equivalence<A>) => Stream.Stream<A>
 }
 
-export const make = (): Signal => {
+export const make = (): Changes => {
   const watchers = new Set<Latch.Latch>()
   let ended = false
   const notify = () => watchers.forEach((latch) => Latch.openUnsafe(latch))

@@ -9,11 +9,14 @@ import * as Stream from "#effect/Stream"
 import * as Runtime from "#major/runtime"
 import * as Subscribable from "#major/subscribable"
 import { mayBelongTo } from "#tools/modelName"
-import * as Signal from "./changes.js"
-import { CallRefused, ServerUnavailable, UnknownTool } from "./errors.js"
+import { withFinder } from "#tools/source"
+import * as McpToolSource from "effect-mcp-client/McpToolSource"
+import * as Changes from "./changes.js"
+import { ServerUnavailable } from "./errors.js"
 import type { Member } from "./member.js"
-import * as Roster from "./registry.js"
-import type { AnyServer, AnyServers, Call, HubError, McpHub, Needs, Options, Servers, Status, Tool } from "./types.js"
+import { permits } from "./offeredTools.js"
+import * as Registry from "./registry.js"
+import type { AnyServer, AnyServers, HubError, McpHub, Needs, Options, Servers, Status, Tool } from "./types.js"
 
 type Members = ReadonlyMap<string, Member>
 type Statuses = ReadonlyMap<string, Status>
@@ -39,7 +42,7 @@ const locate = (members: Members, name: string): Effect.Effect<readonly [Member,
       const tool = member.tools?.get(name)
       if (tool !== undefined) return [member, tool]
     }
-    let failure: HubError = new UnknownTool({ tool: name })
+    let failure: HubError = new McpToolSource.UnknownTool({ tool: name })
     for (const [server, member] of members) {
       if (member.tools !== undefined || !mayBelongTo(name, server)) continue
       const started = yield* Effect.result(member.start)
@@ -50,20 +53,26 @@ const locate = (members: Members, name: string): Effect.Effect<readonly [Member,
     return yield* failure
   })
 
-const approval =
-  <R>({ approve }: Options<R>, services: Context.Context<R>) =>
-  (call: Call): Effect.Effect<void, CallRefused> => {
-    if (approve === undefined) return Effect.void
-    const refuse = (why: { readonly reason?: string; readonly cause?: unknown }) =>
-      Effect.fail(new CallRefused({ server: call.tool.server, tool: call.tool.originalName, ...why }))
-    return Effect.suspend(() => approve(call)).pipe(
-      Effect.updateContext((own: Context.Context<never>) => Context.merge(own, services)),
-      Effect.matchEffect({
-        onFailure: (cause) => refuse({ reason: "it could not be approved.", cause }),
-        onSuccess: (answer) => (answer === true ? Effect.void : refuse(answer ? { reason: answer.reason } : {}))
-      })
-    )
-  }
+/** The tools of all members, before the lists and `approve`. */
+const sourceOf = (members: Members, changes: Changes.Changes): McpToolSource.McpToolSource<Tool, HubError, never> => {
+  const ensureListed = () => members.forEach((member) => member.ensureListed())
+  return withFinder<Tool, HubError, never, never>((name) => Effect.map(locate(members, name), ([, tool]) => tool), {
+    listTools: () =>
+      Effect.sync(ensureListed).pipe(
+        Effect.flatMap(() => Effect.forEach([...members.values()], (member) => member.listed, { discard: true })),
+        Effect.map(() => toolsOf(members))
+      ),
+    watchTools: changes.watch(() => {
+      // On each look, so that a lazy server that is added later is listed too.
+      ensureListed()
+      return toolsOf(members)
+    }, isSameList),
+    callTool: (name, args, options) =>
+      Effect.flatMap(locate(members, name), ([member, tool]) =>
+        member.use((client) => client.callTool(tool.originalName, args, options))
+      )
+  })
+}
 
 /** The runtime that a server's Effect is run with. Its type is widened, since `Needs` has checked what it must hold. */
 const runtimeFor = <S>(): Effect.Effect<Runtime.Runtime<unknown>, never, Needs<S>> =>
@@ -77,59 +86,59 @@ export interface Hub {
 
 export const make = <R>(options: Options<R>): Effect.Effect<Hub, never, R | Scope> =>
   Effect.gen(function* () {
-    const signal = Signal.make()
-    yield* Effect.addFinalizer(() => Effect.sync(signal.end))
-    const roster = yield* Roster.make(options, signal.notify)
-    const { members } = roster
-    const approve = approval(options, yield* Effect.context<R>())
+    const changes = Changes.make()
+    yield* Effect.addFinalizer(() => Effect.sync(changes.end))
+    const registry = yield* Registry.make(options, changes.notify)
+    const { members } = registry
+    const { approve } = options
+    const services = yield* Effect.context<R>()
+    const permitted = McpToolSource.filter(
+      sourceOf(members, changes),
+      ({ name, originalName, server }) =>
+        permits(members.get(server)?.settings ?? {}, originalName) &&
+        permits(options, name, `${server}__${originalName}`)
+    )
+    const { callTool, listTools, watchTools } = approve
+      ? McpToolSource.approve(permitted, (call) =>
+          Effect.updateContext(
+            Effect.suspend(() => approve(call)),
+            (own: Context.Context<never>) => Context.merge(own, services)
+          )
+        )
+      : permitted
     const named = (server: string) =>
       Effect.mapError(
         Effect.suspend(() => Effect.fromNullishOr(members.get(server))),
         () => new ServerUnavailable({ server, reason: "Unknown" })
       )
-    const introduce = Effect.sync(() => members.forEach((member) => member.introduce()))
     const statuses = Effect.sync(() => statusesOf(members))
-    const changes = signal.watch(() => statusesOf(members), isSameStatuses)
+    const statusChanges = changes.watch(() => statusesOf(members), isSameStatuses)
 
     const hub: Hub["hub"] = {
-      status: Subscribable.make({ get: statuses, changes }),
-      settled: changes.pipe(
+      status: Subscribable.make({ get: statuses, changes: statusChanges }),
+      settled: statusChanges.pipe(
         Stream.filter((all) => ![...all.values()].some((status) => status._tag === "Starting")),
         Stream.runHead,
         Effect.flatMap(Option.match({ onNone: () => statuses, onSome: Effect.succeed }))
       ),
-      listTools: () =>
-        introduce.pipe(
-          Effect.flatMap(() => Effect.forEach([...members.values()], (member) => member.listed, { discard: true })),
-          Effect.map(() => toolsOf(members))
-        ),
-      watchTools: signal.watch(() => {
-        // On each look, so that a lazy server that is added later is listed too.
-        members.forEach((member) => member.introduce())
-        return toolsOf(members)
-      }, isSameList),
-      callTool: (name, args, callOptions) =>
-        Effect.flatMap(locate(members, name), ([member, tool]) =>
-          Effect.andThen(
-            approve({ tool, args: args ?? {} }),
-            member.use((client) => client.callTool(tool.originalName, args, callOptions))
-          )
-        ),
+      listTools,
+      watchTools,
+      callTool,
       use: (server, f) => Effect.flatMap(named(server), (member) => member.use(f)),
       add: <S extends AnyServer>(name: string, server: S) =>
-        Effect.flatMap(runtimeFor<S>(), (runtime) => roster.change({ put: { [name]: server }, runtime })),
+        Effect.flatMap(runtimeFor<S>(), (runtime) => registry.change({ put: { [name]: server }, runtime })),
       remove: (name) =>
-        Effect.flatMap(runtimeFor<never>(), (runtime) => roster.change({ drop: (other) => other === name, runtime })),
+        Effect.flatMap(runtimeFor<never>(), (runtime) => registry.change({ drop: (other) => other === name, runtime })),
       replace: <S extends AnyServers>(servers: S) =>
         Effect.flatMap(runtimeFor<S[keyof S]>(), (runtime) =>
-          roster.change({ put: servers, drop: () => true, runtime })
+          registry.change({ put: servers, drop: () => true, runtime })
         ),
       restart: (name) => Effect.flatMap(named(name), (member) => member.restart)
     }
     const load: Hub["load"] = (servers) =>
       Effect.flatMap(runtimeFor<never>(), (runtime) => {
         const down = [...members.values()].filter((member) => member.status._tag === "Down")
-        return Effect.map(roster.change({ put: servers, fromConfig: true, runtime }), () =>
+        return Effect.map(registry.change({ put: servers, fromConfig: true, runtime }), () =>
           down.forEach((member) => member.wake())
         )
       })

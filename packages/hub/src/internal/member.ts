@@ -19,6 +19,7 @@ import * as Runtime from "#major/runtime"
 import type { McpClient } from "effect-mcp-client/McpClient"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
 import { ServerUnavailable } from "./errors.js"
+import { offer } from "./offeredTools.js"
 import * as Pool from "./pool.js"
 import type { ServerOptions, StartError, Status, Tool } from "./types.js"
 
@@ -29,7 +30,6 @@ export interface Settings extends ServerOptions {
   readonly runtime: Runtime.Runtime<never>
   /** Waits until the server that this one replaces has closed. */
   readonly predecessor: Effect.Effect<void>
-  readonly offer: (tools: ReadonlyArray<McpSchema.Tool>) => ReadonlyMap<string, Tool>
   readonly onChange: () => void
 }
 
@@ -58,7 +58,7 @@ export class Member {
   private lastUsed = 0
   private readonly clock: Clock.Clock
 
-  constructor(private readonly settings: Settings) {
+  constructor(readonly settings: Settings) {
     this.status = { _tag: settings.disabled ? "Disabled" : "Idle" }
     this.close = settings.predecessor
     this.clock = Runtime.runSync(settings.runtime)(Clock.clockWith(Effect.succeed))
@@ -79,7 +79,7 @@ export class Member {
   }
 
   /** Starts a server that has never said what tools it has. */
-  introduce(): void {
+  ensureListed(): void {
     if (this.status._tag === "Idle" && this.tools === undefined) this.wake()
   }
 
@@ -179,7 +179,7 @@ export class Member {
     let isStale = false
     const accept = (tools: ReadonlyArray<McpSchema.Tool>) => {
       if (this.run !== run) return
-      this.tools = this.settings.offer(tools)
+      this.tools = offer(this.settings.name, tools)
       this.report(run, isReady ? this.status : { _tag: "Connected" })
       isReady = true
       isStale = false

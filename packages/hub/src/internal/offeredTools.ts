@@ -1,4 +1,4 @@
-/** Which of a server's tools a hub offers, and under which names. */
+/** The names under which a hub offers a server's tools, and the lists that keep some out. */
 import { matches } from "#base/wildcard"
 import { modelName } from "#tools/modelName"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
@@ -12,17 +12,11 @@ export const permits = ({ allow, deny = [] }: Filter, ...names: ReadonlyArray<st
 }
 
 /** The tools to offer, by their names in the hub. Of two with one name, the first counts. */
-export const offer = (
-  server: string,
-  tools: ReadonlyArray<McpSchema.Tool>,
-  filters: { readonly own: Filter; readonly hub: Filter }
-): ReadonlyMap<string, Tool> => {
+export const offer = (server: string, tools: ReadonlyArray<McpSchema.Tool>): ReadonlyMap<string, Tool> => {
   const offered = new Map<string, Tool>()
   for (const tool of tools) {
     const name = modelName(tool.name, server)
-    if (offered.has(name) || !permits(filters.own, tool.name)) continue
-    if (!permits(filters.hub, name, `${server}__${tool.name}`)) continue
-    offered.set(name, { ...tool, name, server, originalName: tool.name })
+    if (!offered.has(name)) offered.set(name, { ...tool, name, server, originalName: tool.name })
   }
   return offered
 }

@@ -5,7 +5,6 @@ import { Scope } from "#effect/Scope"
 import * as Runtime from "#major/runtime"
 import * as Definitions from "./definition.js"
 import { Member } from "./member.js"
-import * as Catalog from "./offeredTools.js"
 import type { AnyServers, Definition, Options } from "./types.js"
 
 export interface Change {
@@ -19,7 +18,7 @@ export interface Change {
   readonly runtime: Runtime.Runtime<unknown>
 }
 
-export interface Roster {
+export interface Registry {
   /** A live view, in the order of arrival. */
   readonly members: ReadonlyMap<string, Member>
   readonly change: (change: Change) => Effect.Effect<void>
@@ -44,15 +43,14 @@ const memberOf = (
     ),
     idleTimeout: own.idleTimeout ?? hub.idleTimeout,
     startupWait: own.startupWait ?? hub.startupWait,
-    retry: own.retry ?? hub.retry,
-    offer: (tools) => Catalog.offer(name, tools, { own, hub })
+    retry: own.retry ?? hub.retry
   })
   if (!(own.lazy ?? hub.lazy)) member.wake()
   return member
 }
 
 /** When the scope closes, all servers close side by side. */
-export const make = (options: Options<unknown>, onChange: () => void): Effect.Effect<Roster, never, Scope> =>
+export const make = (options: Options<unknown>, onChange: () => void): Effect.Effect<Registry, never, Scope> =>
   Effect.gen(function* () {
     const members = new Map<string, Member>()
     const origins = new Map<string, { readonly definition: Definition<unknown>; readonly fromConfig: boolean }>()

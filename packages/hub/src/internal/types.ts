@@ -11,7 +11,8 @@ import type { Transport } from "effect-mcp-client/jsonrpc/Transport"
 import type { CallOptions, McpClient } from "effect-mcp-client/McpClient"
 import type { McpError } from "effect-mcp-client/McpError"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
-import type { CallRefused, ServerUnavailable, UnknownTool } from "./errors.js"
+import type { CallRefused, UnknownTool } from "effect-mcp-client/McpToolSource"
+import type { ServerUnavailable } from "./errors.js"
 
 /** Why a server is not running. Any other failure of a server's own Effect is the `cause` of a `ConnectionFailed`. */
 export type StartError = McpError | InvalidEntry
@@ -143,4 +144,6 @@ export interface McpHub {
    * given to `add` are not disturbed. If the file cannot be read, nothing changes.
    */
   readonly reload: Effect<void, InvalidConfig>
+  /** Never present. It shows the compiler how a call fails, which it cannot read from a generic `callTool`. */
+  readonly "~call"?: Effect<McpSchema.CallToolResult, HubError>
 }

@@ -5,6 +5,8 @@
  * `server__tool`. Otherwise it is cleaned, cut and ended with a hash of the originals. A name that would look hashed is
  * hashed too, so the two kinds never meet.
  */
+import type { Tool } from "effect-mcp-client/McpSchema"
+import { statedOriginOf } from "./source.js"
 
 const maxLength = 64
 const hashLength = 12
@@ -37,6 +39,12 @@ export const modelName = (tool: string, server?: string): string => {
   if (isClear && isModelName(plain) && !hashed.test(plain) && plain !== "__proto__") return plain
   const stem = (server === undefined ? "" : shortPrefix(server)) + clean(tool)
   return `${stem.slice(0, maxLength - hashLength - 1)}_${hash(JSON.stringify([server ?? null, tool]))}`
+}
+
+/** The name that a model sees for a listed tool. One that a hub has named keeps that name. */
+export const modelNameOf = (tool: Tool): string => {
+  const origin = statedOriginOf(tool)
+  return origin && modelName(origin.tool, origin.server) === tool.name ? tool.name : modelName(tool.name)
 }
 
 /** Whether a name could be that of one of this server's tools. */

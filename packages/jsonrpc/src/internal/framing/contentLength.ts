@@ -4,8 +4,8 @@
  * Between frames, a line that cannot be a header is passed on as text, so that a banner is noise and not a fault.
  */
 import { excerpt } from "#base/text"
-import type { Decoder, Frame } from "../../Framing.js"
 import * as Bytes from "./bytes.js"
+import type { Decoder, Frame } from "./types.js"
 
 export const encode = (frames: ReadonlyArray<string>): Uint8Array =>
   Bytes.encode(frames.map((frame) => `Content-Length: ${Bytes.byteLength(frame)}\r\n\r\n${frame}`).join(""))

@@ -1,6 +1,6 @@
 /** One frame to a line. A newline byte is never part of a UTF-8 character, so lines are cut before they are decoded. */
-import type { Decoder, Frame } from "../../Framing.js"
 import * as Bytes from "./bytes.js"
+import type { Decoder, Frame } from "./types.js"
 
 export const encode = (frames: ReadonlyArray<string>): Uint8Array =>
   Bytes.encode(frames.length === 0 ? "" : `${frames.join("\n")}\n`)

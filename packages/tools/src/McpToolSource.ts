@@ -1,0 +1,71 @@
+/**
+ * One interface for whatever lists tools and runs them. A client and a hub are sources as they stand. A wrapper takes a
+ * source and gives one, so wrappers stack, and whatever consumes tools takes any source.
+ *
+ * ```ts
+ * const readOnly = McpToolSource.filter(hub, (tool) => tool.annotations?.readOnlyHint === true)
+ * ```
+ */
+import * as Arr from "#effect/Array"
+import * as Effect from "#effect/Effect"
+import * as Equivalence from "#effect/Equivalence"
+import * as Stream from "#effect/Stream"
+import type { NoInfer } from "#effect/Types"
+import type { JsonObject, Tool } from "effect-mcp-client/McpSchema"
+import { CallRefused, UnknownTool } from "./internal/errors.js"
+import { findTool, type McpToolSource, originOf, withFinder } from "./internal/source.js"
+
+export { CallRefused, UnknownTool } from "./internal/errors.js"
+export type { McpToolSource } from "./internal/source.js"
+
+const isSameList = Arr.makeEquivalence(Equivalence.strictEqual<unknown>())
+
+/** Lists only the tools that pass. A call to any other fails with `UnknownTool`, and is not sent. */
+export const filter = <T extends Tool, E = never, ListE = never, R = never>(
+  source: McpToolSource<T, E, ListE, R>,
+  predicate: (tool: NoInfer<T>) => boolean
+): McpToolSource<T, E | ListE | UnknownTool, ListE, R> => {
+  const pick = (tools: ReadonlyArray<T>) => tools.filter((tool) => predicate(tool))
+  const find = (name: string) =>
+    Effect.filterOrFail(findTool(source, name), predicate, () => new UnknownTool({ tool: name }))
+  return withFinder<T, E | ListE | UnknownTool, ListE, R>(find, {
+    name: source.name,
+    listTools: () => Effect.map(source.listTools(), pick),
+    watchTools: Stream.changesWith(Stream.map(source.watchTools, pick), isSameList),
+    callTool: (name, args, options) => Effect.flatMap(find(name), () => source.callTool(name, args, options))
+  })
+}
+
+/** A call that waits for approval. */
+export interface Call<T extends Tool = Tool> {
+  readonly tool: T
+  readonly args: JsonObject
+}
+
+/**
+ * Asks before each call, in the caller's fiber and with the caller's services. Only `true` lets the call through.
+ * Anything else, a failure of the hook included, makes it fail with `CallRefused`. A model is shown the `reason`.
+ */
+export const approve = <T extends Tool, E = never, ListE = never, R = never, R2 = never>(
+  source: McpToolSource<T, E, ListE, R>,
+  hook: (call: Call<NoInfer<T>>) => Effect.Effect<boolean | { readonly reason: string }, unknown, R2>
+): McpToolSource<T, E | ListE | UnknownTool | CallRefused, ListE, R | R2> => {
+  const ask = (tool: T, args: JsonObject): Effect.Effect<void, CallRefused, R2> => {
+    const refuse = (why: { readonly reason?: string; readonly cause?: unknown }) =>
+      Effect.fail(new CallRefused({ ...originOf(source, tool), ...why }))
+    return Effect.matchEffect(hook({ tool, args }), {
+      onFailure: (cause) => refuse({ reason: "it could not be approved.", cause }),
+      onSuccess: (answer) => (answer === true ? Effect.void : refuse(answer ? { reason: answer.reason } : {}))
+    })
+  }
+  return withFinder<T, E | ListE | UnknownTool | CallRefused, ListE, R | R2>((name) => findTool(source, name), {
+    name: source.name,
+    listTools: () => source.listTools(),
+    watchTools: source.watchTools,
+    callTool: (name, args, options) =>
+      findTool(source, name).pipe(
+        Effect.flatMap((tool) => ask(tool, args ?? {})),
+        Effect.flatMap(() => source.callTool(name, args, options))
+      )
+  })
+}

@@ -1,0 +1,67 @@
+/** The shape of a tool source, and what its wrappers and consumers need to know of one. */
+import * as Effect from "#effect/Effect"
+import type { Stream } from "#effect/Stream"
+import type { NoInfer } from "#effect/Types"
+import { childOf } from "#base/json"
+import type { CallOptions } from "effect-mcp-client/McpClient"
+import type { CallToolResult, JsonObject, Tool } from "effect-mcp-client/McpSchema"
+import { UnknownTool } from "./errors.js"
+
+/** Tools of the type `T`. A call fails with `E` and needs `R`, and a listing fails with `ListE`. */
+export interface McpToolSource<out T extends Tool = Tool, out E = never, out ListE = E, out R = never> {
+  /** The server's label in errors, for a source of one server. In any other, each tool has a `server` of its own. */
+  readonly name?: string | undefined
+  /** The tools of this moment. */
+  readonly listTools: () => Effect.Effect<ReadonlyArray<T>, ListE>
+  /** The current tools, then the list after each change. */
+  readonly watchTools: Stream<ReadonlyArray<T>, ListE>
+  /** Runs a tool by the name that it is listed under. */
+  readonly callTool: <E2 = never, R2 = never>(
+    name: string,
+    args?: JsonObject,
+    options?: CallOptions<E2, R2>
+  ) => Effect.Effect<CallToolResult, NoInfer<E | E2>, NoInfer<R | R2>>
+  /** Never present. It shows the compiler how a call fails, which it cannot read from a generic `callTool`. */
+  readonly "~call"?: Effect.Effect<CallToolResult, E, R>
+}
+
+type Finder<T, E> = (name: string) => Effect.Effect<T, E>
+
+/** Keyed by `listTools`, so that a user's copy of a source that lists other tools does not inherit the finder. */
+const finders = new WeakMap<object, Finder<unknown, unknown>>()
+
+/** Gives a source a way to find one tool that costs less than listing them all. */
+export const withFinder = <T extends Tool, E, ListE, R>(
+  find: Finder<T, E>,
+  source: McpToolSource<T, E, ListE, R>
+): McpToolSource<T, E, ListE, R> => {
+  finders.set(source.listTools, find)
+  return source
+}
+
+export const findTool = <T extends Tool, E, ListE, R>(
+  source: McpToolSource<T, E, ListE, R>,
+  name: string
+): Effect.Effect<T, E | ListE | UnknownTool> =>
+  // `withFinder` has checked these types.
+  (finders.get(source.listTools) as Finder<T, E> | undefined)?.(name) ??
+  Effect.flatMap(source.listTools(), (tools) => {
+    const tool = tools.find((other) => other.name === name)
+    return tool === undefined ? Effect.fail(new UnknownTool({ tool: name })) : Effect.succeed(tool)
+  })
+
+export interface Origin {
+  readonly server: string
+  /** The server's own name for the tool. */
+  readonly tool: string
+}
+
+/** Where a tool says that it comes from, as those of a hub do. */
+export const statedOriginOf = (tool: Tool): Origin | undefined => {
+  const [server, name] = [childOf(tool, "server"), childOf(tool, "originalName") ?? tool.name]
+  return typeof server === "string" && typeof name === "string" ? { server, tool: name } : undefined
+}
+
+/** A source's own name comes first, so that a server cannot pass its tool off as another's. */
+export const originOf = (source: { readonly name?: string | undefined }, tool: Tool): Origin =>
+  (source.name === undefined && statedOriginOf(tool)) || { server: source.name ?? "tools", tool: tool.name }
