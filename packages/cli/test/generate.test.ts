@@ -205,6 +205,23 @@ describe.each(Project.majors)("drift for Effect %i", (major) => {
     expect(majorOf(code)).toBe(major)
   })
 
+  it.each([
+    ["Schema.String", "Schema.Unknown"],
+    ['make("a"', 'make("A"'],
+    [" y: ", " z: "],
+    [" y: Schema.String", ""],
+    ["effect/Schema", "./schema.js"],
+    ['export const B = McpTool.make("b")', '// export const B = McpTool.make("b")'],
+    [/$/, "export const mine = 1\n"]
+  ])("notices an edit of %s", (from, to) =>
+    expect(drift(source.replace(from, to), tools)).toEqual(["its code was edited after it was generated"])
+  )
+
+  it("accepts a comment, and a module that has no fingerprint of its code", () => {
+    expect(drift(`/* Don't edit. */\n${source}`, tools)).toEqual([])
+    expect(drift(source.replace(/^\/\/ The code above.*/m, ""), tools)).toEqual([])
+  })
+
   it("reads the major from the import, and never from a server's text", () => {
     const description = `"effect-mcp-client/McpTool" "effect-mcp-client/v4/McpTool"`
     expect(majorOf(Generator.generate([{ ...tool("a"), description }], major).source)).toBe(major)

@@ -1,8 +1,8 @@
-import * as JsonSchema from "#jsonschema/compile"
 import type { JsonObject } from "#base/json"
+import * as JsonSchema from "#jsonschema/compile"
 import { describe, expect, it } from "@effect/vitest"
-import type { Tool } from "effect-mcp-client/McpSchema"
 import { Effect, FastCheck as fc } from "effect"
+import type { Tool } from "effect-mcp-client/McpSchema"
 import ts from "typescript-5"
 import { fuzz } from "../../../test/fuzz.js"
 import { drift } from "../src/generate/drift.js"
@@ -164,6 +164,22 @@ describe.each(Project.majors)("for Effect %i", (major) => {
       }),
       fuzz(80)
     ))
+
+  it("a formatter is never taken for an edit", async () => {
+    const { format } = await import("oxfmt")
+    const formats = "date time date-time email uri uuid ipv4"
+      .split(" ")
+      .map((name) => ({ type: "string", format: name }))
+    const numbers = { type: "number", minimum: 1e-7, maximum: 1e21, multipleOf: 0.5 }
+    const schemas = [...fc.sample(document, fuzz(80)), { type: "array", prefixItems: [numbers, ...formats] }]
+    const tools = [...schemas.map((schema, index) => toolOf(schema, `t${index}`)), ...fc.sample(hostileTool, fuzz(30))]
+    const { source } = generate(tools)
+    for (const style of [{ singleQuote: true, printWidth: 30, quoteProps: "consistent" }, { semi: false }] as const) {
+      const { code } = await format("tools.ts", source, style)
+      expect(code).not.toBe(source)
+      expect(drift(code, tools)).toEqual([])
+    }
+  })
 
   it("any JSON at all gives a module that loads", () => {
     const keyword = fc.constantFrom(

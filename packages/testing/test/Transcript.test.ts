@@ -1,11 +1,11 @@
-import { Effect, Fiber, FileSystem, Layer, Queue, Redacted, Result, Stream, TestClock } from "#test/effect"
+import { Duration, Effect, Fiber, FileSystem, Layer, Queue, Redacted, Result, Stream, TestClock } from "#test/effect"
 import { resultOf } from "#test/outcome"
 import { NodeFileSystem } from "#test/platform"
 import { describe, expect, it } from "#test/vitest"
-import * as FastCheck from "fast-check"
 import { McpClient, RpcError } from "effect-mcp-client"
 import { Peer, Transport } from "effect-mcp-client/jsonrpc"
 import { FakeServer, Transcript } from "effect-mcp-client/testing"
+import * as FastCheck from "fast-check"
 import { readFileSync } from "node:fs"
 import { fileURLToPath } from "node:url"
 import { fuzz } from "../../../test/fuzz.js"
@@ -278,6 +278,31 @@ it.effect("a message nested 100,000 deep still gives a file that can be read", (
   })
 )
 
+describe("a long replay", () => {
+  /** How often a replay of this many calls, each with a log message, looks at the recorded messages. */
+  const looks = (calls: number, order: "in turn" | "at once") =>
+    Effect.gen(function* () {
+      let count = 0
+      const ids = Array.from({ length: calls }, (_, id) => id)
+      const counted = (message: object) =>
+        new Proxy({ jsonrpc: "2.0", ...message }, { get: (target, key) => (count++, Reflect.get(target, key)) })
+      const ask = (id: number) => ({ client: counted({ id, method: "echo", params: { id } }) })
+      const answer = (id: number) => [{ server: counted({ method: "log" }) }, { server: counted({ id, result: id }) }]
+      const events =
+        order === "in turn" ? ids.flatMap((id) => [ask(id), ...answer(id)]) : [...ids.map(ask), ...ids.flatMap(answer)]
+      const transport = yield* Transcript.replay({ name: "long", connections: [{ kind: "Duplex", events }] })
+      const peer = yield* Peer.make().pipe(over(transport))
+      for (const id of ids.toReversed()) expect(yield* peer.request("echo", { id })).toBe(id)
+      return count
+    }).pipe(Effect.scoped)
+
+  it.effect.each(["in turn", "at once"] as const)("does the same work for each call that was made %s", (order) =>
+    Effect.gen(function* () {
+      expect((yield* looks(400, order)) / (yield* looks(40, order))).toBeLessThan(11)
+    })
+  )
+})
+
 describe("the file", () => {
   const sample = readFileSync(samplePath, "utf8")
   const forecast = using((mcp) => say(mcp, "forecast", { city: "Oslo" }))
@@ -304,6 +329,47 @@ describe("the file", () => {
       expect((yield* Effect.flip(replay)).message).toContain("is not UTF-8 text")
     }).pipe(Effect.provide(NodeFileSystem.layer))
   )
+
+  it.effect("is replaced where its link leads, with its mode, and never by a run that did not connect", () =>
+    Effect.gen(function* () {
+      const fs = yield* FileSystem.FileSystem
+      const folder = yield* fs.makeTempDirectoryScoped()
+      const [link, file] = [`${folder}/link.json`, `${folder}/real.json`]
+      yield* fs.symlink("real.json", link)
+      const record = (options: FakeServer.Options, refusals = 0) =>
+        Effect.gen(function* () {
+          const server = yield* FakeServer.make(options)
+          yield* server.refuse(refusals)
+          yield* Effect.exit(Effect.provide(forecast, Layer.provide(Transcript.layerRecord(link), server.layer)))
+          return yield* fs.readFileString(file)
+        })
+      const saying = (text: string) => ({ tools: { forecast: () => Effect.succeed(text) } })
+      expect(yield* record({}, Infinity)).toContain("refused")
+      expect(yield* record(saying("Rain"))).toContain("Rain")
+      yield* fs.chmod(file, 0o640)
+      const good = yield* record(saying("Sun"))
+      expect(good).toContain("Sun")
+      expect(yield* record({}, Infinity)).toBe(good)
+      const initialize = () => Effect.succeed({ protocolVersion: "1999-01-01", capabilities: {}, serverInfo: {} })
+      expect(yield* record({ protocol: "2025-06-18", handlers: { initialize } })).toBe(good)
+      expect([yield* fs.readLink(link), (yield* fs.stat(file)).mode & 0o777]).toEqual(["real.json", 0o640])
+      expect((yield* fs.readDirectory(folder)).toSorted()).toEqual(["link.json", "real.json"])
+    }).pipe(Effect.provide(NodeFileSystem.layer))
+  )
+
+  it("opens on one major as the other wrote it, with a duration in an error", () => {
+    const fields = '"server":"busy","mayHaveArrived":false,"status":429,"retryAfter":{"_tag":"Millis","millis":30000}'
+    const fileOf = (error: string) =>
+      `{"format":"effect-mcp-client/transcript","version":1,"name":"busy","connections":[{"refused":{${error}}}]}`
+    const byMajor = [fileOf(`${fields},"_tag":"HttpFailed"`), fileOf(`"_tag":"HttpFailed",${fields}`)]
+    const refused = new RpcError.HttpFailed({ server: "busy", status: 429, retryAfter: Duration.seconds(30) })
+    const transcript = { name: "busy", connections: [{ refused }] }
+    expect(byMajor).toContain(Transcript.stringify(transcript).replace(/\s/g, ""))
+    for (const text of byMajor) {
+      const [opened] = Result.getOrThrow(parse(text)).connections
+      expect(opened && "refused" in opened && opened.refused.message).toContain("Try again in 30s.")
+    }
+  })
 
   it.each([
     ["", "Damaged", "is empty"],

@@ -1,4 +1,5 @@
 /** `generate`: the files and flags around the generator. */
+import { replaceFile } from "#base/files"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { dirname } from "node:path"
@@ -49,9 +50,8 @@ const write = (file: string, flags: GenerateFlags) =>
     const { size, source } = yield* moduleOf(flags)
     const fs = yield* FileSystem
     yield* fs.makeDirectory(dirname(file), { recursive: true }).pipe(
-      Effect.zipRight(fs.writeFileString(file, source)),
-      Effect.mapError((error) => Failure.file(`write ${file}`, error)),
-      Effect.uninterruptible
+      Effect.zipRight(replaceFile(fs, file, source)),
+      Effect.mapError((error) => Failure.file(`write ${file}`, error))
     )
     yield* Terminal.note(`Wrote ${size} to ${file}.`)
   })
@@ -69,7 +69,7 @@ const check = (file: string, flags: GenerateFlags) =>
     const changes = drift(before, yield* toolsOf(flags))
     if (changes.length === 0) return yield* Terminal.note(`${file} is up to date.`)
     const list = Layout.indent(changes.join("\n"))
-    return yield* negative(`${file} differs from the server:\n${list}\nRun generate without --check to update it.`)
+    return yield* negative(`${file} is not up to date:\n${list}\nRun generate without --check to update it.`)
   })
 
 export const generate: Command.Command = Command.make(
@@ -77,7 +77,7 @@ export const generate: Command.Command = Command.make(
   "Write a TypeScript module of typed McpTool definitions.",
   {
     out: Flags.text("out", "FILE", "The module's file. Default: print it."),
-    check: Flags.boolean("check", "Write nothing, and fail if the server has drifted from the file."),
+    check: Flags.boolean("check", "Write nothing, and fail if the server has changed or the file was edited."),
     effect: Flags.optional(
       "effect",
       "3|4",

@@ -1,6 +1,6 @@
 /**
- * Tells whether a server still has the tools that a module was generated from. The module ends in a fingerprint of
- * each, in line comments, which formatters leave alone.
+ * Tells whether a server still has the tools that a module was generated from, and whether the module was edited. It ends
+ * in a fingerprint of each tool and of its own code, in line comments, which formatters leave alone.
  */
 import { isObject, isTooDeep } from "#base/json"
 import { excerpt, jsonExcerpt, printable } from "#base/text"
@@ -8,6 +8,7 @@ import type { Tool } from "effect-mcp-client/McpSchema"
 import { digest } from "./names.js"
 import type { Major } from "./syntax.js"
 import { literal } from "./text.js"
+import { tokensOf } from "./tokens.js"
 
 /** The tools in the order of their names. Of two with one name, the first counts. */
 export const distinct = (tools: ReadonlyArray<Tool>): ReadonlyArray<Tool> =>
@@ -34,13 +35,19 @@ const fingerprintsOf = (tool: Tool): ReadonlyArray<string> =>
 
 const heading = "// What `effect-mcp-client generate --check` compares: each tool's input, output and description."
 
+const codeLabel = "// The code above, apart from its format: "
+
+const codeLine = (source: string): string => codeLabel + fingerprint(tokensOf(source))
+
 /** The end of a generated module. `tools` are distinct. */
-export const manifest = (tools: ReadonlyArray<Tool>): string =>
-  [heading, ...tools.map((tool) => `// ${fingerprintsOf(tool).join(" ")} ${literal(tool.name)}`)].join("\n")
+export const manifest = (tools: ReadonlyArray<Tool>, code: string): string =>
+  [heading, ...tools.map((tool) => `// ${fingerprintsOf(tool).join(" ")} ${literal(tool.name)}`), codeLine(code)].join(
+    "\n"
+  )
 
 const entry = /^\/\/ ((?:[\da-f]{12} ){3})(".*")$/
 
-/** Which tools were added, removed or changed since the module was generated, one line for each. Empty if none. */
+/** What has changed since the module was generated, in the tools or in its code, one line for each. Empty if nothing. */
 export const drift = (existingSource: string, tools: ReadonlyArray<Tool>): ReadonlyArray<string> => {
   const lines = existingSource.split(/[\r\n]/).map((line) => line.trim())
   if (!lines.includes(heading))
@@ -58,7 +65,11 @@ export const drift = (existingSource: string, tools: ReadonlyArray<Tool>): Reado
     const changed = parts.filter((_, index) => before[index] !== now[index])
     return changed.length === 0 ? [] : [`the tool ${jsonExcerpt(tool.name)} changed its ${changed.join(" and ")}`]
   })
-  return [...changes, ...[...recorded.keys()].map((name) => `the tool ${printable(excerpt(name, 120))} was removed`)]
+  const removed = [...recorded.keys()].map((name) => `the tool ${printable(excerpt(name, 120))} was removed`)
+  // A module of the first release has no such line.
+  const code = lines.findLast((line) => line.startsWith(codeLabel))
+  const isEdited = code !== undefined && code !== codeLine(existingSource)
+  return [...changes, ...removed, ...(isEdited ? ["its code was edited after it was generated"] : [])]
 }
 
 /** The major that a module was written for, by an import that comes before any text of a server's. */

@@ -111,6 +111,6 @@ export const generate = (tools: ReadonlyArray<Tool>, major: Major = 3): Generate
     sorted.length === 0 ? "export {}" : `import * as McpTool from "${module.syntax.toolModule}"`,
     ...(usesSchema ? [`import * as Schema from "effect/Schema"`] : [])
   ]
-  const sections = [header, imports.join("\n"), ...module.syntax.helpers(), ...module.declarations, manifest(sorted)]
-  return { source: `${sections.join("\n\n")}\n`, warnings: module.warnings }
+  const code = [header, imports.join("\n"), ...module.syntax.helpers(), ...module.declarations].join("\n\n")
+  return { source: `${code}\n\n${manifest(sorted, code)}\n`, warnings: module.warnings }
 }

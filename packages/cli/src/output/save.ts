@@ -1,4 +1,5 @@
 /** Saving what a result holds. A server suggests a file's name and nothing more: not its folder, nor what it replaces. */
+import { replaceFile } from "#base/files"
 import { FileSystem } from "@effect/platform/FileSystem"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
 import * as Effect from "effect/Effect"
@@ -64,14 +65,20 @@ const attachmentsOf = (block: McpSchema.ContentBlock): ReadonlyArray<Attachment>
     : [{ name: fileName(resource.uri, resource.mimeType), data: resource.blob, encoding: "base64" }]
 }
 
-/** Creating is exclusive, so it neither replaces a file nor follows a link. */
+/** The name is claimed exclusively, so this neither replaces a file nor follows a link. No part of a file is left. */
+const create = (fs: FileSystem, path: string, bytes: Uint8Array) =>
+  Effect.zipRight(
+    fs.writeFileString(path, "", { flag: "wx" }),
+    Effect.onError(replaceFile(fs, path, bytes), () => Effect.ignore(fs.remove(path)))
+  ).pipe(Effect.uninterruptible)
+
 const write = (fs: FileSystem, folder: string, { data, encoding, name }: Attachment) =>
   Effect.gen(function* () {
     const { ext, name: stem } = parse(name)
     const bytes = Buffer.from(data, encoding)
     for (let copy = 1; ; copy++) {
       const path = join(folder, copy === 1 ? name : `${stem}-${copy}${ext}`)
-      const outcome = yield* Effect.either(fs.writeFile(path, bytes, { flag: "wx" }))
+      const outcome = yield* Effect.either(create(fs, path, bytes))
       if (Either.isRight(outcome)) return yield* Terminal.note(`Saved ${path}`)
       const isTaken = outcome.left._tag === "SystemError" && outcome.left.reason === "AlreadyExists"
       if (!isTaken || copy === maxCopies) return yield* Failure.file(`save ${path}`, outcome.left)

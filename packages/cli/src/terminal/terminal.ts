@@ -32,7 +32,13 @@ const eraseStatus = (): void => {
   status = undefined
 }
 
-const asLines = (text: string): string => printable(text.endsWith("\n") ? text : `${text}\n`)
+/** Nothing is dropped: a CRLF stays, and half of a surrogate pair, which UTF-8 cannot carry, is escaped. */
+const asLines = (text: string): string =>
+  text
+    .split("\r\n")
+    .map(printable)
+    .join("\r\n")
+    .replace(/\p{Cs}/gu, (half) => JSON.stringify(half).slice(1, -1)) + (text.endsWith("\n") ? "" : "\n")
 
 /** Writes to stdout. A reader that has left, as `head` does, is no failure. */
 export const print = (text: string): Effect.Effect<void, Failure.Failure> =>

@@ -1,4 +1,6 @@
 import { describe, expect, it } from "@effect/vitest"
+import { chmodSync, statSync, symlinkSync } from "node:fs"
+import { join } from "node:path"
 import { real, unruly, user } from "./harness.js"
 
 describe("generate", () => {
@@ -23,6 +25,18 @@ describe("generate", () => {
     expect(read("src/tools.ts")).toBe(written)
     await run("generate", ...out, ...unruly("extra"))
     expect((await check("extra")).code).toBe(0)
+  })
+
+  it("replaces the file that a link leads to, keeps its mode, and notices an edit", async () => {
+    const { cwd, read, run, write } = user()
+    write("src/real.ts", "")
+    chmodSync(join(cwd, "src/real.ts"), 0o640)
+    symlinkSync("real.ts", join(cwd, "src/tools.ts"))
+    await run("generate", ...out, ...unruly())
+    expect(statSync(join(cwd, "src/real.ts")).mode & 0o777).toBe(0o640)
+    write("src/real.ts", read("src/real.ts").replace("McpTool.make(", "McpTool.make('x' + "))
+    const { code, stderr } = await run("generate", "--check", ...out, ...unruly())
+    expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringContaining("was edited") })
   })
 
   const installed = (version: string) => ({ "node_modules/effect/package.json": { version } })

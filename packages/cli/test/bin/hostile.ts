@@ -11,6 +11,14 @@ const facing = (tools = toolList) => {
 }
 
 describe("hostile input", () => {
+  it("comes through a pipe as it was sent, or escaped", async () => {
+    const { run, write } = user()
+    const result = { content: [{ type: "text", text: "a,b\r\n1\r\r\n\ud800 😀\r" }] }
+    const tools = [{ name: "csv", inputSchema: { type: "object" } }]
+    write("results.json", { "tools/list": JSON.stringify({ tools }), "tools/call": JSON.stringify(result) })
+    expect((await run("call", "csv", ...server)).stdout).toBe("a,b\r\n1\\u000d\r\n\\ud800 😀\\u000d\n")
+  })
+
   it.each([
     ["tools", 0, "proto(__proto__?)"],
     ["tools deepData", 0, "nested too deeply to show"],

@@ -1,4 +1,5 @@
 export {
+  all,
   exists,
   fromNullable as fromNullishOr,
   getOrElse,

@@ -20,12 +20,31 @@ export const volatile: ReadonlyArray<string> = [
   "_meta.baggage"
 ]
 
+const masked = "<redacted>"
+
+const pathTo = (path: string, key: string): string => (path === "" ? key : `${path}.${key}`)
+
+/** The paths in a message's params at which a secret is masked. */
+export const maskedPaths = (value: unknown, path = "", depth = maxDepth): ReadonlyArray<string> => {
+  if (typeof value === "string") return value.includes(masked) ? [path] : []
+  if (typeof value !== "object" || value === null || depth === 0) return []
+  return Object.entries(value).flatMap(([key, item]) => maskedPaths(item, pathTo(path, key), depth - 1))
+}
+
+/** A text that is the same for params that have no `differences`, provided that their masked paths are ignored. */
+export const keyOf = (value: unknown, ignored: ReadonlySet<string>, path = "", depth = maxDepth): string => {
+  if (ignored.has(path) || value === undefined || value === null || depth === 0) return ""
+  if (typeof value !== "object") return JSON.stringify([path, value])
+  const parts = Object.entries(value).map(([key, item]) => keyOf(item, ignored, pathTo(path, key), depth - 1))
+  return parts.toSorted().join("")
+}
+
 export const differences = (recorded: unknown, actual: unknown, ignored: ReadonlySet<string>): Array<Difference> => {
   const found: Array<Difference> = []
   const walk = (was: unknown, is: unknown, path: string, depth: number): void => {
     if (was === is || ignored.has(path)) return
     // A masked secret stands for any text.
-    if (typeof was === "string" && typeof is === "string" && matches(was, "<redacted>", is)) return
+    if (typeof was === "string" && typeof is === "string" && matches(was, masked, is)) return
     // No params, or no `_meta`, is the same as an empty one.
     const [left, right] = path === "" || path === "_meta" ? [was ?? {}, is ?? {}] : [was, is]
     const alike = (isObject(left) && isObject(right)) || (Array.isArray(left) && Array.isArray(right))
@@ -33,7 +52,7 @@ export const differences = (recorded: unknown, actual: unknown, ignored: Readonl
     const before = new Map<string, unknown>(Object.entries(left))
     const now = new Map<string, unknown>(Object.entries(right))
     for (const key of new Set([...before.keys(), ...now.keys()])) {
-      walk(before.get(key), now.get(key), path === "" ? key : `${path}.${key}`, depth - 1)
+      walk(before.get(key), now.get(key), pathTo(path, key), depth - 1)
     }
   }
   walk(recorded, actual, "", maxDepth)

@@ -11,6 +11,11 @@ import type { Connection, Event, Transcript } from "./format.js"
 export interface Cue {
   readonly at: number
   readonly message: JsonObject
+  /** The lines that name it, and those that came after it while nothing was pending. */
+  readonly causes: Array<Line>
+  /** Which of the plan's `unexplained` lines came while it was pending: from the first index, up to the second. */
+  readonly pending: [from: number, to: number]
+  reply?: Line
 }
 
 /** Something that the server's side did. */
@@ -19,8 +24,8 @@ export interface Line {
   readonly event: Exclude<Event, { readonly client: unknown }>
   /** The request that it names. It waits for that one, and takes on its new id and token. */
   readonly owner: Cue | undefined
-  /** It also waits for one of these, if there are any. */
-  readonly after: ReadonlyArray<Cue>
+  /** How many causes it still waits for: its owner, and either a pending request or the message before it. */
+  waits: number
   /** Whether it ends its owner. */
   readonly ends: boolean
   /** For a request of the server's: what the client answered. */
@@ -30,6 +35,8 @@ export interface Line {
 export interface Plan {
   readonly cues: ReadonlyArray<Cue>
   readonly lines: ReadonlyArray<Line>
+  /** The lines that follow from any of the requests that were pending. */
+  readonly unexplained: ReadonlyArray<Line>
 }
 
 export const subscriptionId = "io.modelcontextprotocol/subscriptionId"
@@ -45,17 +52,23 @@ const keyOf = (id: unknown): unknown => (typeof id === "number" ? String(id) : i
 export const make = (events: ReadonlyArray<Event>): Plan => {
   const cues: Array<Cue> = []
   const lines: Array<Line> = []
+  const unexplained: Array<Line> = []
   const requests = new Map<unknown, Cue>()
   const tokens = new Map<unknown, Cue>()
   const questions = new Map<unknown, Line>()
   const pending = new Set<Cue>()
   const abandoned = new Set<Cue | undefined>()
 
+  const settle = (cue: Cue): boolean => {
+    if (pending.has(cue)) cue.pending[1] = unexplained.length
+    return pending.delete(cue)
+  }
+
   const onClient = (cue: Cue): void => {
     const { id, method, params } = cue.message
     if (method === "notifications/cancelled") {
       const request = requests.get(keyOf(fieldsOf(params).requestId))
-      if (request && pending.delete(request)) abandoned.add(request)
+      if (request && settle(request)) abandoned.add(request)
       return
     }
     cues.push(cue)
@@ -77,7 +90,7 @@ export const make = (events: ReadonlyArray<Event>): Plan => {
   }
 
   events.forEach((event, at) => {
-    if ("client" in event) return onClient({ at, message: event.client })
+    if ("client" in event) return onClient({ at, message: event.client, causes: [], pending: [unexplained.length, 0] })
     const message = "server" in event ? event.server : "failed" in event ? { id: event.failed } : undefined
     const owner = message && ownerOf(message)
     const isReply = message !== undefined && message.method === undefined
@@ -86,13 +99,19 @@ export const make = (events: ReadonlyArray<Event>): Plan => {
     const isAtOnce =
       message?.method === "notifications/subscriptions/acknowledged" ||
       (owner !== undefined && owner.message.method !== "subscriptions/listen")
-    const after = isAtOnce ? [] : pending.size > 0 ? [...pending] : cues.slice(-1)
-    const line: Line = { at, event, owner, after, ends: isReply }
+    const follows = !isAtOnce && cues.length > 0
+    const line: Line = { at, event, owner, waits: Number(owner !== undefined) + Number(follows), ends: isReply }
     lines.push(line)
-    if (owner && isReply) pending.delete(owner)
+    owner?.causes.push(line)
+    if (follows) (pending.size > 0 ? unexplained : cues.at(-1)?.causes)?.push(line)
+    if (owner && isReply) {
+      owner.reply ??= line
+      settle(owner)
+    }
     if (message && isRequest(message)) questions.set(keyOf(message.id), line)
   })
-  return { cues, lines }
+  pending.forEach(settle)
+  return { cues, lines, unexplained }
 }
 
 const diedOfProbe = ({ events }: Connection): boolean =>

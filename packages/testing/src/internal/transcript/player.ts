@@ -4,6 +4,7 @@ import { excerpt } from "#base/text"
 import * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
 import * as Compare from "./compare.js"
 import type { Event } from "./format.js"
+import * as Ordered from "./ordered.js"
 import * as Plan from "./plan.js"
 import { type Cue, fieldsOf, isRequest, type Line, metaOf, subscriptionId } from "./plan.js"
 
@@ -43,37 +44,60 @@ const miss = (live: JsonObject, why: string, differences: ReadonlyArray<Compare.
     data: { differences }
   })
 
+/** The recorded messages that a live one may be. Finding them does not depend on how many others there are. */
+const indexOf = (cues: ReadonlyArray<Cue>, ignored: ReadonlySet<string>, isHeard: (cue: Cue) => boolean) => {
+  const loose = new Set([...ignored, ...cues.flatMap((cue) => Compare.maskedPaths(cue.message.params))])
+  const keyOf = (message: JsonObject) =>
+    JSON.stringify([message.method, isRequest(message)]) + Compare.keyOf(message.params, loose)
+  const index = new Map<string, Ordered.Ordered<Cue>>()
+  for (const cue of cues) {
+    const key = keyOf(cue.message)
+    const alike = index.get(key) ?? Ordered.make(isHeard)
+    alike.add(cue)
+    index.set(key, alike)
+  }
+  return (live: JsonObject) => index.get(keyOf(live))
+}
+
 export const make = (events: ReadonlyArray<Event>, ignore: ReadonlyArray<string>): Player => {
-  const { cues, lines } = Plan.make(events)
+  const { cues, lines, unexplained } = Plan.make(events)
   const ignored = new Set([...Compare.volatile, ...ignore])
-  const unplayed = new Set(lines)
-  const unheard = new Set(cues)
   /** The message that took each cue's place. */
   const heard = new Map<Cue, JsonObject>()
+  const played = new Set<Line>()
   const ended = new Set<Cue | undefined>()
-  /** The server's requests that are out, and whose answers the rest of the recording waited for. */
-  const asked = new Set<Line>()
+  const candidatesFor = indexOf(cues, ignored, (cue) => heard.has(cue))
+  const ready = Ordered.make<Line>((line) => played.has(line))
+  /** The server's requests that are out, by id, and their answers, which the rest of the recording waited for. */
+  const asked = new Map<unknown, Line>()
+  const awaited = Ordered.make<Cue>((cue) => heard.has(cue))
+  /** For an unexplained line that has had its cause: an index up to which all those after it have had theirs. */
+  const skips = new Map<number, number>()
 
-  const replyTo = (cue: Cue): Line | undefined => lines.find((line) => line.ends && line.owner === cue)
   const differences = (cue: Cue, live: JsonObject) => Compare.differences(cue.message.params, live.params, ignored)
-  const isLike = (cue: Cue, live: JsonObject): boolean =>
-    cue.message.method === live.method && isRequest(cue.message) === isRequest(live)
-  const hear = (cue: Cue, live: JsonObject): void => {
-    unheard.delete(cue)
-    heard.set(cue, live)
+  const cause = (line: Line | undefined): void => {
+    if (line !== undefined && --line.waits === 0) ready.add(line)
   }
-
-  const isDue = ({ after, at, owner }: Line): boolean =>
-    (owner === undefined || heard.has(owner)) &&
-    (after.length === 0 || after.some((cue) => heard.has(cue))) &&
-    [...asked].every(({ answer }) => answer === undefined || answer.at > at)
+  const hear = (cue: Cue, live: JsonObject): void => {
+    heard.set(cue, live)
+    const [from, to] = cue.pending
+    for (let index = from; index < to;) {
+      const next = skips.get(index)
+      if (next === undefined) cause(unexplained[index])
+      skips.set(index, Math.max(next ?? 0, to))
+      index = next ?? index + 1
+    }
+    cue.causes.forEach(cause)
+  }
 
   const due = (): Array<Output> => {
     const outputs: Array<Output> = []
-    for (const line of unplayed) {
-      if (!isDue(line)) continue
-      unplayed.delete(line)
-      if (line.answer) asked.add(line)
+    for (let line; (line = ready.find()) && line.at < (awaited.find()?.at ?? Infinity);) {
+      played.add(line)
+      if (line.answer) {
+        asked.set(line.answer.message.id, line)
+        awaited.add(line.answer)
+      }
       const live = line.owner && heard.get(line.owner)
       if (line.ends && live && ended.has(line.owner)) continue
       if (line.ends) ended.add(line.owner)
@@ -83,31 +107,34 @@ export const make = (events: ReadonlyArray<Event>, ignore: ReadonlyArray<string>
   }
 
   const unmatched = (live: JsonObject): Output => {
-    const candidates = cues.filter((cue) => isLike(cue, live)).map((cue) => ({ cue, found: differences(cue, live) }))
-    const same = candidates.filter(({ found }) => found.length === 0)
-    const last = same.at(-1)
-    if (last !== undefined) {
-      // How often a client reads depends on its cache and its clock. How often it runs a tool does not.
-      const reply = live.method === "tools/call" ? undefined : replyTo(last.cue)
-      const times = same.length === 1 ? "once" : `${same.length} times`
-      return reply ? addressed(reply.event, live) : miss(live, `this call was recorded only ${times}.`)
-    }
-    const [nearest] = candidates.toSorted((a, b) => Compare.distance(a.found) - Compare.distance(b.found))
-    if (nearest) return miss(live, "the nearest recorded call differs.", nearest.found)
-    const methods = new Set(cues.filter((cue) => isRequest(cue.message)).map((cue) => cue.message.method))
+    // How often a client reads depends on its cache and its clock. How often it runs a tool does not.
+    const again = candidatesFor(live)?.all.findLast((cue) => differences(cue, live).length === 0)?.reply
+    if (again && live.method !== "tools/call") return addressed(again.event, live)
+    const requests = cues.filter((cue) => isRequest(cue.message))
+    const all = requests.filter((cue) => cue.message.method === live.method).map((cue) => differences(cue, live))
+    const same = all.filter((found) => found.length === 0).length
+    if (same > 0) return miss(live, `this call was recorded only ${same === 1 ? "once" : `${same} times`}.`)
+    const [nearest] = all.toSorted((a, b) => Compare.distance(a) - Compare.distance(b))
+    if (nearest) return miss(live, "the nearest recorded call differs.", nearest)
+    const methods = new Set(requests.map((cue) => cue.message.method))
     return miss(live, `it has no call of this method, only ${excerpt(JSON.stringify([...methods]), 500)}.`)
+  }
+
+  const callsBehind = (question: Line): ReadonlyArray<Cue> => {
+    const index = unexplained.indexOf(question)
+    return cues.filter(({ causes, pending: [from, to] }) => (from <= index && index < to) || causes.includes(question))
   }
 
   /** An answer that differs fails the calls that were waiting on it, since their results may no longer be true. */
   const onAnswer = (live: JsonObject): ReadonlyArray<Output> => {
-    const question = [...asked].find(({ answer }) => answer?.message.id === live.id)
+    const question = asked.get(live.id)
     if (question?.answer === undefined || !("server" in question.event)) return []
-    asked.delete(question)
+    asked.delete(live.id)
     hear(question.answer, live)
     const { method } = question.event.server
     const body = ({ error, result }: JsonObject) => result ?? { error }
     const found = method === "roots/list" ? [] : Compare.differences(body(question.answer.message), body(live), ignored)
-    return (found.length === 0 ? [] : question.after).flatMap((cue) => {
+    return (found.length === 0 ? [] : callsBehind(question)).flatMap((cue) => {
       const call = heard.get(cue)
       if (call === undefined || !isRequest(call) || ended.has(cue)) return []
       ended.add(cue)
@@ -117,20 +144,19 @@ export const make = (events: ReadonlyArray<Event>, ignore: ReadonlyArray<string>
 
   /** Whether the server has a handshake. Then the probe is refused at once, however it fared in the recording. */
   const shookHands = cues.some((cue) => {
-    const reply = cue.message.method === "initialize" ? replyTo(cue)?.event : undefined
+    const reply = cue.message.method === "initialize" ? cue.reply?.event : undefined
     return reply !== undefined && "server" in reply && reply.server.result !== undefined
   })
 
   const take: Player["take"] = (live) => {
     if (live.method === undefined) return [...onAnswer(live), ...due()]
     if (live.method === Plan.probe && shookHands) return [refusal(live, Rpc.methodNotFound())]
-    for (const cue of unheard) {
-      if (!isLike(cue, live) || differences(cue, live).length > 0) continue
-      hear(cue, live)
-      return due()
-    }
-    return isRequest(live) ? [unmatched(live)] : []
+    const cue = candidatesFor(live)?.find((candidate) => differences(candidate, live).length === 0)
+    if (cue === undefined) return isRequest(live) ? [unmatched(live)] : []
+    hear(cue, live)
+    return due()
   }
 
+  for (const line of lines) if (line.waits === 0) ready.add(line)
   return { start: due, take }
 }
