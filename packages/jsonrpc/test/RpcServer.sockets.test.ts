@@ -144,7 +144,7 @@ describe.each(["WebSocket", "TCP"])("RpcServer over %s", (wire) => {
 
   it.live("interrupts the handler of a client that is killed in mid-call, and serves the others", () =>
     Effect.gen(function* () {
-      const { connect, events, port } = yield* start(wire)
+      const { connect, events, port } = yield* start(wire, { drainTimeout: 50 })
       const other = yield* connect()
       const child = yield* Effect.acquireRelease(
         Effect.sync(() => spawn(process.execPath, ["-e", callers[wire](port, JSON.stringify(call(1, "wait")))])),
@@ -217,10 +217,24 @@ describe("RpcServer over one kind of socket", () => {
     })
   )
 
+  it.live("answers a TCP client that has ended its half, and then hangs up", () =>
+    Effect.gen(function* () {
+      // The server's own request fails when the input ends, so the reply is made only after that.
+      const Late = Method.request("late", { result: Schema.String })
+      const router = Router.handle(Router.empty, Late, (_, client) =>
+        Effect.as(Effect.flip(client.request(Who)), "x".repeat(10_000_000))
+      )
+      const socket = createConnection(yield* serve(wires.TCP.listen(), router, { drainTimeout: "1 hour" }), host)
+      const output = yield* Effect.promise(() => socket.end(`${JSON.stringify(call("a", "late"))}\n`).toArray())
+      const { id, result } = JSON.parse(output.join("").trim().split("\n").at(-1))
+      expect([id, result.length]).toEqual(["a", 10_000_000])
+    })
+  )
+
   it.live("lets go of a TCP client that ends its half and reads nothing", () =>
     Effect.gen(function* () {
       const { left, onConnect } = yield* firstToLeave
-      const { plain, stop } = yield* start("TCP", { onConnect })
+      const { plain, stop } = yield* start("TCP", { onConnect, drainTimeout: 50 })
       const { send, socket } = yield* plain
       send(JSON.stringify(call(1, "fill", [30_000_000])))
       yield* event(socket, "readable")

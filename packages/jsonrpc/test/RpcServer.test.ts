@@ -1,7 +1,7 @@
-import { Deferred, Effect, Fiber, Schema, TestClock } from "#test/effect"
+import { Deferred, Effect, Fiber, Schema, Sink, Stream, TestClock } from "#test/effect"
 import { idle } from "#test/idle"
 import { describe, expect, it } from "#test/vitest"
-import { Method, Router, RpcServer, Transport } from "effect-mcp-client/jsonrpc"
+import { Method, Router, RpcServer, StreamTransport, Transport } from "effect-mcp-client/jsonrpc"
 import { call, makeOtherSide, note, refusal, reply, withLogs } from "./otherSide.js"
 
 const Pair = Schema.Union([
@@ -150,5 +150,58 @@ describe("a connection's life", () => {
         expect(logs).toEqual([expect.stringContaining("banned")])
       })
     )
+  )
+})
+
+describe("a server whose input has ended", () => {
+  const piped = (frames, served, options?) =>
+    Effect.gen(function* () {
+      const written = []
+      const input = Stream.make(new TextEncoder().encode(frames.map((frame) => JSON.stringify(frame)).join("\n")))
+      const output = Sink.forEach((bytes: Uint8Array) => Effect.sync(() => written.push(Buffer.from(bytes))))
+      const server = yield* RpcServer.serve(served, options).pipe(
+        Effect.provide(StreamTransport.layer({ input, output })),
+        Effect.forkScoped
+      )
+      yield* idle
+      const lines = () => written.join("").split("\n").slice(0, -1)
+      return Effect.map(Fiber.join(server), () => lines().map((line) => JSON.parse(line)))
+    })
+
+  it.effect("answers the requests and batches that it has, and then returns", () =>
+    Effect.gen(function* () {
+      const output = yield* piped([call(1, "nap"), [call(2, "nap"), call(3, "minus", [2, 1])]], router)
+      yield* TestClock.adjust("1 second")
+      expect(new Set(yield* output)).toEqual(new Set([reply(1, null), [reply(3, 1), reply(2, null)]]))
+    })
+  )
+
+  it.effect("can still notify, while its requests fail at once, in `onConnect` too", () =>
+    Effect.gen(function* () {
+      const asking = Router.handle(Router.empty, Method.request("ask", { result: Schema.String }), (_, client) =>
+        Effect.sleep("1 second").pipe(
+          Effect.andThen(client.notify("working")),
+          Effect.andThen(Effect.flip(client.request("who"))),
+          Effect.map((error) => error._tag)
+        )
+      )
+      const output = yield* piped([call("a", "ask")], asking, { onConnect: (peer) => peer.request("hello") })
+      yield* TestClock.adjust("1 second")
+      expect((yield* output).slice(-2)).toEqual([note("working"), reply("a", "ConnectionClosed")])
+    })
+  )
+
+  it.effect.each([
+    [undefined, 10_000],
+    ["1 minute", 60_000]
+  ])("gives up on a handler after a `drainTimeout` of %s", ([drainTimeout, millis]) =>
+    Effect.gen(function* () {
+      const Sleep = Method.request("sleep", { params: Schema.Tuple([Schema.Number]) })
+      const sleeping = Router.handle(Router.empty, Sleep, ([millis]) => Effect.sleep(millis))
+      const frames = [call(1, "sleep", [millis - 1]), call(2, "sleep", [millis + 1])]
+      const output = yield* piped(frames, sleeping, { drainTimeout })
+      yield* Effect.all([TestClock.adjust(millis - 1), idle, TestClock.adjust(1)])
+      expect(yield* output).toEqual([reply(1, null)])
+    })
   )
 })
