@@ -7,7 +7,7 @@ import assert from "node:assert/strict"
 import { spawnSync } from "node:child_process"
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
-import { join } from "node:path"
+import { basename, join } from "node:path"
 import { pathToFileURL } from "node:url"
 import { majors } from "../../scripts/source.mjs"
 import { blocksOf, compilerOptions, compilers, majorOf, root, run, tool } from "./steps.js"
@@ -54,10 +54,10 @@ const followReadme = (folder: string, major: number, source: string, runtimes: R
   for (const compiler of compilers) run(path, process.execPath, compiler)
   run(path, tool("esbuild"), "main.mts", "--outfile=main.mjs")
   for (const runtime of runtimes) {
-    assert.match(run(path, runtime, "main.mjs"), /get-sum.*Echo: hi/s)
-    console.log(
-      `${folder}, Effect ${before}: the README's example runs on ${runtime} ${run(path, runtime, "--version").trim()}`
-    )
+    const flags = basename(runtime) === "deno" ? ["run", "--allow-all"] : []
+    assert.match(run(path, runtime, ...flags, "main.mjs"), /get-sum.*Echo: hi/s)
+    const [version] = /[\d.]+/.exec(run(path, runtime, "--version"))
+    console.log(`${folder}, Effect ${before}: the README's example runs on ${basename(runtime)} ${version}`)
   }
   return path
 }
