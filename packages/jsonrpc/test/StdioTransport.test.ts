@@ -157,7 +157,7 @@ describe("shutdown", () => {
         const fiber = yield* Effect.forkChild(
           Layer.launch(Peer.layer().pipe(Layer.provide(transport), Layer.provide(fake.layer)))
         )
-        yield* Effect.repeat(Effect.yieldNow, { times: turns })
+        yield* Effect.replicateEffect(Effect.yieldNow, turns + 1)
         yield* Fiber.interrupt(fiber)
         expect(yield* fake.alive).toBe(0)
       }
