@@ -27,7 +27,9 @@ export const recordLogs = Effect.gen(function* () {
 /** What goes to the console's `error`. */
 export const recordStderr = Effect.gen(function* () {
   const lines: Array<string> = []
-  yield* Effect.updateServiceScoped(Console.Console, (console) => ({ ...console, error: (line) => lines.push(line) }))
+  yield* Effect.updateServiceScoped(Console.Console, (console) =>
+    Object.create(console, { error: { value: (line) => lines.push(line) } })
+  )
   return lines
 })
 

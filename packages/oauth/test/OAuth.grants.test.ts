@@ -89,7 +89,7 @@ describe("a JWT bearer grant", () => {
       const provider = new FakeProvider()
       const auth = OAuth.jwtBearer({
         clientId: "workload",
-        assertion: (target) => Effect.map(Cluster, (name) => `${name} for ${target.issuer}`)
+        assertion: (target) => Effect.map(Cluster, (name) => `${String(name)} for ${target.issuer}`)
       })
       const client = yield* Effect.provideService(provider.connect(auth), Cluster, "blue")
       expect(yield* client.call()).toBe(200)
