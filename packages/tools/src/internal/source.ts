@@ -12,7 +12,7 @@ export interface McpToolSource<out T extends Tool = Tool, out E = never, out Lis
   /** The server's label in errors, for a source of one server. In any other, each tool has a `server` of its own. */
   readonly name?: string | undefined
   /** The tools of this moment. */
-  readonly listTools: () => Effect.Effect<ReadonlyArray<T>, ListE>
+  readonly listTools: () => Effect.Effect<ReadonlyArray<T>, NoInfer<ListE>>
   /** The current tools, then the list after each change. */
   readonly watchTools: Stream<ReadonlyArray<T>, ListE>
   /** Runs a tool by the name that it is listed under. */
