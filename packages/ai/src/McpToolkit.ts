@@ -22,7 +22,7 @@ import * as JsonSchema from "#jsonschema/compile"
 import { originOf } from "#tools/source"
 import type { McpClient } from "effect-mcp-client/McpClient"
 import { InvalidPayload, type McpError, RemoteError, ToolFailed } from "effect-mcp-client/McpError"
-import type { HubError, McpHub } from "effect-mcp-client/McpHub"
+import type { HubError, McpHub, Tool as HubTool } from "effect-mcp-client/McpHub"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
 import { CallRefused, type McpToolSource, UnknownTool } from "effect-mcp-client/McpToolSource"
 import * as Render from "./internal/render.js"
@@ -120,15 +120,18 @@ const handle = <T extends McpSchema.Tool, E, R>(
  * A toolkit that follows the list of tools. Pass the Effect itself as `toolkit`, and each generation gets the tools of
  * that moment. Input schemas reach the provider as the server wrote them, and arguments are checked against them.
  */
+export function make(hub: McpHub, options?: Options<HubTool>): Effect.Effect<McpToolkit>
 export function make<T extends McpSchema.Tool, E = never, ListE = never, R = never>(
   source: McpToolSource<T, E, ListE, R>,
   options?: Options<NoInfer<T>>
-): Effect.Effect<McpToolkit<Exclude<E, Failure>>, ListE, R>
+): Effect.Effect<McpToolkit<NoInfer<Exclude<E, Failure>>>, NoInfer<ListE>, NoInfer<R>>
 export function make(source: McpClient | McpHub, options?: Options): Effect.Effect<McpToolkit, McpError>
 export function make(
   source: McpToolSource<McpSchema.Tool, unknown, unknown, unknown>,
-  options: Options = {}
+  given: Options<never> = {}
 ): Effect.Effect<unknown, unknown, unknown> {
+  // Each overload ties the callbacks to the tools of its source.
+  const options = given as Options
   return Effect.gen(function* () {
     const services = yield* Effect.context<unknown>()
     const tools = yield* Tools.byModelName((yield* source.listTools()).filter((tool) => options.filter?.(tool) ?? true))

@@ -123,6 +123,29 @@ describe("the probe", () => {
     })
   )
 
+  it.effect.each([
+    [0, 1],
+    [3000, 1],
+    [9000, 1],
+    [15_000, 2]
+  ])("finds the newer era of a server with both that takes %i ms to start", ([delay, expectedStarts]) =>
+    Effect.gen(function* () {
+      const initialize = () => Effect.succeed({ protocolVersion: "2025-11-25", capabilities: {} })
+      const { connect, starts } = yield* launch({ handlers: { initialize } }, { onStart: () => Effect.sleep(delay) })
+      expect([yield* spoken(yield* skippingSleeps(connect)), yield* starts]).toEqual(["2026-07-28", expectedStarts])
+    })
+  )
+
+  it.effect("is followed by a handshake where the server answers nothing else first", () =>
+    Effect.gen(function* () {
+      const { connect } = yield* launch({
+        ...old,
+        handlers: { "server/discover": () => Effect.never, ping: () => Effect.never }
+      })
+      expect(yield* spoken(yield* skippingSleeps(connect))).toBe("2025-06-18")
+    })
+  )
+
   it.effect("is sent again to a stateless server that stumbled on it, and its error shown if that lasts", () =>
     Effect.gen(function* () {
       let failures = 1

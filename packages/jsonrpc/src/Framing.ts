@@ -5,15 +5,15 @@
  */
 import * as ContentLength from "./internal/framing/contentLength.js"
 import * as Lines from "./internal/framing/lines.js"
-import type { Decoder } from "./internal/framing/types.js"
+import type { Decoder, DecoderOptions } from "./internal/framing/types.js"
 
-export type { Broken, Decoder, Frame, TooLarge } from "./internal/framing/types.js"
+export type { Broken, Decoder, DecoderOptions, Frame, TooLarge } from "./internal/framing/types.js"
 
 /** A framing. Write one of these to put JSON-RPC on a byte stream with other rules. */
 export interface Framing {
   /** Joins frames into the bytes of one write. */
   readonly encode: (frames: ReadonlyArray<string>) => Uint8Array
-  readonly decoder: (options: { readonly maxFrameBytes: number }) => Decoder
+  readonly decoder: (options: DecoderOptions) => Decoder
 }
 
 /**

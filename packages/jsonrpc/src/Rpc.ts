@@ -183,7 +183,10 @@ const classifyCall = (value: JsonObject, profile: Profile): Incoming => {
 }
 
 const classifyReply = (value: JsonObject, profile: Profile): Incoming => {
-  const { error, result } = value
+  // A peer that skips noise is also forgiven a null for the member that does not apply, as JSON-RPC 1.0 had it.
+  const isLenient = profile.badInput === "skip"
+  const error = isLenient && value.error === null && value.result !== undefined ? undefined : value.error
+  const result = isLenient && value.result === null && error !== undefined ? undefined : value.result
   const id = ownId(value.id)
   if (error === undefined && result === undefined) {
     // This is as much a request without a method, so both readings are kept.

@@ -179,3 +179,29 @@ describe.each([
     }
   })
 })
+
+describe.each(["lines", "contentLength"] as const)("%s, asked to identify", (name) => {
+  it("says once whose reply an oversized frame was, however it is split", () => {
+    const big = `é${"x".repeat(600)}`
+    const frames = (id: number) => [
+      [{ jsonrpc: "2.0", id, result: { id: 0, big } }, id],
+      [{ result: { big, id: 0 }, jsonrpc: "2.0", id }, id],
+      [{ jsonrpc: "2.0", error: { big }, id: String(id) }, id],
+      [{ result: { big, id } }, undefined],
+      [{ jsonrpc: "2.0", id, method: "m", params: { big } }, null],
+      [big, undefined]
+    ]
+    FastCheck.assert(
+      FastCheck.property(FastCheck.nat(), FastCheck.integer({ min: 1, max: 900 }), (id, step) => {
+        for (const [message, replyTo] of frames(id)) {
+          const decoder = Framing[name].decoder({ maxFrameBytes: 300, identify: true })
+          const bytes = Framing[name].encode([JSON.stringify(message), "next"])
+          const found = []
+          for (let at = 0; at < bytes.length; at += step) found.push(...decoder.push(bytes.slice(at, at + step)))
+          expect(found).toEqual([{ _tag: "TooLarge", replyTo }, "next"])
+        }
+      }),
+      fuzz(100)
+    )
+  })
+})

@@ -1,4 +1,5 @@
 /** Takes a server through one whole life, from start to shutdown, and notes all that it does. */
+import { childOf } from "#base/json"
 import type { NodeContext } from "@effect/platform-node/NodeContext"
 import { CommandExecutor, makeExecutor, type Process } from "@effect/platform/CommandExecutor"
 import type { McpClient } from "effect-mcp-client/McpClient"
@@ -9,6 +10,7 @@ import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Fiber from "effect/Fiber"
+import * as Option from "effect/Option"
 import * as Stream from "effect/Stream"
 import * as Layout from "../output/layout.js"
 import * as Connection from "../server/connect.js"
@@ -20,6 +22,9 @@ import { schemas } from "./schemas.js"
 type Found = ReadonlyArray<Findings.Finding>
 
 const maxEvents = 1000
+
+/** A server need not answer a method that it has not declared. */
+const undeclaredWait = "2 seconds"
 
 /** An executor that notes how often a process is started, and which signals it takes to end it. */
 const observed = (executor: CommandExecutor, lifetime: Findings.Lifetime): CommandExecutor =>
@@ -44,6 +49,24 @@ const counted = (check: string, noun: string, list: Effect.Effect<ReadonlyArray<
     onSuccess: (items) => Findings.finding(check, "ok", Layout.count(items.length, noun))
   })
 
+/** A client does not ask for what a server has not declared, so such a server looks empty. */
+const undeclared = (mcp: McpClient): Effect.Effect<Found> =>
+  Effect.gen(function* () {
+    const { capabilities } = yield* mcp.server
+    const absent = (["tools", "resources", "prompts"] as const).filter((name) => capabilities[name] === undefined)
+    const found = yield* Effect.forEach(
+      absent,
+      (name) =>
+        Effect.map(Effect.option(mcp.request(`${name}/list`, {}, { timeout: undeclaredWait })), (page) => {
+          const items = childOf(Option.getOrUndefined(page), name)
+          const summary = `it lists ${name}, but does not declare the "${name}" capability, so clients will show none`
+          return Array.isArray(items) && items.length > 0 ? [Findings.finding("capabilities", "warning", summary)] : []
+        }),
+      { concurrency: "unbounded" }
+    )
+    return found.flat()
+  })
+
 const question = (mcp: McpClient): Effect.Effect<Found> =>
   Effect.gen(function* () {
     const tools = yield* Effect.either(mcp.listTools())
@@ -54,6 +77,7 @@ const question = (mcp: McpClient): Effect.Effect<Found> =>
       yield* counted("resources", "resource", mcp.listResources()),
       yield* counted("templates", "resource template", mcp.listResourceTemplates()),
       yield* counted("prompts", "prompt", mcp.listPrompts()),
+      ...(yield* undeclared(mcp)),
       yield* Effect.match(Effect.timed(mcp.ping()), {
         onFailure: (error) => Findings.failed("ping", error),
         onSuccess: ([time]) => Findings.finding("ping", "ok", `answered in ${Math.round(Duration.toMillis(time))} ms`)

@@ -1,5 +1,6 @@
 /** A connection to the named server, for the length of one command. */
 import { Opaque } from "#base/opaque"
+import { roundingNotice } from "#client/connection/connection"
 import { permits } from "#hub/offeredTools"
 import type { NodeContext } from "@effect/platform-node/NodeContext"
 import type { McpClient } from "effect-mcp-client/McpClient"
@@ -48,6 +49,13 @@ const verboseLines = (mcp: McpClient): Stream.Stream<string> =>
     { concurrency: "unbounded" }
   )
 
+/** What is shown without `--verbose`: what makes the output differ from what the server sent. */
+const warnings = (mcp: McpClient): Stream.Stream<string> =>
+  Stream.map(
+    Stream.filter(mcp.diagnostics, ({ message }) => message.startsWith(roundingNotice)),
+    ({ message }) => `warning: ${message}`
+  )
+
 export const openTarget = (
   target: Target.Target,
   { noBrowser, protocol, verbose }: ServerFlags,
@@ -62,7 +70,7 @@ export const openTarget = (
     const mcp = yield* target._tag === "Stdio"
       ? McpConfig.connect(target, options)
       : (yield* remote).connect(target, options, { mayLogIn, noBrowser })
-    if (verbose) printing = yield* Effect.forkDaemon(Stream.runForEach(verboseLines(mcp), Terminal.note))
+    printing = yield* Effect.forkDaemon(Stream.runForEach(verbose ? verboseLines(mcp) : warnings(mcp), Terminal.note))
     const isPermitted: Connection["permits"] = (tool) => permits(target, tool.name)
     return { mcp, permits: isPermitted, tools: McpToolSource.filter(mcp, isPermitted), mask: mcp[Opaque].context.mask }
   })

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "@effect/vitest"
-import { control, real, unruly, user } from "./harness.js"
+import { control, inRepo, real, unruly, user } from "./harness.js"
 
 describe("doctor", () => {
   it.each(["everything", "filesystem", "memory"])("finds no problem in the %s server", async (name) => {
@@ -12,6 +12,20 @@ describe("doctor", () => {
     expect({ code, ok }).toEqual({ code: 0, ok: true })
     const checks = "start revision tools schemas names resources templates prompts ping stdout protocol stderr shutdown"
     expect(findings.map(({ check }: { check: string }) => check)).toEqual(checks.split(" "))
+  })
+
+  it("notices tools that a server has and does not declare", async () => {
+    const initialize = '{"protocolVersion":"2025-11-25","capabilities":{},"serverInfo":{"name":"a","version":"1"}}'
+    const { run, write } = user()
+    write("results.json", { initialize, "tools/list": '{"tools":[{"name":"a"}]}' })
+    const { stdout } = await run(
+      "doctor",
+      "--",
+      process.execPath,
+      inRepo("packages/cli/test/fixtures/canned.mjs"),
+      "results.json"
+    )
+    expect(stdout).toMatch(/^warning +capabilities +it lists tools, but does not declare/m)
   })
 
   it("names each thing that a server does wrong, calls no tool and shows no secret", async () => {

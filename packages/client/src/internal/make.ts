@@ -24,12 +24,13 @@ import * as Tools from "./features/tools.js"
 import * as TypedTools from "./features/typedTools.js"
 import * as Watch from "./features/watch.js"
 import { connector } from "./session/connect.js"
+import * as HangCheck from "./session/hang.js"
 import * as Operation from "./session/operation.js"
 import * as Sender from "./session/sender.js"
 import * as Supervisor from "./session/supervisor.js"
 import type { McpClient } from "./types.js"
 
-const members = (deps: FeatureDeps, watch: Watch.Watch): McpClient => {
+const members = (deps: FeatureDeps, watch: Watch.Watch, hangCheck: HangCheck.HangCheck): McpClient => {
   const { context, operations, supervisor } = deps
   const { run } = operations
   const reads = Reads.make(deps, Cache.make(deps))
@@ -103,7 +104,11 @@ const members = (deps: FeatureDeps, watch: Watch.Watch): McpClient => {
     diagnostics: context.diagnostics.stream,
     stderr: context.stderr,
 
-    [Opaque]: { tasks: TaskApi.make(deps, tools, tasks), context }
+    [Opaque]: {
+      tasks: TaskApi.make(deps, tools, tasks),
+      context,
+      isSuspect: () => hangCheck.isSuspect(supervisor.latest())
+    }
   }
 }
 
@@ -124,9 +129,16 @@ export const make = <RE, RS>(
       yield* inBackground(Stream.runForEach(rootChanges, () => supervisor.latest().era.announceRoots))
     }
 
+    const hangCheck = yield* HangCheck.make(context, options.reconnect !== false)
     const operations = Operation.make(context, supervisor)
-    const deps: FeatureDeps = { context, inputs, supervisor, operations, sender: Sender.make(context, supervisor) }
-    return members(deps, yield* Watch.make(deps))
+    const deps: FeatureDeps = {
+      context,
+      inputs,
+      supervisor,
+      operations,
+      sender: Sender.make(context, supervisor, hangCheck)
+    }
+    return members(deps, yield* Watch.make(deps), hangCheck)
   })
 
 const inBackground = (effect: Effect.Effect<void>) => Effect.forkScoped(Effect.interruptible(effect))

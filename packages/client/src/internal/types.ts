@@ -104,5 +104,10 @@ export interface McpClient {
 
   /** Never present. It shows the compiler how a call fails, which it cannot read from a generic `callTool`. */
   readonly "~call"?: Effect.Effect<McpSchema.CallToolResult, McpError>
-  readonly [Opaque]: { readonly tasks: TaskApi; readonly context: ClientContext }
+  readonly [Opaque]: {
+    readonly tasks: TaskApi
+    readonly context: ClientContext
+    /** Whether a call has timed out, and the server has said nothing since. */
+    readonly isSuspect: () => boolean
+  }
 }

@@ -4,6 +4,7 @@ import * as Exit from "#effect/Exit"
 import * as Scope from "#effect/Scope"
 import * as Semaphore from "#effect/Semaphore"
 import * as Latch from "#major/latch"
+import { Opaque } from "#base/opaque"
 import type { McpClient } from "effect-mcp-client/McpClient"
 import { ServerUnavailable } from "./errors.js"
 import type { StartError } from "./types.js"
@@ -38,12 +39,16 @@ export const make = (
     )
     const first = yield* open
     const free = [first]
-    const turns = yield* Semaphore.make(size >= 1 ? Math.floor(size) : 1)
+    const capacity = size >= 1 ? Math.floor(size) : 1
+    const turns = yield* Semaphore.make(capacity)
+    let inUse = 0
     const stopped = Effect.andThen(closed.await, Effect.fail(new ServerUnavailable({ server, reason: "Stopped" })))
     const another = Effect.interruptible(Effect.raceFirst(stopped, open))
     // One that is down gives way to a new one. The first stays: the server's status follows it.
     const take: typeof another = Effect.suspend(() => {
-      const next = free.pop()
+      // One that may have hung is the last choice, after a new one.
+      const healthy = free.findLastIndex(({ client }) => !client[Opaque].isSuspect())
+      const [next] = healthy < 0 && inUse + free.length <= capacity ? [] : free.splice(Math.max(healthy, 0), 1)
       if (next === undefined) return another
       return Effect.flatMap(next.client.status.get, ({ _tag }) =>
         _tag === "Down" && next !== first ? Effect.andThen(next.close, take) : Effect.succeed(next)
@@ -54,9 +59,14 @@ export const make = (
       use: (f) =>
         turns.withPermits(1)(
           Effect.acquireUseRelease(
-            take,
-            ({ client }) => f(client),
-            (used) => Effect.sync(() => free.push(used))
+            Effect.sync(() => inUse++),
+            () =>
+              Effect.acquireUseRelease(
+                take,
+                ({ client }) => f(client),
+                (used) => Effect.sync(() => free.push(used))
+              ),
+            () => Effect.sync(() => inUse--)
           )
         )
     }

@@ -1,8 +1,12 @@
 import { decode, exceeds } from "./framing/bytes.js"
-import type { Frame } from "./framing/types.js"
+import { identify } from "./framing/oversized.js"
+import type { DecoderOptions, Frame } from "./framing/types.js"
 
 /** Holds a message that arrived whole to the frame limit. */
-export const frameOf = (message: string | Uint8Array | ArrayBuffer, maxFrameBytes: number): Frame => {
-  if (typeof message === "string") return exceeds(message, maxFrameBytes) ? { _tag: "TooLarge" } : message
-  return message.byteLength > maxFrameBytes ? { _tag: "TooLarge" } : decode(message)
+export const frameOf = (message: string | Uint8Array | ArrayBuffer, options: DecoderOptions): Frame => {
+  const frame = message instanceof ArrayBuffer ? new Uint8Array(message) : message
+  const isTooLarge =
+    typeof frame === "string" ? exceeds(frame, options.maxFrameBytes) : frame.length > options.maxFrameBytes
+  if (isTooLarge) return options.identify ? identify(frame) : { _tag: "TooLarge" }
+  return typeof frame === "string" ? frame : decode(frame)
 }

@@ -5,6 +5,8 @@ import { constFalse } from "#effect/Function"
 import * as Result from "#effect/Result"
 import type * as Scope from "#effect/Scope"
 import { isObject, type JsonObject, mapStrings } from "#base/json"
+import { roundedNumber } from "#base/jsonText"
+import { excerpt } from "#base/text"
 import type { Call, Calls } from "#jsonrpc/peer/calls"
 import * as Endpoint from "#jsonrpc/peer/endpoint"
 import { decoder, type Decoder } from "#protocol/decode"
@@ -17,7 +19,10 @@ import type { Answer } from "../context/answer.js"
 import type { ClientContext, Topic } from "../context/context.js"
 import type { Inputs } from "../context/inputs.js"
 
-export interface McpConnection extends Pick<Endpoint.Endpoint, "closed" | "explain" | "isOpen" | "nextId" | "retire"> {
+export interface McpConnection extends Pick<
+  Endpoint.Endpoint,
+  "closed" | "explain" | "heard" | "isOpen" | "nextId" | "retire"
+> {
   /** One shared channel, or an exchange for each message, as over HTTP. */
   readonly kind: Connection["_tag"]
   readonly call: (call: Call) => Effect.Effect<unknown, RpcError>
@@ -26,6 +31,8 @@ export interface McpConnection extends Pick<Endpoint.Endpoint, "closed" | "expla
   readonly notify: (method: string) => Effect.Effect<unknown, RpcError>
   /** Ends a pending call as a success with no result. */
   readonly dismiss: (id: number) => void
+  /** Notes the calls that are pending now, and gives a test of whether any still is. A subscription is not one. */
+  readonly pendingCalls: () => () => boolean
   /** Waits until no call is pending. */
   readonly drained: Effect.Effect<void>
   /** Changes whenever the credentials do. */
@@ -44,6 +51,9 @@ export interface Rules {
   readonly announcesCancel: (method: string) => boolean
   readonly answer: Inputs["answer"]
 }
+
+/** How the diagnostic about a number that lost digits begins. */
+export const roundingNotice = "JavaScript rounded the number"
 
 const cancellation: Cancellation = {
   method: "notifications/cancelled",
@@ -107,6 +117,16 @@ const route = (
   }
 }
 
+/** A list is left out: the schemas in it often give the bounds of a 64-bit integer. */
+const reportRounding = (context: ClientContext, method: string, text: string): void => {
+  const number = method.endsWith("/list") ? undefined : roundedNumber(text)
+  if (number !== undefined)
+    context.report(
+      "Dropped",
+      `${roundingNotice} ${excerpt(number, 40)} in the reply to ${method}, to ${Number(number)}`
+    )
+}
+
 const relatedTask = "io.modelcontextprotocol/related-task"
 
 /** The answer to a request that belongs to a task must name that task too. */
@@ -136,6 +156,7 @@ export const open = (
     limits: context.limits,
     cancellation,
     announcesCancel: (method) => rules.announcesCancel(method),
+    onResult: (method, text) => reportRounding(context, method, text),
     onDiagnostic: context.diagnostics.publish
   }
   return Endpoint.make(context.transport, options, ({ calls, connection: channel, ...endpoint }) => {
@@ -150,6 +171,13 @@ export const open = (
       dismiss: (id) => {
         const pending = calls.find(id)
         if (pending) calls.settle(pending, Exit.void)
+      },
+      pendingCalls: () => {
+        const ids = calls
+          .all()
+          .filter(({ method }) => method !== "subscriptions/listen")
+          .map(({ key }) => key)
+        return () => ids.some(calls.find)
       },
       drained: calls.drained,
       identity: (channel._tag === "Exchanges" && channel.identity) || Effect.succeed(""),

@@ -25,10 +25,11 @@ export interface ClientContext {
   readonly transport: McpTransport
   readonly clientInfo: McpSchema.Implementation
   readonly protocol: "auto" | McpSchema.ProtocolVersion
-  /** These three are in milliseconds. */
+  /** These are in milliseconds. */
   readonly timeout: number
   readonly maxTotalTimeout: number | undefined
   readonly connectTimeout: number
+  readonly hangTimeout: number
   readonly tracing: boolean | undefined
   readonly limits: Limits & Record<"maxPages" | "maxItems" | "maxInputRounds", number>
   logLevel: McpSchema.LoggingLevel | undefined
@@ -78,6 +79,7 @@ export const make = (
       timeout: Duration.toMillis(options.timeout ?? "60 seconds"),
       maxTotalTimeout: options.maxTotalTimeout === undefined ? undefined : Duration.toMillis(options.maxTotalTimeout),
       connectTimeout: Duration.toMillis(options.connectTimeout ?? "60 seconds"),
+      hangTimeout: Duration.toMillis(options.hangTimeout ?? "2 minutes"),
       tracing: options.tracing,
       limits: {
         ...options.limits,

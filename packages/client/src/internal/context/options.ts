@@ -28,6 +28,11 @@ export interface Options<RE = never, RS = RE> {
   /** How long the server may take to start and introduce itself. Default 60 seconds. */
   readonly connectTimeout?: DurationInput | undefined
   /**
+   * How long a server may say nothing, even to a ping, after a call to it has timed out. It is then replaced, though
+   * never while a call from before that timeout is within its own limit. Default 2 minutes.
+   */
+  readonly hangTimeout?: DurationInput | undefined
+  /**
    * The waits between restarts while the server keeps failing; the first restart is immediate. `false` never
    * restarts. Default: five more tries, from 250 ms and doubling, with jitter.
    */

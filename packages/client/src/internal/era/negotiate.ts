@@ -3,6 +3,7 @@ import * as Effect from "#effect/Effect"
 import * as Fiber from "#effect/Fiber"
 import * as Option from "#effect/Option"
 import * as Result from "#effect/Result"
+import { hasEnded } from "#major/fiber"
 import type { JsonObject } from "#base/json"
 import { amend } from "#jsonrpc/errors"
 import { decoder } from "#protocol/decode"
@@ -20,8 +21,16 @@ import type { Agreement } from "./era.js"
 import * as Handshake from "./handshake.js"
 import * as Stateless from "./stateless.js"
 
-/** How long the probe may go unanswered before `initialize` is sent too. */
-const patience = "2 seconds"
+/** How long one request of the opening may go unanswered before the next is sent, in milliseconds. */
+const patience = 1000
+
+/** How long a server that answers nothing at all is taken to be starting. Some say nothing before `initialize`. */
+const longestStart = 10_000
+
+/** A server of both eras started so slowly that it was sent `initialize`, which has bound it to the older one. */
+export interface Premature {
+  readonly _tag: "Premature"
+}
 
 const decodeInitialize = decoder(InitializeResult)
 
@@ -35,7 +44,7 @@ export interface Negotiation {
   /** Opens with a handshake, and moves to another revision if the server names one that we share. */
   readonly initialize: Effect.Effect<Agreement, McpError>
   /** Probes, and sends `initialize` as well if the probe meets silence. */
-  readonly discoverOrInitialize: Effect.Effect<Agreement, McpError>
+  readonly discoverOrInitialize: Effect.Effect<Agreement, McpError | Premature>
   /** Opens with a handshake for this revision alone. */
   readonly offer: (offered: HandshakeVersion) => Effect.Effect<Agreement, McpError>
 }
@@ -121,21 +130,36 @@ export const negotiation = (context: ClientContext, inputs: Inputs, connection: 
 
   const initialize = initializeWith(handshakeVersions[0])
 
-  /** Silence may be an old server ignoring the probe, or any server starting slowly. `initialize` tells them apart. */
+  /** Silence may be an old server ignoring the probe, or any server starting slowly. A ping tells them apart. */
   const discoverOrInitialize = Effect.gen(function* () {
     const probing = yield* Effect.forkScoped(probe)
-    const early = yield* Effect.timeoutOption(Fiber.join(probing), patience)
+    // The ping stays pending if the probe is answered first, so that its own answer is expected.
+    const ping = Effect.flatMap(Effect.forkDetach(ask("ping", { _meta: requestMeta })), Fiber.await)
+    const isIgnored = Effect.timeoutOption(
+      Effect.all([Effect.delay(ping, patience), Effect.sleep(patience)]),
+      Math.min(longestStart, Math.max(context.connectTimeout / 2, 2 * patience))
+    )
+    const early = yield* Effect.raceFirst(
+      Effect.map(Fiber.join(probing), Option.some),
+      Effect.as(isIgnored, Option.none<Verdict>())
+    )
     if (Option.isSome(early)) return yield* follow(early.value)
     // A server that answers the probe late, and then refuses or ignores `initialize`, is stateless after all.
     const late = Effect.flatMap(Fiber.join(probing), (verdict) =>
       verdict._tag === "Stateless" ? Effect.succeed(verdict) : Effect.never
     )
-    const ignored = Effect.flatMap(late, (verdict) => Effect.delay(follow(verdict), patience))
+    const ignored = Effect.flatMap(late, (verdict) => Effect.delay(follow(verdict), 2 * patience))
     const refused = (error: McpError) =>
-      Effect.flatMap(Effect.timeoutOrElse(late, { duration: patience, orElse: () => Effect.fail(error) }), (verdict) =>
-        follow(verdict)
+      Effect.flatMap(
+        Effect.timeoutOrElse(late, { duration: 2 * patience, orElse: () => Effect.fail(error) }),
+        (verdict) => follow(verdict)
       )
-    return yield* Effect.raceFirst(Effect.catchTag(initialize, "RemoteError", refused), ignored)
+    const agreed = yield* Effect.raceFirst(Effect.catchTag(initialize, "RemoteError", refused), ignored)
+    const isPremature =
+      agreed.server.protocolVersion !== statelessVersion &&
+      hasEnded(probing) &&
+      (yield* Fiber.join(probing))._tag === "Stateless"
+    return isPremature ? yield* Effect.fail<Premature>({ _tag: "Premature" }) : agreed
   })
 
   return { discover, discoverOrInitialize: detached(Effect.scoped(discoverOrInitialize)), initialize, offer }

@@ -23,7 +23,7 @@ const messageOf = ({ args, name }: ToolCall, tool: Tool | undefined, more?: Json
 export const plain: ToolProtocol = {
   decodeTool: decoder(Tool, { lenient: true }),
   request: (call) => Effect.succeed(messageOf(call, call.known())),
-  decodeResult: decoder(CallToolResult),
+  decodeResult: decoder(CallToolResult, { lenient: true }),
   isOutdated: constFalse
 }
 

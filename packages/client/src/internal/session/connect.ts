@@ -11,7 +11,7 @@ import { beforeCall } from "../connection/retry.js"
 import type { ClientContext } from "../context/context.js"
 import type { Inputs } from "../context/inputs.js"
 import type { Agreement } from "../era/era.js"
-import { negotiation } from "../era/negotiate.js"
+import { negotiation, type Premature } from "../era/negotiate.js"
 import type { Session } from "./session.js"
 
 /**
@@ -30,7 +30,7 @@ export const connector = (context: ClientContext, inputs: Inputs): Effect.Effect
     }
   })
 
-  const negotiate = (connection: Connection.McpConnection): Effect.Effect<Agreement, McpError> => {
+  const negotiate = (connection: Connection.McpConnection): Effect.Effect<Agreement, McpError | Premature> => {
     const { discover, discoverOrInitialize, initialize, offer } = negotiation(context, inputs, connection)
     if (context.protocol === statelessVersion) return discover
     if (context.protocol !== "auto") return offer(context.protocol)
@@ -39,7 +39,7 @@ export const connector = (context: ClientContext, inputs: Inputs): Effect.Effect
   }
 
   /** What fails is released at once, and not when the caller's scope closes. */
-  const attempt = (run: (connection: Connection.McpConnection) => Effect.Effect<Agreement, McpError>) =>
+  const attempt = <E>(run: (connection: Connection.McpConnection) => Effect.Effect<Agreement, E>) =>
     Effect.flatMap(Effect.scope, (parent) =>
       Effect.flatMap(Scope.fork(parent), (scope) =>
         Effect.flatMap(Scope.provide(open, scope), (connection) =>
@@ -55,6 +55,7 @@ export const connector = (context: ClientContext, inputs: Inputs): Effect.Effect
   return Effect.suspend(() => {
     const probes = context.protocol === "auto" && known !== "handshake"
     return attempt(negotiate).pipe(
+      Effect.catchTag("Premature", () => attempt((connection) => negotiation(context, inputs, connection).discover)),
       // Some servers exit on a method that they do not know. They get a second start, without the probe.
       Effect.catchIf(
         (error) => probes && (error._tag === "ProcessExited" || error._tag === "ConnectionClosed"),

@@ -47,12 +47,18 @@ export class Pending {
     if (this.size === 0) return decode(last)
     const whole = new Uint8Array(this.size + last.length)
     let offset = 0
-    for (const part of [...this.parts, this.block.subarray(0, this.used), last]) {
+    for (const part of [...this.take(), last]) {
       whole.set(part, offset)
       offset += part.length
     }
-    this.clear()
     return decode(whole)
+  }
+
+  /** The pieces that are held. Nothing is held afterwards. */
+  take(): ReadonlyArray<Uint8Array> {
+    const parts = [...this.parts, this.block.slice(0, this.used)]
+    this.clear()
+    return parts
   }
 
   clear(): void {

@@ -5,7 +5,8 @@
  */
 import { excerpt } from "#base/text"
 import * as Bytes from "./bytes.js"
-import type { Decoder, Frame } from "./types.js"
+import { discard, type Discard } from "./oversized.js"
+import type { Decoder, DecoderOptions, Frame } from "./types.js"
 
 export const encode = (frames: ReadonlyArray<string>): Uint8Array =>
   Bytes.encode(frames.map((frame) => `Content-Length: ${Bytes.byteLength(frame)}\r\n\r\n${frame}`).join(""))
@@ -32,10 +33,10 @@ class ContentLengthDecoder implements Decoder {
 
   private readonly body = new Bytes.Pending()
   private remaining = 0
-  private discarding = false
+  private discarding: Discard | undefined
 
-  constructor(maxFrameBytes: number) {
-    this.limit = Math.min(maxFrameBytes, Bytes.longestText)
+  constructor(private readonly options: DecoderOptions) {
+    this.limit = Math.min(options.maxFrameBytes, Bytes.longestText)
   }
 
   readonly push = (bytes: Uint8Array): ReadonlyArray<Frame> => {
@@ -54,11 +55,15 @@ class ContentLengthDecoder implements Decoder {
   private readBody(bytes: Uint8Array, at: number): number {
     const piece = bytes.subarray(at, at + this.remaining)
     this.remaining -= piece.length
-    if (!this.discarding) {
-      if (this.remaining > 0) this.body.add(piece)
-      else this.frames.push(this.body.finish(piece))
-    }
+    if (this.discarding) this.discard(this.discarding, piece)
+    else if (this.remaining > 0) this.body.add(piece)
+    else this.frames.push(this.body.finish(piece))
     return at + piece.length
+  }
+
+  private discard(take: Discard, piece: Uint8Array): void {
+    const frame = take(piece, this.remaining === 0)
+    if (frame) this.frames.push(frame)
   }
 
   private readLine(bytes: Uint8Array, from: number): number {
@@ -109,8 +114,8 @@ class ContentLengthDecoder implements Decoder {
   private onBlankLine(): void {
     if (this.length !== undefined) {
       this.remaining = this.length
-      this.discarding = this.length > this.limit
-      if (this.discarding) this.frames.push({ _tag: "TooLarge" })
+      this.discarding = this.length > this.limit ? discard(this.options) : undefined
+      if (this.discarding) this.discard(this.discarding, new Uint8Array())
       else if (this.length === 0) this.frames.push("")
     } else if (this.headers.length > 0) {
       this.fail(noLength, this.headers.join("\n"))
@@ -152,5 +157,4 @@ class ContentLengthDecoder implements Decoder {
   }
 }
 
-export const decoder = (options: { readonly maxFrameBytes: number }): Decoder =>
-  new ContentLengthDecoder(options.maxFrameBytes)
+export const decoder = (options: DecoderOptions): Decoder => new ContentLengthDecoder(options)

@@ -1,9 +1,11 @@
 /** What a decoder finds: the text of a frame, or a fault. */
 export type Frame = string | TooLarge | Broken
 
-/** A frame passed the size limit. The decoder reports it once, at once, and discards the rest of it. */
+/** A frame passed the size limit. The decoder reports it once, and discards the rest of it. */
 export interface TooLarge {
   readonly _tag: "TooLarge"
+  /** The id of the call that it answers, or null if it is no reply. Without it, every call in flight fails. */
+  readonly replyTo?: number | null | undefined
 }
 
 /** The decoder cannot tell where the next frame starts. It reports nothing more, and the connection ends. */
@@ -22,4 +24,11 @@ export interface Decoder {
   readonly push: (bytes: Uint8Array) => ReadonlyArray<Frame>
   /** Returns what the end of input completes, such as a last line with no newline. */
   readonly end: () => ReadonlyArray<Frame>
+}
+
+/** What a decoder is made with. */
+export interface DecoderOptions {
+  readonly maxFrameBytes: number
+  /** Whether a `TooLarge` should have `replyTo`. It is then reported once the id has come, and otherwise at once. */
+  readonly identify?: boolean | undefined
 }

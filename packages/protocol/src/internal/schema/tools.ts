@@ -1,6 +1,6 @@
 /** Functions that a server offers, and what they return. */
 import * as Schema from "#effect/Schema"
-import type { RequiredField } from "#major/schema"
+import { annotate, type RequiredField } from "#major/schema"
 import {
   described,
   type Described,
@@ -13,7 +13,7 @@ import {
   type WithMeta
 } from "./common.js"
 import { ContentBlock } from "./content.js"
-import { object, withFallback } from "./hints.js"
+import { hints, object, withFallback } from "./hints.js"
 
 /** What a server claims about a tool's behaviour. Trust the claims no more than you trust the server. */
 export interface ToolAnnotations {
@@ -74,7 +74,10 @@ export const outcome: {
 } = {
   content: withFallback(Schema.Array(ContentBlock), () => []),
   structuredContent: optionalJson,
-  isError: optionalBoolean,
+  // Dropping these two would turn a failure into a success.
+  isError: Schema.optional(
+    annotate(Schema.Boolean, hints({ orElse: (raw) => raw === "true" || raw === 1 || undefined }))
+  ),
   _meta: optionalObject
 }
 export const CallToolResult: Schema.Codec<CallToolResult> = object(outcome)

@@ -1,0 +1,54 @@
+/** What must be known of JSON before it is parsed, or cannot be known afterwards. */
+
+/** Where the string that opens at this index ends. */
+const endOfString = (text: string, open: number): number => {
+  for (let at = text.indexOf('"', open + 1); at !== -1; at = text.indexOf('"', at + 1)) {
+    let slashes = 0
+    while (text[at - 1 - slashes] === "\\") slashes++
+    if (slashes % 2 === 0) return at
+  }
+  return text.length
+}
+
+/** Far past what anything walks, and yet only some tens of megabytes once it is parsed. */
+const maxParsedDepth = 250_000
+
+/**
+ * Why a text would take many times its size once parsed, if it would. An array or object costs the heap some fifty
+ * bytes, and can be written in three.
+ */
+export const parseHazard = (text: string, maxBytes: number): string | undefined => {
+  if (text.length < 2 * maxParsedDepth) return undefined
+  const maxContainers = Math.max(4 * maxParsedDepth, Math.floor(maxBytes / 16))
+  for (let at = 0, depth = 0, containers = 0; at < text.length; at++) {
+    const char = text[at]
+    if (char === '"') at = endOfString(text, at)
+    else if (char === "]" || char === "}") depth--
+    else if (char === "[" || char === "{") {
+      if (++depth > maxParsedDepth) return `it nests over ${maxParsedDepth} levels deep`
+      if (++containers > maxContainers) return `it has over ${maxContainers} arrays and objects`
+    }
+  }
+  return undefined
+}
+
+/** The digits of a number, without its sign, point, exponent and outer zeros. */
+const digitsOf = (number: string): string => number.replace(/e.*|\D/gi, "").replace(/^0+|(?<!0)0+$/g, "")
+
+/** Printing a double takes up to 17 digits, so a fraction of that many is taken to have been one. */
+const isRounded = (number: string): boolean => {
+  const [value, digits] = [Number(number), digitsOf(number)]
+  if (!Number.isFinite(value) || (value === 0 && digits !== "")) return true
+  return digits !== digitsOf(String(value)) && (digits.length > 17 || /^-?\d+$/.test(number))
+}
+
+/** The first number in a JSON text that JavaScript cannot hold, as it is written there. */
+export const roundedNumber = (text: string): string | undefined => {
+  if (!/[\d.]{16}|\d[eE][+-]?\d{3}/.test(text)) return undefined
+  const token = /"|-?\d[\d.eE+-]*/g
+  for (let match = token.exec(text); match !== null; match = token.exec(text)) {
+    if (match[0] === '"') token.lastIndex = endOfString(text, match.index) + 1
+    else if (isRounded(match[0])) return match[0]
+  }
+  return undefined
+}
