@@ -45,3 +45,11 @@ export const sizeOf = (root: unknown, limit: number): number => {
   }
   return size
 }
+
+/** JSON with its keys in order, so that equal values give equal text. Nothing for a value that nests too deeply. */
+export const canonicalJson = (value: unknown): string | undefined =>
+  isTooDeep(value)
+    ? undefined
+    : JSON.stringify(value ?? null, (_, part: unknown) =>
+        isObject(part) ? Object.fromEntries(Object.entries(part).toSorted(([a], [b]) => (a < b ? -1 : 1))) : part
+      )

@@ -15,6 +15,7 @@ import type { NoInfer } from "#effect/Types"
 import * as Process from "#major/process"
 import * as McpConfig from "effect-mcp-client/McpConfig"
 import { settingsOf } from "./internal/definition.js"
+import { followFile } from "./internal/followFile.js"
 import * as Hub from "./internal/hub.js"
 import type * as Api from "./internal/types.js"
 
@@ -24,6 +25,9 @@ export type {
   HubError,
   Needs,
   Options,
+  Prompt,
+  Resource,
+  ResourceTemplate,
   Server,
   ServerOptions,
   Servers,
@@ -81,7 +85,10 @@ export const serversOf = <RE = never, RS = never, RA = never>(
 
 /** The options of the hub, of reading its file and of its entries, in one object. */
 export interface FileOptions<R = never, RE = R, RS = R, RA = R>
-  extends Api.Options<R>, McpConfig.Options, EntryOptions<RE, RS, RA> {}
+  extends Api.Options<R>, McpConfig.Options, EntryOptions<RE, RS, RA> {
+  /** Whether to reload when the file changes. It is looked at every two seconds. Default false. */
+  readonly watch?: boolean | undefined
+}
 
 /** The services behind a hub from a file, all of which `NodeContext.layer` has. For remote servers, see `McpConfig.connect`. */
 export type Platform = Process.Spawner | FileSystem | Path
@@ -108,7 +115,9 @@ export const makeFile = <R = never, RE = never, RS = never, RA = never>(
       Effect.provide(services),
       oneAtATime
     )
+    const follow = options.watch ? yield* followFile(file, reload) : undefined
     yield* reload
+    if (follow) yield* Effect.forkScoped(Effect.interruptible(follow))
     return { ...hub, reload }
   })
 

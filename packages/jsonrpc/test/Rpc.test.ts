@@ -77,7 +77,6 @@ describe("every profile", () => {
     [v2({ id: {}, method: "m" }), '"id" must be', undefined],
     [v2({ id: 7 }), "needs", 7],
     [v2({ id: 7, result: 1, error }), "both", 7],
-    [v2({ id: 7, result: 1, error: null }), "both", 7],
     [v2({ id: 7, error: "no" }), 'integer "code"', 7],
     [v2({ id: 7, error: { code: 1.5, message: "no" } }), 'integer "code"', 7],
     [v2({ id: 7, error: { code: "1", message: "no" } }), 'integer "code"', 7],
@@ -217,4 +216,15 @@ describe("properties", () => {
     expect(Rpc.parse(text)._tag).toBe("Result")
     expect(Rpc.parse(text, Rpc.standard, (_, value) => value)._tag).toBe("Malformed")
   })
+})
+
+it("forgives a null for the member of a reply that does not apply, unless it reads to the letter", () => {
+  const error = { code: 1, message: "no" }
+  const parse = (members, profile) => Rpc.classify({ jsonrpc: "2.0", id: 7, ...members }, profile)
+  for (const profile of [Rpc.mcp, Rpc.tolerant]) {
+    expect(parse({ result: 1, error: null }, profile)).toEqual({ _tag: "Result", id: 7, result: 1 })
+    expect(parse({ result: null, error: null }, profile)).toEqual({ _tag: "Result", id: 7, result: null })
+    expect(parse({ result: null, error }, profile)).toEqual({ _tag: "Error", id: 7, error })
+  }
+  expect(parse({ result: 1, error: null }, Rpc.standard)).toMatchObject({ _tag: "Malformed", replyTo: 7 })
 })

@@ -7,13 +7,16 @@
  * ```
  */
 import * as Arr from "#effect/Array"
+import * as Clock from "#effect/Clock"
 import * as Effect from "#effect/Effect"
 import * as Equivalence from "#effect/Equivalence"
 import * as Stream from "#effect/Stream"
 import type { NoInfer } from "#effect/Types"
+import { currentMillis } from "#major/clock"
+import type { CallOptions } from "effect-mcp-client/McpClient"
 import type { JsonObject, Tool } from "effect-mcp-client/McpSchema"
 import { CallRefused, UnknownTool } from "./internal/errors.js"
-import { findTool, type McpToolSource, originOf, withFinder } from "./internal/source.js"
+import { callExactly, findTool, type McpToolSource, originOf, withFinder } from "./internal/source.js"
 
 export { CallRefused, UnknownTool } from "./internal/errors.js"
 export type { McpToolSource } from "./internal/source.js"
@@ -26,15 +29,24 @@ export const filter = <T extends Tool, E = never, ListE = never, R = never>(
   predicate: (tool: NoInfer<T>) => boolean
 ): McpToolSource<T, E | ListE | UnknownTool, ListE, R> => {
   const pick = (tools: ReadonlyArray<T>) => tools.filter((tool) => predicate(tool))
-  const find = (name: string) =>
-    Effect.filterOrFail(findTool(source, name), predicate, () => new UnknownTool({ tool: name }))
-  return withFinder<T, E | ListE | UnknownTool, ListE, R>(find, {
-    name: source.name,
-    listTools: () => Effect.map(source.listTools(), pick),
-    watchTools: Stream.changesWith(Stream.map(source.watchTools, pick), isSameList),
-    callTool: (name, args, options) => Effect.flatMap(find(name), () => source.callTool(name, args, options))
-  })
+  const find = (name: string, options: CallOptions<unknown, unknown> | undefined) =>
+    Effect.filterOrFail(findTool(source, name, options), predicate, () => new UnknownTool({ tool: name }))
+  return withFinder<T, E | ListE | UnknownTool, ListE, R>(
+    find,
+    {
+      name: source.name,
+      listTools: () => Effect.map(source.listTools(), pick),
+      watchTools: Stream.changesWith(Stream.map(source.watchTools, pick), isSameList),
+      callTool: (name, args, options) => Effect.flatMap(find(name, options), () => source.callTool(name, args, options))
+    },
+    source
+  )
 }
+
+/** After a hook that took this many milliseconds, the server is asked whether the tool is still the same. */
+const staleAfter = 1000
+
+const changed = "the tool has changed since it was approved. Look at its new definition, and call it again."
 
 /** A call that waits for approval. */
 export interface Call<T extends Tool = Tool> {
@@ -45,27 +57,38 @@ export interface Call<T extends Tool = Tool> {
 /**
  * Asks before each call, in the caller's fiber and with the caller's services. Only `true` lets the call through.
  * Anything else, a failure of the hook included, makes it fail with `CallRefused`. A model is shown the `reason`.
+ * So does a definition that changes between being shown to the hook and being sent.
  */
 export const approve = <T extends Tool, E = never, ListE = never, R = never, R2 = never>(
   source: McpToolSource<T, E, ListE, R>,
   hook: (call: Call<NoInfer<T>>) => Effect.Effect<boolean | { readonly reason: string }, unknown, R2>
 ): McpToolSource<T, E | ListE | UnknownTool | CallRefused, ListE, R | R2> => {
-  const ask = (tool: T, args: JsonObject): Effect.Effect<void, CallRefused, R2> => {
-    const refuse = (why: { readonly reason?: string; readonly cause?: unknown }) =>
-      Effect.fail(new CallRefused({ ...originOf(source, tool), ...why }))
-    return Effect.matchEffect(hook({ tool, args }), {
-      onFailure: (cause) => refuse({ reason: "it could not be approved.", cause }),
-      onSuccess: (answer) => (answer === true ? Effect.void : refuse(answer ? { reason: answer.reason } : {}))
+  const refusal = (tool: T, why: { readonly reason?: string; readonly cause?: unknown }) =>
+    new CallRefused({ ...originOf(source, tool), ...why })
+  const ask = (tool: T, args: JsonObject): Effect.Effect<void, CallRefused, R2> =>
+    Effect.matchEffect(hook({ tool, args }), {
+      onFailure: (cause) => Effect.fail(refusal(tool, { reason: "it could not be approved.", cause })),
+      onSuccess: (answer) =>
+        answer === true ? Effect.void : Effect.fail(refusal(tool, answer ? { reason: answer.reason } : {}))
     })
-  }
-  return withFinder<T, E | ListE | UnknownTool | CallRefused, ListE, R | R2>((name) => findTool(source, name), {
-    name: source.name,
-    listTools: () => source.listTools(),
-    watchTools: source.watchTools,
-    callTool: (name, args, options) =>
-      findTool(source, name).pipe(
-        Effect.flatMap((tool) => ask(tool, args ?? {})),
-        Effect.flatMap(() => source.callTool(name, args, options))
-      )
-  })
+  return withFinder<T, E | ListE | UnknownTool | CallRefused, ListE, R | R2>(
+    (name, options) => findTool(source, name, options),
+    {
+      name: source.name,
+      listTools: () => source.listTools(),
+      watchTools: source.watchTools,
+      callTool: (name, args, options) =>
+        Clock.clockWith((clock) =>
+          Effect.flatMap(findTool(source, name, options), (tool) => {
+            const shownAt = currentMillis(clock)
+            return Effect.flatMap(ask(tool, args ?? {}), () =>
+              callExactly(source, { tool, isStale: currentMillis(clock) - shownAt >= staleAfter }, args, options, () =>
+                refusal(tool, { reason: changed })
+              )
+            )
+          })
+        )
+    },
+    source
+  )
 }

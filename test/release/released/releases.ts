@@ -40,6 +40,11 @@ export const releases: ReadonlyArray<Release> = [
       }
     ],
     setAside: [
+      {
+        file: "packages/jsonrpc/test/Rpc.test.ts",
+        test: '"result":1,"error":null} malformed',
+        reason: "It asserts a wrong result: a null error beside a result is a success."
+      },
       { file: "packages/cli/test/arguments.test.ts", reason: "It calls the command's internal readers of arguments." },
       { file: "packages/cli/test/argv.test.ts", reason: "It calls the command's internal parser of flags." },
       { file: "packages/cli/test/generate.test.ts", reason: "It calls the internal generator, and not the command." },

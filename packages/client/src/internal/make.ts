@@ -8,6 +8,8 @@ import type { Transport } from "effect-mcp-client/jsonrpc/Transport"
 import type { McpError } from "effect-mcp-client/McpError"
 import type { McpTool } from "effect-mcp-client/McpTool"
 import * as Context from "./context/context.js"
+import { named } from "./context/defaultName.js"
+import { heedsExpected } from "./context/definition.js"
 import * as Inputs from "./context/inputs.js"
 import type { ToolEvent } from "./context/model.js"
 import type { CallOptions, Options } from "./context/options.js"
@@ -15,6 +17,7 @@ import * as Roots from "./context/roots.js"
 import * as Cache from "./features/cache.js"
 import type { FeatureDeps } from "./features/deps.js"
 import * as Logging from "./features/logging.js"
+import * as Pausing from "./features/pausing.js"
 import * as Reads from "./features/reads.js"
 import * as Rounds from "./features/rounds.js"
 import * as TaskApi from "./features/taskApi.js"
@@ -47,12 +50,15 @@ const members = (deps: FeatureDeps, watch: Watch.Watch, hangCheck: HangCheck.Han
   // The input may be left out only where its type admits undefined.
   const encode = <I, O>(tool: McpTool<I, O>, input: I | undefined) => TypedTools.encode(context.name, tool, input as I)
 
+  const listTools: McpClient["listTools"] = (options) => run(Reads.tools, options, toolIndex.list)
+  heedsExpected.add(listTools)
+
   return {
     name: context.name,
     server: Effect.sync(() => supervisor.latest().server),
     status: supervisor.status,
 
-    listTools: (options) => run(Reads.tools, options, toolIndex.list),
+    listTools,
     listResources: (options) => run(Reads.resources, options, reads.list(Reads.resources)),
     listResourceTemplates: (options) => run(Reads.resourceTemplates, options, reads.list(Reads.resourceTemplates)),
     listPrompts: (options) => run(Reads.prompts, options, reads.list(Reads.prompts)),
@@ -106,6 +112,7 @@ const members = (deps: FeatureDeps, watch: Watch.Watch, hangCheck: HangCheck.Han
 
     [Opaque]: {
       tasks: TaskApi.make(deps, tools, tasks),
+      pausing: Pausing.make(deps, tools),
       context,
       isSuspect: () => hangCheck.isSuspect(supervisor.latest())
     }
@@ -117,7 +124,7 @@ export const make = <RE, RS>(
   options: Options<RE, RS>
 ): Effect.Effect<McpClient, McpError, Scope.Scope | RE | RS> =>
   Effect.gen(function* () {
-    const context = yield* Context.make(transport, options)
+    const context = yield* Context.make(transport, yield* named(options))
     const inputs = yield* Inputs.make<RE | RS>(context, options)
     const rootChanges = yield* Roots.changes(options.roots)
     if (options.forwardLogs) {

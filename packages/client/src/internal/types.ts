@@ -10,6 +10,7 @@ import type { McpTool } from "effect-mcp-client/McpTool"
 import type { ClientContext } from "./context/context.js"
 import type { Diagnostic, Expansion, Server, Status, ToolEvent } from "./context/model.js"
 import type { CallOptions } from "./context/options.js"
+import type { Pausing } from "./features/pausing.js"
 import type { TaskApi } from "./features/taskApi.js"
 
 type Arguments = { readonly [name: string]: unknown }
@@ -106,6 +107,7 @@ export interface McpClient {
   readonly "~call"?: Effect.Effect<McpSchema.CallToolResult, McpError>
   readonly [Opaque]: {
     readonly tasks: TaskApi
+    readonly pausing: Pausing
     readonly context: ClientContext
     /** Whether a call has timed out, and the server has said nothing since. */
     readonly isSuspect: () => boolean

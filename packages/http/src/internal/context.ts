@@ -10,6 +10,8 @@ import * as Deferred from "#major/deferred"
 import { isTransientStatus } from "#base/httpStatus"
 import { mask } from "#base/text"
 import * as Bytes from "#jsonrpc/framing/bytes"
+import type { Origin } from "#jsonrpc/peer/origin"
+import type { Frame } from "effect-mcp-client/jsonrpc/Framing"
 import type { HttpFailed, RemoteError, TransportError, Unauthorized } from "effect-mcp-client/jsonrpc/RpcError"
 import type { OpenOptions } from "effect-mcp-client/jsonrpc/Transport"
 import * as Body from "./body.js"
@@ -29,7 +31,7 @@ export interface Destination {
 
 export interface HttpContext extends Failures.Subject {
   readonly limit: number
-  readonly receive: OpenOptions["receive"]
+  readonly receive: (frame: Frame, origin?: Origin) => void
   readonly request: Request.Requester
   readonly events: Events.Decoders
   readonly addSecret: (secret: string) => void

@@ -3,6 +3,7 @@ import * as Effect from "#effect/Effect"
 import * as Latch from "#major/latch"
 import { within } from "#base/grace"
 import { isObject } from "#base/json"
+import { Origin } from "#jsonrpc/peer/origin"
 import { ErrorCode } from "effect-mcp-client/jsonrpc/Rpc"
 import { ConnectionClosed, HttpFailed, type RemoteError, type TransportError } from "effect-mcp-client/jsonrpc/RpcError"
 import type { Outgoing } from "effect-mcp-client/jsonrpc/Transport"
@@ -95,14 +96,16 @@ export const make = (context: HttpContext, fallback: Fallback): Streamable => {
     })
   }
 
-  const accepted = (response: Body.Response, { isPending }: Outgoing, info: MessageInfo): Sent => {
+  const accepted = (response: Body.Response, { isPending, message }: Outgoing, info: MessageInfo): Sent => {
     const { expects, method } = info
     wasStateless = info.routing !== undefined
     if (expects === "nothing") {
       context.discard(response)
       return method === "notifications/initialized" ? listen : Effect.void
     }
-    const waiting = { method, isPending, receive: method === "initialize" ? join(response) : context.receive }
+    const origin = "id" in message && typeof message.id === "number" ? new Origin(message.id) : undefined
+    const receive = method === "initialize" ? join(response) : (frame: string) => context.receive(frame, origin)
+    const waiting = { method, isPending, receive }
     const read = Body.isEventStream(response)
       ? readStream(response, waiting, info)
       : readJson(context, response, waiting)

@@ -6,6 +6,7 @@ import * as Predicate from "#effect/Predicate"
 import * as Redacted from "#effect/Redacted"
 import * as Schema from "#effect/Schema"
 import type { Scope } from "#effect/Scope"
+import { DefaultName } from "#client/context/defaultName"
 import { type Entry, InvalidEntry } from "#config/model"
 import { Transport } from "effect-mcp-client/jsonrpc/Transport"
 import * as McpClient from "effect-mcp-client/McpClient"
@@ -19,7 +20,7 @@ export const of = (server: AnyServer): Definition<unknown> =>
 const comparable = (options: Definition<unknown>): ReadonlyArray<unknown> => [
   options.retry,
   JSON.stringify([options.allow, options.deny, options.disabled, options.idleTimeout?.toString()]),
-  JSON.stringify([options.lazy, options.pool, options.startupWait?.toString()])
+  JSON.stringify([options.lazy, options.pool, options.catalogTtl?.toString(), options.startupWait?.toString()])
 ]
 
 export const isSame = (a: Definition<unknown>, b: Definition<unknown>): boolean => {
@@ -36,7 +37,9 @@ const isStartError = (error: unknown): error is StartError =>
 /** Whatever goes wrong in a user's Effect or transport, a defect included, fails that server alone. */
 export const connect = <R>(name: string, way: Connect<R>): Effect.Effect<McpClient.McpClient, StartError, R | Scope> =>
   Effect.catchCause(
-    "open" in way ? Effect.provideService(McpClient.make({ name }), Transport, way) : way,
+    "open" in way
+      ? Effect.provideService(McpClient.make({ name }), Transport, way)
+      : Effect.provideService(way, DefaultName, name),
     (failure) => {
       const cause = Cause.squash(failure)
       const reason = Predicate.isError(cause) && cause.message ? cause.message : "the Effect that connects to it failed"

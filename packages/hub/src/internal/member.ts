@@ -16,15 +16,18 @@ import * as Stream from "#effect/Stream"
 import { currentMillis } from "#major/clock"
 import * as Deferred from "#major/deferred"
 import * as Runtime from "#major/runtime"
-import type { McpClient } from "effect-mcp-client/McpClient"
+import type { McpClient, Server } from "effect-mcp-client/McpClient"
+import { Unauthorized } from "effect-mcp-client/McpError"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
+import * as Catalog from "./catalog.js"
 import { ServerUnavailable } from "./errors.js"
-import { offer } from "./offeredTools.js"
+import { Offerings } from "./offerings.js"
 import * as Pool from "./pool.js"
-import type { ServerOptions, StartError, Status, Tool } from "./types.js"
+import type { ServerOptions, StartError, Status } from "./types.js"
 
 export interface Settings extends ServerOptions {
   readonly name: string
+  readonly shelf: Catalog.Shelf | undefined
   readonly connect: Effect.Effect<McpClient, StartError, Scope>
   /** Runs use this, so that they take nothing, such as a span, from the caller who happens to start them. */
   readonly runtime: Runtime.Runtime<never>
@@ -37,22 +40,36 @@ interface Run {
   readonly ready: Deferred.Deferred<Pool.Pool, StartError | ServerUnavailable>
   /** The time until which a listing waits for it. */
   readonly awaitedUntil: number
+  /** Set once it is ready. */
+  pool?: Pool.Pool
 }
 
 const relistDelay = "5 seconds"
+
+/** A stopped server is asked about an unknown tool once its list is this old, in milliseconds. */
+const recheckAfter = 60_000
+
+/** The waits before a listing starts a failed server again double from the first to the last. */
+const firstWait = 5000
+const longestWait = 300_000
+
+const needsLogin = (error: StartError): boolean => error._tag === "Unauthorized" && error.needsLogin === true
 
 /** Trying again unasked cannot mend these, and might open one browser window after another. */
 const isFinal = (error: StartError): boolean => error._tag === "InvalidEntry" || error._tag === "Unauthorized"
 
 export class Member {
   status: Status
-  /** Absent until the server has listed them, and after it has failed. */
-  tools: ReadonlyMap<string, Tool> | undefined
+  readonly offerings: Offerings
+  /** Waits until the stored catalog has been read. */
+  restored: Effect.Effect<unknown> = Effect.void
   private run: Run | undefined
   /** Interrupts the latest run, and waits until it and those before it have closed. */
   private close: Effect.Effect<void>
   /** Where the `retry` schedule stands, since the server last worked. */
   private retries: ((error: StartError) => Effect.Effect<unknown, unknown>) | undefined
+  /** When a listing next starts a server that has worked and then failed, and how long the wait after that is. */
+  private comeback: { readonly at: number; readonly wait: number } | undefined
   private removed = false
   private calls = 0
   private lastUsed = 0
@@ -62,6 +79,16 @@ export class Member {
     this.status = { _tag: settings.disabled ? "Disabled" : "Idle" }
     this.close = settings.predecessor
     this.clock = Runtime.runSync(settings.runtime)(Clock.clockWith(Effect.succeed))
+    this.offerings = new Offerings(settings, () => this.now())
+    if (settings.shelf && !settings.disabled) {
+      const done = Effect.sync(() => {
+        this.restored = Effect.void
+        settings.onChange()
+      })
+      this.restored = Fiber.await(
+        Runtime.runFork(settings.runtime)(Effect.all([Effect.yieldNow, this.offerings.restore, done]))
+      )
+    }
   }
 
   /** Starts the server unless it runs or may not. */
@@ -78,15 +105,44 @@ export class Member {
     return run
   }
 
-  /** Starts a server that has never said what tools it has. */
-  ensureListed(): void {
-    if (this.status._tag === "Idle" && this.tools === undefined) this.wake()
+  /**
+   * Starts a server that has not said what it has, or not lately. With `mayRetry`, also one that has failed and may
+   * work by now. A watch does not ask for that, since each failure makes it look again.
+   */
+  ensureListed(mayRetry: boolean): void {
+    const { status } = this
+    if (this.restored !== Effect.void) return
+    if (status._tag === "Idle" && (mayRetry ? this.offerings.isExpired() : this.offerings.catalog === undefined))
+      this.wake()
+    if (
+      status._tag === "Down" &&
+      mayRetry &&
+      (needsLogin(status.error) || (this.comeback?.at ?? Infinity) <= this.now())
+    )
+      this.wake()
+  }
+
+  /** Whether starting the server, or waiting for it, may show a tool that is not listed. */
+  mayHaveMore(): boolean {
+    return this.run?.pool === undefined && this.offerings.age() >= recheckAfter
+  }
+
+  /** Whether a call would get a connection at once. */
+  isAtHand(): boolean {
+    return this.run?.pool !== undefined && this.settings.pool === undefined
+  }
+
+  /** Brings a list up to date if the server is running. That is no use of the server. */
+  refresh(list: Catalog.List): Effect.Effect<void> {
+    const pool = this.run?.pool
+    return pool ? this.offerings.refresh(pool.first, [list]) : Effect.void
   }
 
   /** Waits, within `startupWait`, for a server that is about to say what tools it has. */
   readonly listed: Effect.Effect<void> = Effect.suspend(() => {
     const { run } = this
-    if (run === undefined || this.tools !== undefined || run.awaitedUntil <= this.now()) return Effect.void
+    if (run === undefined || run.pool || !this.offerings.isExpired() || run.awaitedUntil <= this.now())
+      return Effect.void
     return Effect.ignore(Effect.timeout(Effect.interruptible(Deferred.await(run.ready)), run.awaitedUntil - this.now()))
   })
 
@@ -98,9 +154,18 @@ export class Member {
   use<A, E, R>(
     f: (client: McpClient) => Effect.Effect<A, E, R>
   ): Effect.Effect<A, E | StartError | ServerUnavailable, R> {
+    // A call that was waiting for its turn when the server restarted waits again. Each time takes another restart.
+    const attempt: Effect.Effect<A, E | StartError | ServerUnavailable, R> = Effect.flatMap(this.start, (pool) =>
+      Effect.catch(pool.use(f), (error) => {
+        if (pool.stopped !== undefined && error === pool.stopped) return attempt
+        const { run } = this
+        const isLoggedOut = run?.pool === pool && error instanceof Unauthorized && needsLogin(error)
+        return isLoggedOut ? Effect.andThen(this.stop(run, error), Effect.fail(error)) : Effect.fail(error)
+      })
+    )
     return Effect.acquireUseRelease(
       Effect.sync(() => this.calls++),
-      () => Effect.flatMap(this.start, (pool) => pool.use(f)),
+      () => attempt,
       () =>
         Effect.sync(() => {
           this.calls--
@@ -137,7 +202,7 @@ export class Member {
   private report(run: Run, status: Status): void {
     if (this.run !== run) return
     this.status = status
-    if (status._tag === "Down") this.tools = undefined
+    if (status._tag === "Down") this.offerings.set(undefined)
     if (status._tag === "Down" || status._tag === "Idle") this.run = undefined
     this.settings.onChange()
   }
@@ -146,7 +211,10 @@ export class Member {
     const { connect, name, pool: size } = this.settings
     return Pool.make(name, connect, size).pipe(
       Effect.flatMap((pool) =>
-        Effect.raceFirst(this.followTools(run, pool), Effect.raceFirst(this.followStatus(run, pool), this.idle(run)))
+        Effect.raceFirst(
+          this.followTools(run, pool),
+          Effect.raceFirst(this.followStatus(run, pool), this.idle(run, pool))
+        )
       ),
       Effect.tapError((error) => this.fail(run, error)),
       Effect.scoped,
@@ -156,9 +224,23 @@ export class Member {
 
   private fail(run: Run, error: StartError): Effect.Effect<void> {
     if (this.run !== run) return Effect.void
+    // A server that has worked is tried again: at once after one failed start, and less and less often after that.
+    const hasWorked = this.offerings.catalog !== undefined || this.comeback !== undefined
+    const wait = this.comeback?.wait ?? (run.pool ? firstWait : 0)
+    const isHopeful = hasWorked && !isFinal(error) && this.settings.retry === undefined
+    this.comeback = isHopeful
+      ? { at: this.now() + wait, wait: Math.min(Math.max(2 * wait, firstWait), longestWait) }
+      : undefined
     this.report(run, { _tag: "Down", error })
+    // What a server offered one login is not shown without it.
+    const note = needsLogin(error) ? this.offerings.save : Effect.logWarning(`An MCP server failed. ${error.message}`)
     Deferred.doneUnsafe(run.ready, Exit.fail(error))
-    return Effect.logWarning(`An MCP server failed. ${error.message}`)
+    return note
+  }
+
+  private stop(run: Run, error: StartError): Effect.Effect<void> {
+    const { close } = this
+    return Effect.andThen(this.fail(run, error), close)
   }
 
   /** Starts another run when the schedule says so, unless something else does first. No listing waits for that one. */
@@ -177,21 +259,26 @@ export class Member {
   private followTools(run: Run, pool: Pool.Pool): Effect.Effect<never, StartError> {
     let isReady = false
     let isStale = false
-    const accept = (tools: ReadonlyArray<McpSchema.Tool>) => {
-      if (this.run !== run) return
-      this.tools = offer(this.settings.name, tools)
+    const accept = (tools: ReadonlyArray<McpSchema.Tool>, { instructions }: Server): Effect.Effect<void> => {
+      if (this.run !== run) return Effect.void
+      this.offerings.setTools(tools, instructions)
+      run.pool = pool
+      this.comeback = undefined
       this.report(run, isReady ? this.status : { _tag: "Connected" })
       isReady = true
       isStale = false
       this.retries = undefined
       Deferred.doneUnsafe(run.ready, Exit.succeed(pool))
+      return this.settings.shelf ? this.remember(pool) : Effect.void
     }
     const keepLast = (error: StartError) => {
       const warning = isStale ? Effect.void : Effect.logWarning(`A server's tools may be out of date. ${error.message}`)
       isStale = true
       return Effect.andThen(warning, Effect.sleep(relistDelay))
     }
-    return Stream.runForEach(pool.first.watchTools, (tools) => Effect.sync(() => accept(tools))).pipe(
+    return Stream.runForEach(pool.first.watchTools, (tools) =>
+      Effect.flatMap(pool.first.server, (server) => accept(tools, server))
+    ).pipe(
       Effect.andThen(Effect.never),
       Effect.catch((error) =>
         Effect.flatMap(pool.first.status.get, (status) =>
@@ -209,18 +296,25 @@ export class Member {
     return Effect.ignore(Deferred.await(run.ready)).pipe(Effect.andThen(changes), Effect.andThen(Effect.never))
   }
 
+  /** Notes all that the server offers, for while it is stopped. */
+  private remember({ first }: Pool.Pool): Effect.Effect<void> {
+    return Effect.andThen(this.offerings.refresh(first, Catalog.lists), this.offerings.save)
+  }
+
   /** Ends once the server has gone unused for `idleTimeout`. */
-  private idle(run: Run): Effect.Effect<void> {
+  private idle(run: Run, pool: Pool.Pool): Effect.Effect<void> {
     const { idleTimeout } = this.settings
     if (idleTimeout === undefined) return Effect.never
     // At least a moment, for the caller who started the server to make its call.
     const limit = Math.max(Duration.toMillis(idleTimeout), 1)
-    const check: Effect.Effect<void> = Effect.suspend(() => {
-      const left = this.calls > 0 ? limit : this.lastUsed + limit - this.now()
-      if (left > 0) return Effect.andThen(Effect.sleep(left), check)
-      this.report(run, { _tag: "Idle" })
-      return Effect.void
-    })
+    const left = () => (this.calls > 0 ? limit : this.lastUsed + limit - this.now())
+    const check: Effect.Effect<void> = Effect.suspend(() =>
+      left() > 0
+        ? Effect.andThen(Effect.sleep(left()), check)
+        : Effect.flatMap(this.remember(pool), () =>
+            left() > 0 ? check : Effect.sync(() => this.report(run, { _tag: "Idle" }))
+          )
+    )
     return Effect.ignore(Deferred.await(run.ready)).pipe(Effect.andThen(Effect.sleep(limit)), Effect.andThen(check))
   }
 }

@@ -12,6 +12,8 @@ import type { StartError } from "./types.js"
 export interface Pool {
   /** The connection that is opened first and watched. */
   readonly first: McpClient
+  /** What a call fails with that was still waiting for its turn when the pool closed. */
+  readonly stopped: ServerUnavailable | undefined
   readonly use: <A, E, R>(
     f: (client: McpClient) => Effect.Effect<A, E, R>
   ) => Effect.Effect<A, E | StartError | ServerUnavailable, R>
@@ -26,11 +28,16 @@ export const make = (
   Effect.gen(function* () {
     if (size === undefined) {
       const first = yield* connect
-      return { first, use: (f) => f(first) }
+      return { first, stopped: undefined, use: (f) => f(first) }
     }
     const all = yield* Effect.flatMap(Effect.scope, (scope) => Scope.fork(scope, "parallel"))
     const closed = yield* Latch.make()
-    yield* Effect.addFinalizer(() => closed.open)
+    const stopped = new ServerUnavailable({ server, reason: "Stopped" })
+    let isClosed = false
+    yield* Effect.addFinalizer(() => {
+      isClosed = true
+      return closed.open
+    })
     const open = Effect.flatMap(Scope.fork(all), (scope) =>
       Scope.provide(connect, scope).pipe(
         Effect.map((client) => ({ client, close: Scope.close(scope, Exit.void) })),
@@ -42,10 +49,10 @@ export const make = (
     const capacity = size >= 1 ? Math.floor(size) : 1
     const turns = yield* Semaphore.make(capacity)
     let inUse = 0
-    const stopped = Effect.andThen(closed.await, Effect.fail(new ServerUnavailable({ server, reason: "Stopped" })))
-    const another = Effect.interruptible(Effect.raceFirst(stopped, open))
+    const another = Effect.interruptible(Effect.raceFirst(Effect.andThen(closed.await, Effect.fail(stopped)), open))
     // One that is down gives way to a new one. The first stays: the server's status follows it.
     const take: typeof another = Effect.suspend(() => {
+      if (isClosed) return Effect.fail(stopped)
       // One that may have hung is the last choice, after a new one.
       const healthy = free.findLastIndex(({ client }) => !client[Opaque].isSuspect())
       const [next] = healthy < 0 && inUse + free.length <= capacity ? [] : free.splice(Math.max(healthy, 0), 1)
@@ -56,6 +63,7 @@ export const make = (
     })
     return {
       first: first.client,
+      stopped,
       use: (f) =>
         turns.withPermits(1)(
           Effect.acquireUseRelease(

@@ -3,6 +3,7 @@ import * as Context from "#effect/Context"
 import * as Effect from "#effect/Effect"
 import { Scope } from "#effect/Scope"
 import * as Runtime from "#major/runtime"
+import * as Catalog from "./catalog.js"
 import * as Definitions from "./definition.js"
 import { Member } from "./member.js"
 import type { AnyServers, Definition, Options } from "./types.js"
@@ -31,26 +32,34 @@ const memberOf = (
   name: string,
   own: Definition<unknown>,
   hub: Options<unknown>,
+  services: Context.Context<never>,
   wiring: { runtime: Runtime.Runtime<unknown>; predecessor: Effect.Effect<void>; onChange: () => void }
 ): Member => {
   const member = new Member({
     ...own,
     ...wiring,
     name,
-    // A pool opens its further connections on the fibers of callers, who do not have the services.
+    // A pool opens its further connections on the fibers of callers, who do not have the services. A server that is
+    // added later also gets those of the hub, since an optional one such as the token store would be missed in silence.
     connect: Effect.updateContext(Definitions.connect(name, own.connect), (caller: Context.Context<Scope>) =>
-      Context.add(Runtime.contextOf(wiring.runtime), Scope, Context.get(caller, Scope))
+      Context.add(Context.merge(services, Runtime.contextOf(wiring.runtime)), Scope, Context.get(caller, Scope))
     ),
     idleTimeout: own.idleTimeout ?? hub.idleTimeout,
     startupWait: own.startupWait ?? hub.startupWait,
-    retry: own.retry ?? hub.retry
+    retry: own.retry ?? hub.retry,
+    catalogTtl: own.catalogTtl ?? hub.catalogTtl,
+    shelf: hub.catalogStore && Catalog.shelf(hub.catalogStore, name, own.key)
   })
   if (!(own.lazy ?? hub.lazy)) member.wake()
   return member
 }
 
 /** When the scope closes, all servers close side by side. */
-export const make = (options: Options<unknown>, onChange: () => void): Effect.Effect<Registry, never, Scope> =>
+export const make = (
+  options: Options<unknown>,
+  services: Context.Context<never>,
+  onChange: () => void
+): Effect.Effect<Registry, never, Scope> =>
   Effect.gen(function* () {
     const members = new Map<string, Member>()
     const origins = new Map<string, { readonly definition: Definition<unknown>; readonly fromConfig: boolean }>()
@@ -80,7 +89,7 @@ export const make = (options: Options<unknown>, onChange: () => void): Effect.Ef
         if (before !== undefined && Definitions.isSame(before.definition, definition)) continue
         const predecessor = dismiss(members.get(name))
         closings.push(predecessor)
-        members.set(name, memberOf(name, definition, options, { runtime, predecessor, onChange }))
+        members.set(name, memberOf(name, definition, options, services, { runtime, predecessor, onChange }))
       }
       onChange()
       return closings

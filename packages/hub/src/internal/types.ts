@@ -5,6 +5,7 @@ import type { Schedule } from "#effect/Schedule"
 import type { Scope } from "#effect/Scope"
 import type { Stream } from "#effect/Stream"
 import type { NoInfer } from "#effect/Types"
+import type { Store } from "#major/keyValueStore"
 import type { Subscribable } from "#major/subscribable"
 import type { InvalidConfig, InvalidEntry } from "#config/model"
 import type { Transport } from "effect-mcp-client/jsonrpc/Transport"
@@ -28,6 +29,8 @@ export interface Lifecycle {
   readonly idleTimeout?: DurationInput | undefined
   /** How long after its start `listTools` still waits for the server. Default 10 seconds. */
   readonly startupWait?: DurationInput | undefined
+  /** How long what a stopped server offers is listed without starting it. Default 24 hours. */
+  readonly catalogTtl?: DurationInput | undefined
   /** The waits before a failed server is started again. Default: it waits for a call, `restart` or `reload`. */
   readonly retry?: Schedule<unknown, StartError> | undefined
 }
@@ -87,6 +90,23 @@ export interface Tool extends McpSchema.Tool {
   readonly originalName: string
 }
 
+/** A server's prompt, named as its tools are. */
+export interface Prompt extends McpSchema.Prompt {
+  readonly server: string
+  /** The server's own name for it. */
+  readonly originalName: string
+}
+
+/** A resource, with the server to read it from. */
+export interface Resource extends McpSchema.Resource {
+  readonly server: string
+}
+
+/** A resource template, with the server to read it from. */
+export interface ResourceTemplate extends McpSchema.ResourceTemplate {
+  readonly server: string
+}
+
 /** A call that waits for approval. */
 export interface Call {
   readonly tool: Tool
@@ -95,6 +115,8 @@ export interface Call {
 
 /** The settings of a hub. Its `allow` and `deny` take `server__tool` names. `R` is what `approve` needs. */
 export interface Options<R = never> extends Lifecycle, Filter {
+  /** Keeps what each server offers, so that a new hub lists a `lazy` one without starting it. Give each user their own. */
+  readonly catalogStore?: Store | undefined
   /** Asked before each `callTool`. Only `true` lets it through; a model is shown the `reason` of a refusal. */
   readonly approve?: ((call: Call) => Effect<boolean | { readonly reason: string }, unknown, R>) | undefined
 }
@@ -125,6 +147,14 @@ export interface McpHub {
     args?: McpSchema.JsonObject,
     options?: CallOptions<E, R>
   ) => Effect<McpSchema.CallToolResult, HubError | NoInfer<E>, NoInfer<R>>
+  /** Each server's advice for a model, by the server's name. Like the lists below, it waits as `listTools` does. */
+  readonly instructions: Effect<ReadonlyMap<string, string>>
+  /** The prompts of every working server. One that is stopped gives those that it had, and is not started. */
+  readonly listPrompts: () => Effect<ReadonlyArray<Prompt>>
+  /** The resources, listed like `listPrompts`. Read one with `use`. */
+  readonly listResources: () => Effect<ReadonlyArray<Resource>>
+  /** The resource templates, listed like `listPrompts`. */
+  readonly listResourceTemplates: () => Effect<ReadonlyArray<ResourceTemplate>>
   /** Lends one server's client, for resources, prompts or typed calls. The lists and `approve` do not apply. */
   readonly use: <A, E, R>(
     server: string,

@@ -3,6 +3,8 @@ import * as Effect from "#effect/Effect"
 import type { Stream } from "#effect/Stream"
 import type { NoInfer } from "#effect/Types"
 import { childOf } from "#base/json"
+import { Opaque } from "#base/opaque"
+import { type Expected, heedsExpected, isDefinitionChanged, isSameDefinition } from "#client/context/definition"
 import type { CallOptions } from "effect-mcp-client/McpClient"
 import type { CallToolResult, JsonObject, Tool } from "effect-mcp-client/McpSchema"
 import { UnknownTool } from "./errors.js"
@@ -25,30 +27,65 @@ export interface McpToolSource<out T extends Tool = Tool, out E = never, out Lis
   readonly "~call"?: Effect.Effect<CallToolResult, E, R>
 }
 
-type Finder<T, E> = (name: string) => Effect.Effect<T, E>
+/** A hub may have to start a server to find a tool, which counts against the limits in `options`. */
+type Finder<T, E> = (name: string, options: CallOptions<unknown, unknown> | undefined) => Effect.Effect<T, E>
 
 /** Keyed by `listTools`, so that a user's copy of a source that lists other tools does not inherit the finder. */
 const finders = new WeakMap<object, Finder<unknown, unknown>>()
 
-/** Gives a source a way to find one tool that costs less than listing them all. */
+/**
+ * Gives a source a way to find one tool that costs less than listing them all. `inner` is the source that it passes
+ * its calls on to, with their options.
+ */
 export const withFinder = <T extends Tool, E, ListE, R>(
   find: Finder<T, E>,
-  source: McpToolSource<T, E, ListE, R>
+  source: McpToolSource<T, E, ListE, R>,
+  inner?: { readonly listTools: object }
 ): McpToolSource<T, E, ListE, R> => {
+  if (inner === undefined || heedsExpected.has(inner.listTools)) heedsExpected.add(source.listTools)
   finders.set(source.listTools, find)
   return source
 }
 
 export const findTool = <T extends Tool, E, ListE, R>(
   source: McpToolSource<T, E, ListE, R>,
-  name: string
+  name: string,
+  options: CallOptions<unknown, unknown> | undefined
 ): Effect.Effect<T, E | ListE | UnknownTool> =>
   // `withFinder` has checked these types.
-  (finders.get(source.listTools) as Finder<T, E> | undefined)?.(name) ??
+  (finders.get(source.listTools) as Finder<T, E> | undefined)?.(name, options) ??
   Effect.flatMap(source.listTools(), (tools) => {
     const tool = tools.find((other) => other.name === name)
     return tool === undefined ? Effect.fail(new UnknownTool({ tool: name })) : Effect.succeed(tool)
   })
+
+/**
+ * Calls a tool only if its definition is still this one when the call is sent, after any start, queue or restart.
+ * A source that is not this library's own cannot say, so its list is looked at once more.
+ */
+export const callExactly = <T extends Tool, E, ListE, R, E2, R2, Changed>(
+  source: McpToolSource<T, E, ListE, R>,
+  expected: Expected & { readonly tool: T },
+  args: JsonObject | undefined,
+  options: CallOptions<E2, R2> | undefined,
+  changed: () => Changed
+): Effect.Effect<CallToolResult, E | ListE | E2 | UnknownTool | Changed, R | R2> => {
+  const { isStale, tool } = expected
+  const outer = options?.[Opaque]
+  if (outer && !isSameDefinition(outer.tool, tool)) return Effect.fail(changed())
+  if (!heedsExpected.has(source.listTools)) {
+    return Effect.filterOrFail(
+      findTool(source, tool.name, options),
+      (now) => isSameDefinition(tool, now),
+      changed
+    ).pipe(Effect.flatMap(() => source.callTool(tool.name, args, options)))
+  }
+  const call = source.callTool<E2, R2>(tool.name, args, {
+    ...options,
+    [Opaque]: { tool, isStale: isStale || outer?.isStale === true }
+  })
+  return Effect.catchIf(call, isDefinitionChanged, () => Effect.fail(changed()))
+}
 
 export interface Origin {
   readonly server: string

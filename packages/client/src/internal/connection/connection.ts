@@ -14,10 +14,11 @@ import type { Cancellation } from "effect-mcp-client/jsonrpc/Peer"
 import * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
 import type { RpcError, TransportError } from "effect-mcp-client/jsonrpc/RpcError"
 import type { Connection } from "effect-mcp-client/jsonrpc/Transport"
+import type { InputRefused } from "effect-mcp-client/McpError"
 import { LogMessage, Progress } from "effect-mcp-client/McpSchema"
-import type { Answer } from "../context/answer.js"
 import type { ClientContext, Topic } from "../context/context.js"
 import type { Inputs } from "../context/inputs.js"
+import * as ServerRequests from "./serverRequests.js"
 
 export interface McpConnection extends Pick<
   Endpoint.Endpoint,
@@ -25,7 +26,7 @@ export interface McpConnection extends Pick<
 > {
   /** One shared channel, or an exchange for each message, as over HTTP. */
   readonly kind: Connection["_tag"]
-  readonly call: (call: Call) => Effect.Effect<unknown, RpcError>
+  readonly call: (call: Call) => Effect.Effect<unknown, RpcError | InputRefused>
   /** A request of the client's own, with the default timeout and no retry. */
   readonly request: (method: string, params: JsonObject) => Effect.Effect<unknown, RpcError>
   readonly notify: (method: string) => Effect.Effect<unknown, RpcError>
@@ -39,6 +40,7 @@ export interface McpConnection extends Pick<
   readonly identity: Effect.Effect<string>
   /** Who listens to each progress token. A token is the id of the request that carried it. */
   readonly progress: Map<number, (progress: Progress) => void>
+  readonly formHandlers: ServerRequests.ServerRequests["formHandlers"]
   /** Hear the notifications that are neither progress nor logs. */
   readonly listeners: Set<(method: string, params: JsonObject) => void>
   /** Takes the rules of the era, once that is known. */
@@ -127,28 +129,12 @@ const reportRounding = (context: ClientContext, method: string, text: string): v
     )
 }
 
-const relatedTask = "io.modelcontextprotocol/related-task"
-
-/** The answer to a request that belongs to a task must name that task too. */
-const relate = ({ _meta }: JsonObject, answer: Answer): Answer =>
-  isObject(_meta) && isObject(_meta[relatedTask])
-    ? Effect.map(answer, (result) => ({ ...result, _meta: { ...result._meta, [relatedTask]: _meta[relatedTask] } }))
-    : answer
-
-const serve = (calls: Calls, rules: Rules, method: string, params: JsonObject): Answer | undefined => {
-  if (method === "ping") return Effect.succeed({})
-  const answer = rules.answer(method, params)
-  if (answer === undefined) return undefined
-  // The request does not say which call it belongs to. It can only be one that is pending now.
-  const held = method === "roots/list" ? [] : calls.all().map((pending) => pending.deadline)
-  return calls.deadlines.hold(held, relate(params, answer))
-}
-
 export const open = (
   context: ClientContext,
   inputs: Inputs
 ): Effect.Effect<McpConnection, TransportError, Scope.Scope> => {
   let rules: Rules = { announcesCancel: constFalse, answer: inputs.answer }
+  let requests: ServerRequests.ServerRequests | undefined
   const options: Endpoint.Options = {
     name: context.name,
     protocol: "mcp",
@@ -156,10 +142,12 @@ export const open = (
     limits: context.limits,
     cancellation,
     announcesCancel: (method) => rules.announcesCancel(method),
+    onAbandoned: (id) => requests?.abandoned(id),
     onResult: (method, text) => reportRounding(context, method, text),
     onDiagnostic: context.diagnostics.publish
   }
   return Endpoint.make(context.transport, options, ({ calls, connection: channel, ...endpoint }) => {
+    const { formHandlers, serve } = (requests = ServerRequests.make(context, calls))
     const timeouts = { timeout: context.timeout, maxTotalTimeout: Infinity }
     const connection: McpConnection = {
       ...endpoint,
@@ -182,11 +170,12 @@ export const open = (
       drained: calls.drained,
       identity: (channel._tag === "Exchanges" && channel.identity) || Effect.succeed(""),
       progress: new Map(),
+      formHandlers,
       listeners: new Set(),
       follow: (agreed) => void (rules = agreed)
     }
     const handlers: Endpoint.Handlers = {
-      onRequest: (method, params) => serve(calls, rules, method, isObject(params) ? params : {}),
+      onRequest: (method, params, during) => serve(rules.answer, method, isObject(params) ? params : {}, during),
       onNotification: (method, raw) => {
         const params = isObject(raw) ? raw : undefined
         context.notifications.publish({ method, params })

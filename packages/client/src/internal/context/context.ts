@@ -30,6 +30,7 @@ export interface ClientContext {
   readonly maxTotalTimeout: number | undefined
   readonly connectTimeout: number
   readonly hangTimeout: number
+  readonly inputTimeout: number
   readonly tracing: boolean | undefined
   readonly limits: Limits & Record<"maxPages" | "maxItems" | "maxInputRounds", number>
   logLevel: McpSchema.LoggingLevel | undefined
@@ -79,6 +80,7 @@ export const make = (
       timeout: Duration.toMillis(options.timeout ?? "60 seconds"),
       maxTotalTimeout: options.maxTotalTimeout === undefined ? undefined : Duration.toMillis(options.maxTotalTimeout),
       connectTimeout: Duration.toMillis(options.connectTimeout ?? "60 seconds"),
+      inputTimeout: Duration.toMillis(options.inputTimeout ?? "24 hours"),
       hangTimeout: Duration.toMillis(options.hangTimeout ?? "2 minutes"),
       tracing: options.tracing,
       limits: {

@@ -46,18 +46,36 @@ const withDefaults = ({ requestedSchema }: ElicitFormParams, answer: ElicitResul
   }
 }
 
-const checked = (context: ClientContext, params: ElicitFormParams, answer: ElicitResult): Answer =>
+/** An answer as the server would get it, and whether it fits the form. */
+export const checkAnswer = (
+  params: ElicitParams,
+  given: ElicitResult
+): Effect.Effect<{
+  readonly answer: ElicitResult
+  readonly verdict: ReturnType<Validator> | { readonly _tag: "NoContent" }
+}> =>
   Effect.gen(function* () {
+    if (given.action !== "accept" || params.mode !== "form")
+      return { answer: { action: given.action, _meta: given._meta }, verdict: { _tag: "NoContent" } }
     const { compile } = yield* Effect.promise(() => import("#jsonschema/compile"))
     const compiled = yield* compile(params.requestedSchema, { formats: true })
     const validate = Result.getOrElse(compiled, (reason): Validator => () => ({ _tag: "Unusable", reason }))
-    const { content, verdict } = withDefaults(params, answer, validate)
-    if (verdict._tag === "Unusable")
-      context.report("UnusableSchema", `a form's answer went unchecked: ${verdict.reason}`)
-    if (verdict._tag !== "Invalid") return { ...answer, content }
-    const message = `the answer of onElicit does not fit the form, so it was declined: ${describeIssue(verdict)}`
-    context.report("Refused", message)
-    return yield* Effect.as(Effect.logWarning(printable(`${context.name}: ${context.mask(message)}`)), declined)
+    const { content, verdict } = withDefaults(params, given, validate)
+    // The validator has checked that each value is one that the form allows.
+    return { answer: { ...given, content: content as ElicitResult["content"] }, verdict }
+  })
+
+export const decodeForm = (
+  context: ClientContext,
+  capabilities: ClientCapabilities,
+  raw: unknown
+): Effect.Effect<ElicitParams, Rpc.ErrorObject> =>
+  Effect.flatMap(decodeParams(context, decodeElicit, method, raw), (params) => {
+    if (!isDeclared(capabilities, params.mode))
+      return Effect.fail(Rpc.invalidParams(`the client does not take mode "${params.mode}"`))
+    return params.mode === "url" && !isWebUrl(params.url)
+      ? Effect.fail(Rpc.invalidParams("url: expected an http or https URL"))
+      : Effect.succeed(params)
   })
 
 export const elicit = (
@@ -67,14 +85,12 @@ export const elicit = (
   raw: unknown
 ): Answer =>
   Effect.gen(function* () {
-    const params = yield* decodeParams(context, decodeElicit, method, raw)
-    if (!isDeclared(capabilities, params.mode)) {
-      return yield* Effect.fail(Rpc.invalidParams(`the client does not take mode "${params.mode}"`))
-    }
-    if (params.mode === "url" && !isWebUrl(params.url)) {
-      return yield* Effect.fail(Rpc.invalidParams("url: expected an http or https URL"))
-    }
-    const answer: ElicitResult = (yield* handler(params)) ?? declined
-    if (answer.action === "accept" && params.mode === "form") return yield* checked(context, params, answer)
-    return { action: answer.action, _meta: answer._meta }
+    const params = yield* decodeForm(context, capabilities, raw)
+    const { answer, verdict } = yield* checkAnswer(params, (yield* handler(params)) ?? declined)
+    if (verdict._tag === "Unusable")
+      context.report("UnusableSchema", `a form's answer went unchecked: ${verdict.reason}`)
+    if (verdict._tag !== "Invalid") return { ...answer }
+    const message = `the answer of onElicit does not fit the form, so it was declined: ${describeIssue(verdict)}`
+    context.report("Refused", message)
+    return yield* Effect.as(Effect.logWarning(printable(`${context.name}: ${context.mask(message)}`)), declined)
   })

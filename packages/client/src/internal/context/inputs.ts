@@ -1,18 +1,29 @@
 /** The server's requests for input. The same answers serve a request of the handshake era and a round of input. */
 import * as Effect from "#effect/Effect"
+import type { ErrorObject } from "effect-mcp-client/jsonrpc/Rpc"
 import type { InvalidPayload } from "effect-mcp-client/McpError"
-import type { ClientCapabilities } from "effect-mcp-client/McpSchema"
+import type { ClientCapabilities, ElicitParams, ElicitResult } from "effect-mcp-client/McpSchema"
 import type { Answer } from "./answer.js"
 import type { ClientContext } from "./context.js"
 import { elicit } from "./elicitation.js"
-import type { Options } from "./options.js"
+import type { Handler, Options } from "./options.js"
 import * as Roots from "./roots.js"
 import { sample } from "./sampling.js"
 
+export type FormHandler = (params: ElicitParams) => Effect.Effect<ElicitResult, unknown>
+
+/** The failure of an answer whose handler took longer than `inputTimeout`. */
+export const tooLate: ErrorObject = { code: -1, message: "nobody answered within `inputTimeout`" }
+
+export const withForms = (capabilities: ClientCapabilities): ClientCapabilities => ({
+  elicitation: { form: {}, url: {} },
+  ...capabilities
+})
+
 export interface Inputs {
   readonly capabilities: ClientCapabilities
-  /** Gives nothing where the user gave no handler for the method. */
-  readonly answer: (method: string, params: unknown) => Answer | undefined
+  /** Gives nothing where the user gave no handler for the method. `onElicit` is a call's own. */
+  readonly answer: (method: string, params: unknown, onElicit?: FormHandler) => Answer | undefined
 }
 
 export const make = <R>(context: ClientContext, options: Options<R>): Effect.Effect<Inputs, InvalidPayload, R> =>
@@ -20,36 +31,61 @@ export const make = <R>(context: ClientContext, options: Options<R>): Effect.Eff
     const { onElicit, onSample, roots } = options
     const services = yield* Effect.context<R>()
     const capabilities: ClientCapabilities = {
-      ...(onElicit && { elicitation: { form: {}, url: {} } }),
+      ...(onElicit && withForms({})),
       ...(onSample && { sampling: { tools: {} } }),
       ...(roots && { roots: { listChanged: Roots.canChange(roots) } }),
       ...options.capabilities
     }
     if (roots) yield* Roots.check(context, roots)
 
+    const withServices = <P, A>(handler: Handler<P, A, R>, params: P): Effect.Effect<A, unknown> =>
+      Effect.provide(
+        Effect.suspend(() => handler(params, { server: context.name })),
+        services
+      )
+
     /** Gives nothing if the handler fails. Why it did is for the host's log alone. */
     const guarded =
-      <P, A>(
-        option: string,
-        handler: (params: P, context: { readonly server: string }) => Effect.Effect<A, unknown, R>
-      ) =>
+      <P, A>(option: string, handler: (params: P) => Effect.Effect<A, unknown>) =>
       (params: P): Effect.Effect<A | undefined> =>
-        Effect.suspend(() => handler(params, { server: context.name })).pipe(
-          Effect.provide(services),
+        handler(params).pipe(
           Effect.catchCause((cause) => {
             context.report("Refused", `${option} failed, so the server's request was refused`)
             return Effect.as(Effect.logWarning(`${option} failed for ${context.name}`, cause), undefined)
           })
         )
 
+    const inTime = (answer: Answer): Answer =>
+      Effect.timeoutOrElse(Effect.interruptible(answer), {
+        duration: context.inputTimeout,
+        orElse: () => Effect.fail(tooLate)
+      })
+
     return {
       capabilities,
-      answer: (method, params) => {
+      answer: (method, params, own) => {
         switch (method) {
-          case "elicitation/create":
-            return onElicit && elicit(context, capabilities, guarded("onElicit", onElicit), params)
+          case "elicitation/create": {
+            const handler = own ?? (onElicit && ((form: ElicitParams) => withServices(onElicit, form)))
+            return (
+              handler &&
+              inTime(
+                elicit(context, own ? withForms(capabilities) : capabilities, guarded("onElicit", handler), params)
+              )
+            )
+          }
           case "sampling/createMessage":
-            return onSample && sample(context, capabilities, guarded("onSample", onSample), params)
+            return (
+              onSample &&
+              inTime(
+                sample(
+                  context,
+                  capabilities,
+                  guarded("onSample", (request) => withServices(onSample, request)),
+                  params
+                )
+              )
+            )
           case "roots/list":
             return roots && Roots.list(context, roots)
           default:

@@ -3,9 +3,11 @@ import type { Input as DurationInput } from "#effect/Duration"
 import type * as Effect from "#effect/Effect"
 import type * as Schedule from "#effect/Schedule"
 import type * as Subscribable from "#major/subscribable"
+import type { Opaque } from "#base/opaque"
 import type * as Peer from "effect-mcp-client/jsonrpc/Peer"
 import type { McpError } from "effect-mcp-client/McpError"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
+import type { Expected } from "./definition.js"
 
 /** Answers a server's request for input. Its time does not count against any call. It is told which server asks. */
 export type Handler<Params, Result, R = never> = (
@@ -27,6 +29,8 @@ export interface Options<RE = never, RS = RE> {
   readonly maxTotalTimeout?: DurationInput | undefined
   /** How long the server may take to start and introduce itself. Default 60 seconds. */
   readonly connectTimeout?: DurationInput | undefined
+  /** How long `onElicit` or `onSample` may take. Past it, the call fails with `InputRefused`. Default 24 hours. */
+  readonly inputTimeout?: DurationInput | undefined
   /**
    * How long a server may say nothing, even to a ping, after a call to it has timed out. It is then replaced, though
    * never while a call from before that timeout is within its own limit. Default 2 minutes.
@@ -67,7 +71,7 @@ export interface Limits extends Peer.Limits {
   readonly maxInputRounds?: number | undefined
 }
 
-/** Settings for one call. `E` and `R` are those of `onProgress`. */
+/** Settings for one call. `E` is the error of `onProgress`, and `R` is what the two callbacks need. */
 export interface CallOptions<E = never, R = never> {
   /** In place of the client's `timeout`. */
   readonly timeout?: DurationInput | undefined
@@ -75,10 +79,16 @@ export interface CallOptions<E = never, R = never> {
   readonly maxTotalTimeout?: DurationInput | undefined
   /** Run for each progress event, in order, before the call returns. If it fails, the call is cancelled. */
   readonly onProgress?: ((progress: McpSchema.Progress) => Effect.Effect<unknown, E, R>) | undefined
+  /**
+   * Answers this call's forms, in place of the client's `onElicit`. It never gets a form that may be another call's.
+   * Before 2026-07-28 a server asks only a client that has `onElicit`, or has `elicitation` in its `capabilities`.
+   */
+  readonly onElicit?: Handler<McpSchema.ElicitParams, McpSchema.ElicitResult, R> | undefined
   /** Added to the request's `_meta`. Such a call neither reads nor fills the cache. */
   readonly meta?: { readonly [key: string]: unknown } | undefined
   /** Whether a request that may have arrived can be sent again. Default: true for reads, false for tools and `request`. */
   readonly idempotent?: boolean | undefined
   /** `false` asks the server even if a fresh result is cached. Default true. */
   readonly cache?: boolean | undefined
+  readonly [Opaque]?: Expected | undefined
 }

@@ -11,7 +11,7 @@ import { detect, supportedBy, type Verdict } from "#protocol/detect"
 import { type HandshakeVersion, handshakeVersions, statelessVersion, versions } from "#protocol/revisions"
 import { InitializeResult } from "#protocol/schema/results"
 import type { RpcError } from "effect-mcp-client/jsonrpc/RpcError"
-import { type McpError, UnsupportedVersion } from "effect-mcp-client/McpError"
+import { ConnectionFailed, type McpError, UnsupportedVersion } from "effect-mcp-client/McpError"
 import type { Implementation } from "effect-mcp-client/McpSchema"
 import type { McpConnection } from "../connection/connection.js"
 import { whileBusy } from "../connection/retry.js"
@@ -59,7 +59,12 @@ export const negotiation = (context: ClientContext, inputs: Inputs, connection: 
       // Over HTTP each step has the whole limit, since a person may have logged in during the one before.
       const spent = connection.kind === "Exchanges" ? 0 : context.now() - startedAt
       const timeouts = { timeout: Infinity, maxTotalTimeout: context.connectTimeout, spent }
-      return connection.call({ id: connection.nextId(), method, params, timeouts })
+      const call = connection.call({ id: connection.nextId(), method, params, timeouts })
+      return Effect.catchTag(
+        call,
+        "InputRefused",
+        (cause) => new ConnectionFailed({ server: context.name, reason: cause.message, cause })
+      )
     })
     return Effect.mapError(whileBusy(context, context.connectTimeout, request), (error) =>
       error._tag === "RequestTimeout" ? amend(connection.explain(error), { option: "connectTimeout" }) : error

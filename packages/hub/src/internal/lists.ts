@@ -1,0 +1,62 @@
+/** The lists of all of a hub's servers, joined in the servers' order. */
+import * as Effect from "#effect/Effect"
+import { modelName } from "#tools/modelName"
+import type { Catalog, List } from "./catalog.js"
+import type { Member } from "./member.js"
+import type { McpHub } from "./types.js"
+
+export type Members = ReadonlyMap<string, Member>
+
+/** Starts the servers that have to be asked, and waits for each within its `startupWait`. */
+export const listed = (members: Members): Effect.Effect<void> =>
+  Effect.suspend(() => {
+    const all = [...members.values()]
+    return Effect.forEach(all, (member) => member.restored, { discard: true }).pipe(
+      Effect.map(() => all.forEach((member) => member.ensureListed(true))),
+      Effect.andThen(Effect.forEach(all, (member) => member.listed, { discard: true }))
+    )
+  })
+
+export const make = (
+  members: Members
+): Pick<McpHub, "instructions" | "listPrompts" | "listResources" | "listResourceTemplates"> => {
+  const join = <A>(list: List | undefined, itemsOf: (catalog: Catalog, server: string) => ReadonlyArray<A>) =>
+    listed(members).pipe(
+      Effect.flatMap(() =>
+        Effect.forEach([...members.values()], (member) => (list ? member.refresh(list) : Effect.void), {
+          concurrency: "unbounded"
+        })
+      ),
+      Effect.map(() =>
+        [...members].flatMap(
+          ([
+            server,
+            {
+              offerings: { catalog }
+            }
+          ]) => (catalog ? itemsOf(catalog, server) : [])
+        )
+      )
+    )
+  return {
+    instructions: Effect.map(
+      join(undefined, ({ instructions }, server) => (instructions ? [[server, instructions] as const] : [])),
+      (entries) => new Map(entries)
+    ),
+    listPrompts: () =>
+      join("prompts", ({ prompts }, server) =>
+        prompts.map((prompt) => ({
+          ...prompt,
+          name: modelName(prompt.name, server),
+          server,
+          originalName: prompt.name
+        }))
+      ),
+    listResources: () =>
+      join("resources", ({ resources }, server) => resources.map((resource) => ({ ...resource, server }))),
+    listResourceTemplates: () =>
+      join("resourceTemplates", ({ resourceTemplates }, server) =>
+        resourceTemplates.map((template) => ({ ...template, server }))
+      )
+  }
+}
