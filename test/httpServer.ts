@@ -40,7 +40,9 @@ export const listen = (
   )
 
 /** Accepts WebSockets on loopback, and gives the URL. */
-export const listenForSockets = (onSocket: (socket: WebSocket) => unknown): Effect.Effect<string, never, Scope.Scope> =>
+export const listenForSockets = (
+  onSocket: (socket: WebSocket, request: IncomingMessage) => unknown
+): Effect.Effect<string, never, Scope.Scope> =>
   Effect.suspend(() => {
     const server = createServer()
     new WebSocketServer({ server }).on("connection", onSocket)

@@ -6,6 +6,7 @@ import { HttpClient, NodeServices } from "#test/platform"
 import { expect, it } from "#test/vitest"
 import * as McpConfig from "effect-mcp-client/McpConfig"
 import * as McpHub from "effect-mcp-client/McpHub"
+import * as OAuth from "effect-mcp-client/OAuth"
 import * as FakeServer from "effect-mcp-client/testing/FakeServer"
 import { fileURLToPath } from "node:url"
 import { listen, listenForSockets, openEvents, writeEvent } from "../httpServer.js"
@@ -107,11 +108,31 @@ it.live("a remote entry uses the provided HttpClient and its own credentials, or
   }).pipe(Effect.provide(NodeServices.layer))
 )
 
-it.live("a WebSocket entry with headers is refused rather than sent without them", () =>
+it.live("a WebSocket entry sends its headers", () =>
   Effect.gen(function* () {
-    const entry = yield* entryOf({ url: yield* webSocketServer, headers: { Authorization: "Bearer x" } })
-    expect((yield* Effect.flip(McpConfig.connect(entry))).message).toContain("cannot send headers")
-  }).pipe(Effect.provide(NodeServices.layer))
+    const seen: Array<string | undefined> = []
+    const url = yield* listenForSockets((socket, request) => {
+      seen.push(request.headers.authorization)
+      socket.on("message", (data: Buffer) => socket.send(replyTo(data.toString()) ?? ""))
+    })
+    yield* McpConfig.connect(yield* entryOf({ url, headers: { Authorization: "Bearer x" } }))
+    expect(seen).toEqual(["Bearer x"])
+  }).pipe(Effect.scoped, Effect.provide([NodeServices.layer, webSockets]))
+)
+
+it.live("an entry's OAuth settings reach `makeAuth`, unless it forbids a login", () =>
+  Effect.gen(function* () {
+    const url = yield* serveOverHttp((yield* FakeServer.make()).transport)
+    const seen: Array<McpConfig.OAuthSettings> = []
+    const makeAuth = (settings: McpConfig.OAuthSettings) => {
+      seen.push(settings)
+      return OAuth.deviceCode(settings)
+    }
+    for (const oauth of [{ clientId: "id" }, false, undefined]) {
+      yield* McpConfig.connect(yield* entryOf({ url, oauth }), { makeAuth })
+    }
+    expect(seen).toEqual([{ clientId: "id" }, {}])
+  }).pipe(Effect.scoped, Effect.provide(NodeServices.layer))
 )
 
 /** The error of a process that writes these expressions to stderr and exits. */

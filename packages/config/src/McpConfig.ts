@@ -1,32 +1,43 @@
 /**
  * Reads the config files that people already have: those of Claude Desktop, Claude Code, Cursor, VS Code, Windsurf,
- * Gemini CLI, Codex, opencode and Zed.
+ * Gemini CLI, Codex, opencode, Zed, Goose, Continue and mcporter.
  *
  * Reading starts nothing and writes nothing, and a bad entry fails alone. Start one entry with `connect`, or all of
  * them with `McpHub`.
  */
-import * as Arr from "#effect/Array"
-import * as Effect from "#effect/Effect"
+import type * as Effect from "#effect/Effect"
 import type { FileSystem } from "#effect/FileSystem"
 import type { Path } from "#effect/Path"
 import type { Scope } from "#effect/Scope"
 import type { NoInfer } from "#effect/Types"
-import * as Process from "#major/process"
+import type * as Process from "#major/process"
 import type { McpClient } from "effect-mcp-client/McpClient"
 import type { McpError } from "effect-mcp-client/McpError"
 import * as Connect from "./internal/connect.js"
+import * as Discover from "./internal/discover.js"
 import * as Load from "./internal/load.js"
-import type { Entry, InvalidConfig, InvalidEntry, McpConfig, Options } from "./internal/model.js"
+import type {
+  Discovered,
+  DiscoverOptions,
+  Entry,
+  InvalidConfig,
+  InvalidEntry,
+  McpConfig,
+  Options
+} from "./internal/model.js"
 
 export type { ConnectOptions } from "./internal/connect.js"
 export {
   type BrokenEntry,
   type Dialect,
+  type Discovered,
+  type DiscoverOptions,
   type Entry,
   type Input,
   InvalidConfig,
   InvalidEntry,
   type McpConfig,
+  type OAuthSettings,
   type Options,
   type RemoteEntry,
   type StdioEntry
@@ -46,35 +57,16 @@ export const parse = (
 ): Effect.Effect<McpConfig, InvalidConfig> => Load.parse(content, options.file ?? "config", options)
 
 /** The usual places of config files, whether they exist or not: the workspace's first, then the user's. */
-export const locations = (options: Options = {}): Effect.Effect<ReadonlyArray<string>, never, Path> =>
+export const locations = (options: DiscoverOptions = {}): Effect.Effect<ReadonlyArray<string>, never, Path> =>
   Load.locations(options)
 
-/** What the usual places hold. */
-export interface Discovered extends McpConfig {
-  /** The files that were read. */
-  readonly files: ReadonlyArray<string>
-  /** The files that exist and cannot be read. */
-  readonly errors: ReadonlyArray<InvalidConfig>
-}
-
 /**
- * Reads every file in `locations`. Of two servers with one name, the first wins. A project's file can name any
- * command, so start what it lists only where you trust the project.
+ * Reads every file in `locations`, and in the folders that `include` adds. Of two servers with one name the first wins,
+ * unless their program says otherwise. A project's file can name any command, so start what it lists only where you
+ * trust the project.
  */
-export const discover = (options: Options = {}): Effect.Effect<Discovered, never, FileSystem | Path> =>
-  Effect.gen(function* () {
-    const [found, errors] = yield* Effect.partition(yield* locations(options), (file) =>
-      Effect.map(read(file, options), (config) => ({ file, ...config }))
-    )
-    const servers = found.flatMap((config) => config.servers)
-    const inputs = found.flatMap((config) => config.inputs)
-    return {
-      servers: Arr.dedupeWith(servers, (a, b) => a.name === b.name),
-      inputs: Arr.dedupeWith(inputs, (a, b) => a.id === b.id),
-      files: found.map((config) => config.file),
-      errors: errors.filter((error) => error.reason !== "NotFound" && error.reason !== "NoServers")
-    }
-  })
+export const discover = (options: DiscoverOptions = {}): Effect.Effect<Discovered, never, FileSystem | Path> =>
+  Discover.discover(options)
 
 /**
  * Connects to one entry, over whichever transport it names. The entry's own timeouts win over those of `options`.

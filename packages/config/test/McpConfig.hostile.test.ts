@@ -1,7 +1,10 @@
-import { Effect, FileSystem, Inspectable } from "#test/effect"
+import { Effect, Fiber, FileSystem, Inspectable, TestClock } from "#test/effect"
 import { NodeServices } from "#test/platform"
 import { expect, it } from "#test/vitest"
 import * as McpConfig from "effect-mcp-client/McpConfig"
+import { execFileSync } from "node:child_process"
+import { createWriteStream } from "node:fs"
+import { Readable } from "node:stream"
 import { nested } from "../../../test/hostile.js"
 import { listen } from "../../../test/httpServer.js"
 
@@ -32,7 +35,7 @@ it.effect.each([
 )
 
 const fields = `type transport command args env envFile cwd url headers timeout tool_timeout_sec disabled includeTools
-  excludeTools env_vars`.split(/\s+/)
+  excludeTools env_vars oauth auth scopes requestOptions`.split(/\s+/)
 
 it.effect.each([
   ["json", "{}"],
@@ -83,5 +86,31 @@ it.effect("reads neither a huge file nor a device without end", () =>
     const mcpServers = { a: { command: "a", envFile: huge }, b: { command: "b", envFile: "/dev/zero" } }
     yield* fs.writeFileString(file, JSON.stringify({ mcpServers }))
     expect((yield* McpConfig.read(file)).servers).toMatchObject([{ error: { reason: "MissingEnvFile" } }, { env: {} }])
+  }).pipe(Effect.provide(NodeServices.layer))
+)
+
+const makePipe = Effect.gen(function* () {
+  const pipe = `${yield* (yield* FileSystem.FileSystem).makeTempDirectoryScoped()}/mcp.json`
+  execFileSync("mkfifo", [pipe])
+  return pipe
+})
+
+it.effect("reads a pipe, but not one without end", () =>
+  Effect.gen(function* () {
+    const pipe = yield* makePipe
+    const feed = (pieces: Iterable<string>) => Readable.from(pieces).pipe(createWriteStream(pipe).on("error", () => {}))
+    feed(['{ "mcpServers":', " ".repeat(200_000), '{ "a": { "command": "a" } } }'])
+    expect((yield* McpConfig.read(pipe)).servers).toMatchObject([{ command: "a" }])
+    feed({ [Symbol.iterator]: () => ({ next: () => ({ value: " ".repeat(2 ** 20) }) }) })
+    expect((yield* Effect.flip(McpConfig.read(pipe))).message).toContain("over 64 MiB")
+  }).pipe(Effect.provide(NodeServices.layer))
+)
+
+it.effect("gives up on a pipe that nothing writes to", () =>
+  Effect.gen(function* () {
+    const reading = yield* Effect.forkChild(Effect.flip(McpConfig.read(yield* makePipe)))
+    const pause = Effect.promise(() => new Promise((resolve) => setTimeout(resolve, 5)))
+    yield* Effect.forkChild(Effect.forever(Effect.andThen(pause, TestClock.adjust("100 millis"))))
+    expect((yield* Fiber.join(reading)).message).toContain("nothing wrote to it")
   }).pipe(Effect.provide(NodeServices.layer))
 )

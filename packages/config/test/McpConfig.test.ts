@@ -1,8 +1,8 @@
 import { Duration, Effect, FileSystem, Inspectable, Redacted } from "#test/effect"
 import { NodeServices } from "#test/platform"
 import { describe, expect, it } from "#test/vitest"
-import * as FastCheck from "fast-check"
 import * as McpConfig from "effect-mcp-client/McpConfig"
+import * as FastCheck from "fast-check"
 import { readFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { fileURLToPath } from "node:url"
@@ -93,7 +93,7 @@ describe("dialects", () => {
     expect(servers).toMatchObject({
       py: { cwd: join(samples, "tools"), env: { A: "eu", B: "eu-1" }, allow: ["read", "write"], deny: ["write"] },
       web: { transport: "http" },
-      feed: { transport: "sse", disabled: true }
+      feed: { transport: "auto", disabled: true }
     })
     expect(await entry({ command: "a", env: { A: "$REGION" } })).toMatchObject({ env: { A: "$REGION" } })
   })
@@ -121,6 +121,112 @@ describe("dialects", () => {
       old: { command: "old", args: ["-q"], env: { A: "1" } },
       extension: { error: { reason: "Unsupported" } }
     })
+  })
+
+  it("reads Goose, without its built-in parts", async () => {
+    const servers = await sample("goose/config.yaml")
+    expect(Object.keys(servers)).toEqual(["notes", "maps", "vault"])
+    expect(servers).toMatchObject({
+      notes: { command: "notes", args: ["--region", "$REGION"], disabled: true, timeout: 300_000, allow: undefined },
+      maps: {
+        url: "https://maps.example.com/north/$REGION",
+        headers: { Authorization: "Bearer tok-12345" },
+        allow: ["route"]
+      },
+      vault: { error: { missing: "IN_KEYRING" } }
+    })
+    expect(servers).toHaveProperty("notes.env", { API_TOKEN: "tok-12345", MODE: "fast" })
+    expect(servers).toHaveProperty("notes.warnings", [expect.stringContaining("NODE_OPTIONS")])
+  })
+
+  it("reads Continue", async () => {
+    expect(await sample("continue.yaml")).toMatchObject({
+      issues: {
+        headers: { Authorization: "Bearer tok-12345", "X-Team": "${REGION}" },
+        connectTimeout: 5000,
+        warnings: [expect.stringContaining("verifySsl")]
+      },
+      "someone/search": { error: { reason: "Unsupported" } }
+    })
+  })
+
+  it("reads mcporter, whose servers start beside the file", async () => {
+    expect(await sample("mcporter.json")).toMatchObject({
+      docs: { url: "https://docs.example.com/mcp", headers: { "X-Key": "tok-12345" }, allow: [] },
+      chat: { _tag: "Remote", headers: { Authorization: "Bearer tok-12345" } },
+      local: { command: "node", env: { A: "b" }, cwd: samples, deny: ["drop"] }
+    })
+    expect(await entry({ command: "a", allowedTools: ["b"] })).toMatchObject({ allow: undefined })
+  })
+
+  it("reads an extension of Gemini's", async () => {
+    expect(await sample("weather/gemini-extension.json", { workspace: samples })).toMatchObject({
+      weather: { args: [join(samples, "weather/main.js"), samples], deny: ["reset"] }
+    })
+  })
+
+  const url = "https://example.com/mcp"
+  const local = { command: "a" }
+  const gemini = (it: object) => [".gemini/settings.json", { mcpServers: { it } }] as const
+  const codex = (it: object) => ["a.json", { mcp_servers: { it } }] as const
+  const standard = (it: object) => ["a.json", { mcpServers: { it } }] as const
+  const opencode = (root: object) => ["a.json", { mcp: { it: { type: "local", command: ["a"] } }, ...root }] as const
+  const unsupported = (word: string) => ({
+    error: { reason: "Unsupported", description: expect.stringContaining(word) }
+  })
+  const warns = (word: string) => ({ _tag: "Remote", warnings: [expect.stringContaining(word)] })
+
+  it.each<readonly [string, object, object]>([
+    [
+      ...gemini({ ...local, args: ["/$metadata", "${NOPE}", "$userHome"] }),
+      { args: ["/$metadata", "${NOPE}", "$userHome"] }
+    ],
+    [...gemini({ ...local, env: { A: "$NOPE" } }), { error: { missing: "NOPE" } }],
+    [...gemini({ ...local, includeTools: ["run(command)"] }), { allow: ["run"] }],
+    [...gemini({ ...local, url }), { transport: "auto" }],
+    [...gemini({ type: "sse", httpUrl: url }), { transport: "http" }],
+    [...gemini({ url, authProviderType: "google_credentials" }), warns("authProviderType")],
+    [...gemini({ url, oauth: { enabled: false } }), { oauth: false }],
+    [
+      ...gemini({ url, oauth: { clientId: "$REGION", audiences: ["api"], redirectUri: "http://localhost:7777/a" } }),
+      { oauth: { clientId: "eu", parameters: { audience: "api" }, callbackPort: 7777 }, ...warns("redirectUri") }
+    ],
+    [...codex({ ...local, env_vars: [{ name: "REGION", source: "local" }] }), { env: { REGION: "eu" } }],
+    [...codex({ ...local, env_vars: [{ name: "REGION", source: "remote" }] }), unsupported("env_vars")],
+    [...codex({ ...local, environment_id: "box" }), unsupported("another environment")],
+    [...codex({ url, http_headers_helper: "token" }), warns("no command is run")],
+    [
+      ...codex({ url, scopes: ["a"], oauth_resource: url, oauth: { client_id: "id" } }),
+      { oauth: { scopes: ["a"], resource: url, clientId: "id" } }
+    ],
+    [...standard({ ...local, sandboxEnabled: true }), unsupported("sandbox")],
+    [...standard({ ...local, sandboxEnabled: false, sandbox: {} }), { _tag: "Stdio" }],
+    [...standard({ url: "unix:///run/a.sock" }), unsupported("socket")],
+    [...standard({ url, headersHelper: "token" }), warns("no command is run")],
+    [
+      ...standard({ url, oauth: { scopes: "a b", callbackPort: 80 } }),
+      { oauth: { scopes: ["a", "b"], callbackPort: 80 } }
+    ],
+    [...standard({ url, auth: { CLIENT_SECRET: "${env:API_TOKEN}" } }), { oauth: { clientSecret: "tok-12345" } }],
+    [...standard({ url, oauth: { clientId: "${NOPE}" } }), warns("NOPE is not set")],
+    ["a.json", { context_servers: { it: { ...local, timeout: 120 } } }, { timeout: 120_000 }],
+    ["a.json", { context_server_timeout: 90, context_servers: { it: { url } } }, { timeout: 90_000 }],
+    [
+      "a.json",
+      {
+        mcp: { timeout: { startup: 1, request: 2 }, servers: { it: { type: "remote", url, timeout: { request: 3 } } } }
+      },
+      { connectTimeout: 1, timeout: 3 }
+    ],
+    [...opencode({ tools: { "i*": false } }), { allow: [] }],
+    [...opencode({ tools: { "it_*": false, it_read: true, other_write: true } }), { allow: ["read"] }],
+    [
+      ...opencode({ tools: { bash: false }, permission: { it_drop: "deny", it_add: "ask" } }),
+      { allow: undefined, deny: ["drop"] }
+    ],
+    [...opencode({ permission: { "*_drop": "deny" } }), { deny: expect.arrayContaining(["*_drop", "drop"]) }]
+  ])("reads as its own program does: %s %j", async (file, root, expected) => {
+    expect(byName(await parse(JSON.stringify(root), file)).it).toMatchObject(expected)
   })
 
   it("reads YAML, a list of named servers, and servers with no key above them", async () => {
@@ -215,7 +321,11 @@ describe("entries", () => {
     const args = ["--api-key", "hush1", "${API_TOKEN}", "pg://u:hush2@db/x", "Authorization: Bearer hush3hush3"]
     const mcpServers = {
       a: { command: "a", args: [...args, "https://x.example/?token=hush4"], env: { ANY: "hush5" } },
-      b: { url: "https://u:hush6@example.com/hush7hush7hush7hush7hush7/${API_TOKEN}?k=hush8", headers: { A: "hush9" } }
+      b: {
+        url: "https://u:hush6@example.com/hush7hush7hush7hush7hush7/${API_TOKEN}?k=hush8",
+        headers: { A: "hush9" },
+        oauth: { clientSecret: "hush10" }
+      }
     }
     const config = await parse(JSON.stringify({ mcpServers }))
     expect(config.servers.map((server) => server._tag)).toEqual(["Stdio", "Remote"])
@@ -295,9 +405,103 @@ describe("files", () => {
   )
 })
 
+describe("places", () => {
+  /** Writes files under a home folder and a project, and gives the options that lead there. */
+  const machine = (files: Record<string, string | object>) =>
+    Effect.gen(function* () {
+      const fs = yield* FileSystem.FileSystem
+      const root = yield* fs.makeTempDirectoryScoped()
+      for (const [file, content] of Object.entries(files)) {
+        yield* fs.makeDirectory(dirname(join(root, file)), { recursive: true })
+        const text = typeof content === "string" ? content : JSON.stringify(content)
+        yield* fs.writeFileString(join(root, file), text.replaceAll("ROOT", root))
+      }
+      return { workspace: join(root, "work"), env: { HOME: join(root, "home") } }
+    })
+  const servers = (command: string, ...names: Array<string>) => ({
+    mcpServers: Object.fromEntries(names.map((name) => [name, { command }]))
+  })
+  const off = (config: McpConfig.McpConfig) => config.servers.flatMap((it) => (it.disabled ? [it.name] : []))
+
+  it.effect("follow Claude Code's scopes and switches", () =>
+    Effect.gen(function* () {
+      const project = { ...servers("local", "a"), disabledMcpjsonServers: ["c"] }
+      const options = yield* machine({
+        "work/.mcp.json": servers("project", "a", "b", "c", "d"),
+        "work/.claude/settings.local.json": { disabledMcpjsonServers: ["d"] },
+        "home/.claude.json": { ...servers("user", "a", "b"), projects: { "ROOT/work": project } }
+      })
+      const found = yield* McpConfig.discover(options)
+      expect(byName(found)).toMatchObject({ a: { command: "local" }, b: { command: "project" } })
+      expect(off(found)).toEqual(["c", "d"])
+      expect(off(yield* McpConfig.read(join(options.workspace, ".mcp.json"), options))).toEqual(["c", "d"])
+    }).pipe(Effect.provide(NodeServices.layer))
+  )
+
+  it.effect("follow Gemini's switches and env files", () =>
+    Effect.gen(function* () {
+      const keyed = { mcpServers: { keyed: { command: "a", args: ["$ZONE"] } } }
+      const options = yield* machine({
+        "work/.gemini/settings.json": { mcp: { excluded: ["a"] } },
+        "work/.env": "ZONE=north",
+        "home/.gemini/settings.json": servers("user", "a", "B", "c"),
+        "home/.gemini/mcp-server-enablement.json": { b: { enabled: false } },
+        "home/.gemini/extensions/on/gemini-extension.json": { name: "on", ...keyed },
+        "home/.gemini/extensions/on/.env": "KEY=k",
+        "home/.gemini/extensions/off/gemini-extension.json": { name: "off", ...servers("extension", "c", "d") },
+        "home/.gemini/extensions/extension-enablement.json": {
+          on: { overrides: ["!ROOT/*", "ROOT/work/"] },
+          off: { overrides: ["!ROOT/*"] }
+        }
+      })
+      const found = yield* McpConfig.discover({ ...options, include: ["gemini-extensions"] })
+      expect([off(found), found.errors]).toEqual([["a", "B", "d"], []])
+      expect(byName(found)).toMatchObject({ c: { command: "user" }, keyed: { args: ["north"], env: { KEY: "k" } } })
+    }).pipe(Effect.provide(NodeServices.layer))
+  )
+
+  it.effect("let a project of Codex or opencode change part of the user's entry", () =>
+    Effect.gen(function* () {
+      const b = {
+        type: "local",
+        command: ["b"],
+        environment: { KEY: "{file:key}", ALSO: "{file:~/key}" },
+        enabled: false
+      }
+      const options = yield* machine({
+        "work/.codex/config.toml": '[mcp_servers.a]\nenabled = false\nenv = { B = "2" }',
+        "home/.codex/config.toml": '[mcp_servers.a]\ncommand = "a"\nenv = { A = "1" }',
+        "work/opencode.json": { mcp: { b: { enabled: true } } },
+        "home/.config/opencode/opencode.json": { mcp: { b } },
+        "home/.config/opencode/key": "hush\n",
+        "home/key": "too"
+      })
+      expect(byName(yield* McpConfig.discover(options))).toMatchObject({
+        a: { command: "a", disabled: true, env: { A: "1", B: "2" } },
+        b: { command: "b", disabled: false, env: { KEY: "hush", ALSO: "too" } }
+      })
+    }).pipe(Effect.provide(NodeServices.layer))
+  )
+
+  it.effect("of Goose, Continue and mcporter are looked in only when asked", () =>
+    Effect.gen(function* () {
+      const options = yield* machine({
+        "home/.config/goose/config.yaml": "extensions:\n  a: { type: stdio, cmd: a }",
+        "home/.continue/.env": "KEY=k",
+        "work/.continue/mcpServers/c.yaml": "mcpServers:\n  - name: c\n    command: ${{ secrets.KEY }}",
+        "work/config/mcporter.json": servers("b", "b")
+      })
+      expect((yield* McpConfig.discover(options)).files).toEqual([])
+      const found = yield* McpConfig.discover({ ...options, include: ["goose", "continue", "mcporter"] })
+      expect(byName(found)).toMatchObject({ a: { command: "a" }, b: { command: "b" }, c: { command: "k" } })
+    }).pipe(Effect.provide(NodeServices.layer))
+  )
+})
+
 describe("any input", () => {
   const keys = `command args env environment envFile cwd url httpUrl serverUrl type transport headers timeout disabled
-    enabled env_vars bearer_token_env_var includeTools disabledTools settings autoApprove path toString`.split(/\s+/)
+    enabled env_vars bearer_token_env_var includeTools disabledTools settings autoApprove path toString
+    oauth auth scopes requestOptions sandboxEnabled`.split(/\s+/)
   const words = ["${A}", "${env:", "{env:B}", "${input:c}", "$D", "sse", "stdio", "ws://a", "https://a/%", "a 'b", ""]
   const field = FastCheck.oneof(FastCheck.constantFrom(...words), FastCheck.jsonValue({ maxDepth: 2 }))
   const anyEntry = FastCheck.dictionary(FastCheck.constantFrom(...keys), field, { maxKeys: 4 })

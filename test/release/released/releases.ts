@@ -40,6 +40,16 @@ export const releases: ReadonlyArray<Release> = [
       }
     ],
     setAside: [
+      {
+        file: "packages/client/test/McpConfig.test.ts",
+        test: "reads Gemini CLI, the one dialect",
+        reason: "It expects a bare `url` to mean SSE, where Gemini CLI tries Streamable HTTP first."
+      },
+      {
+        file: "test/interop/hub.test.ts",
+        test: "a WebSocket entry with headers is refused",
+        reason: "It expects the entry to be refused, where its own program sends the headers."
+      },
       { file: "packages/cli/test/arguments.test.ts", reason: "It calls the command's internal readers of arguments." },
       { file: "packages/cli/test/argv.test.ts", reason: "It calls the command's internal parser of flags." },
       { file: "packages/cli/test/generate.test.ts", reason: "It calls the internal generator, and not the command." },

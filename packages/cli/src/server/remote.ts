@@ -32,6 +32,8 @@ const Network = Layer.merge(NodeHttpClient.layerUndici, NodeSocket.layerWebSocke
 /** It comes from the environment because a flag would show in the list of processes, and is needed at each refresh. */
 const clientSecret = process.env["EFFECT_MCP_CLIENT_SECRET"] || undefined
 
+const settingsOf = (entry: McpConfig.RemoteEntry) => ({ clientSecret, ...entry.oauth })
+
 const loopback = (port: number | undefined, noBrowser: boolean) =>
   OAuthLogin.layerLoopback(NodeHttpServer.layer(createServer, { host: "127.0.0.1", port: port ?? 0 }), {
     browser: noBrowser ? false : undefined
@@ -43,7 +45,7 @@ interface Offer {
 }
 
 /** A browser opens only after a yes, and a script never waits for one. */
-const onRequest = (server: string, { mayLogIn, noBrowser }: Offer) => {
+const onRequest = (server: string, port: number | undefined, { mayLogIn, noBrowser }: Offer) => {
   const text = `${server} wants a login, or more scopes than yours has. Run "effect-mcp-client login" for it.`
   const agrees =
     mayLogIn && Terminal.isInteractive
@@ -54,7 +56,7 @@ const onRequest = (server: string, { mayLogIn, noBrowser }: Offer) => {
     (answer) => answer !== undefined && /^(y|yes|)$/i.test(answer.trim()),
     () => new Failure({ kind: "Login", text })
   )
-  return Layer.map(loopback(undefined, noBrowser), (context) => {
+  return Layer.map(loopback(port, noBrowser), (context) => {
     const { begin } = Context.get(context, OAuthLogin.OAuthLogin)
     return Context.make(OAuthLogin.OAuthLogin, { begin: Effect.zipRight(consent, begin) })
   })
@@ -66,8 +68,13 @@ export const connect = (
   options: McpConfig.ConnectOptions,
   offer: Offer
 ): Effect.Effect<McpClient, LibraryError, NodeContext | Scope> =>
-  Effect.flatMap(Layer.build(Layer.mergeAll(Network, Logins, onRequest(entry.name, offer))), (services) =>
-    Effect.provide(McpConfig.connect(entry, { ...options, auth: OAuth.authorizationCode({ clientSecret }) }), services)
+  Effect.flatMap(
+    Layer.build(Layer.mergeAll(Network, Logins, onRequest(entry.name, settingsOf(entry).callbackPort, offer))),
+    (services) =>
+      Effect.provide(
+        McpConfig.connect(entry, { ...options, makeAuth: () => OAuth.authorizationCode(settingsOf(entry)) }),
+        services
+      )
   )
 
 export interface LoginFlags {
@@ -89,15 +96,20 @@ export const logIn = (
     const kept = yield* Effect.provide(OAuthStore.OAuthStore, Logins)
     // A damaged file is better found before the person has done their part.
     yield* kept.get(key)
-    const grant = { clientId: flags.clientId, clientSecret, scopes: flags.scope.length > 0 ? flags.scope : undefined }
+    const own = settingsOf(entry)
+    const grant = {
+      ...own,
+      clientId: flags.clientId ?? own.clientId,
+      scopes: flags.scope.length > 0 ? flags.scope : own.scopes
+    }
     const auth: OAuth.Auth<OAuthLogin.OAuthLogin> = flags.device
       ? OAuth.deviceCode(grant)
       : OAuth.authorizationCode(grant)
     const services = yield* Layer.build(
-      Layer.mergeAll(Network, OAuthStore.layerMemory, loopback(flags.callbackPort, flags.noBrowser))
+      Layer.mergeAll(Network, OAuthStore.layerMemory, loopback(flags.callbackPort ?? own.callbackPort, flags.noBrowser))
     )
     const fresh = Context.get(services, OAuthStore.OAuthStore).get(key)
-    const mcp = yield* Effect.provide(McpConfig.connect(entry, { ...options, auth }), services)
+    const mcp = yield* Effect.provide(McpConfig.connect(entry, { ...options, makeAuth: () => auth }), services)
     // Some servers let anyone connect, and ask only at the first request.
     if ((yield* fresh) === undefined) yield* mcp.listTools()
     const login = yield* fresh
@@ -105,4 +117,4 @@ export const logIn = (
   })
 
 export const logOut = (entry: McpConfig.RemoteEntry): Effect.Effect<OAuth.LogoutResult, LibraryError, NodeContext> =>
-  Effect.provide(OAuth.logout(Redacted.value(entry.url), { clientSecret }), Layer.merge(Network, Logins))
+  Effect.provide(OAuth.logout(Redacted.value(entry.url), settingsOf(entry)), Layer.merge(Network, Logins))

@@ -4,13 +4,14 @@ import * as Option from "#effect/Option"
 import * as Redacted from "#effect/Redacted"
 import type { Scope } from "#effect/Scope"
 import * as Process from "#major/process"
+import { printable } from "#base/text"
 import type { Auth } from "#http/Auth"
 import type { Options as HttpOptions } from "effect-mcp-client/HttpTransport"
 import * as StdioTransport from "effect-mcp-client/jsonrpc/StdioTransport"
 import { Transport } from "effect-mcp-client/jsonrpc/Transport"
 import * as McpClient from "effect-mcp-client/McpClient"
 import type { McpError } from "effect-mcp-client/McpError"
-import { type Entry, InvalidEntry, type RemoteEntry, type StdioEntry } from "./model.js"
+import { type Entry, InvalidEntry, type OAuthSettings, type RemoteEntry, type StdioEntry } from "./model.js"
 import { isPlain, reveal } from "./variables.js"
 
 /** The client's options, and those of the transports that a file has no place for. `RA` is what `auth` needs. */
@@ -18,6 +19,8 @@ export interface ConnectOptions<RE = never, RS = RE, RA = RE>
   extends McpClient.Options<RE, RS>, Pick<StdioTransport.Options, "inheritEnv" | "shutdown"> {
   /** How to log in to an HTTP server, from `OAuth`. Not used for an entry with an `Authorization` header of its own. */
   readonly auth?: Auth<RA> | undefined
+  /** Makes the way to log in from an entry's OAuth settings, in place of `auth`: `OAuth.authorizationCode`, for one. */
+  readonly makeAuth?: ((settings: OAuthSettings) => Auth<RA>) | undefined
 }
 
 const stdio = (
@@ -31,6 +34,20 @@ const stdio = (
   return StdioTransport.make(placed, { env: Object.fromEntries(env), secrets: entry.secrets, inheritEnv, shutdown })
 }
 
+const warn = ({ file, name }: Entry, text: string) => Effect.logWarning(printable(`${name} (in ${file}): ${text}`))
+
+const authOf = <RA>(
+  entry: RemoteEntry,
+  { auth, makeAuth }: Pick<ConnectOptions<never, never, RA>, "auth" | "makeAuth">
+): Effect.Effect<Auth<RA> | undefined> =>
+  Effect.gen(function* () {
+    const hasCredentials = Object.keys(entry.headers).some((name) => name.toLowerCase() === "authorization")
+    if (hasCredentials || entry.oauth === false) return undefined
+    if (makeAuth !== undefined) return makeAuth(entry.oauth ?? {})
+    if (entry.oauth !== undefined) yield* warn(entry, "its OAuth settings are not used. Give `makeAuth` to use them.")
+    return auth
+  })
+
 const http = <RA>(entry: RemoteEntry, auth: Auth<RA> | undefined): Effect.Effect<Transport, McpError, Scope | RA> =>
   Effect.gen(function* () {
     const [HttpTransport, { HttpClient }, { layer }] = yield* Effect.promise(() =>
@@ -42,10 +59,9 @@ const http = <RA>(entry: RemoteEntry, auth: Auth<RA> | undefined): Effect.Effect
     )
     const provided = yield* Effect.serviceOption(HttpClient)
     const client = Option.isSome(provided) ? provided.value : yield* Effect.provide(HttpClient, layer)
-    const hasCredentials = Object.keys(entry.headers).some((name) => name.toLowerCase() === "authorization")
     const options: HttpOptions<never, RA> = {
       headers: entry.headers,
-      auth: hasCredentials ? undefined : auth,
+      auth,
       // Files often say `http` for a server that has only SSE, and falling back costs a right file nothing.
       mode: entry.transport === "sse" ? "sse" : "auto"
     }
@@ -57,16 +73,17 @@ const webSocket = (entry: RemoteEntry): Effect.Effect<Transport, InvalidEntry> =
   Effect.gen(function* () {
     const unsupported = (description: string) =>
       new InvalidEntry({ server: entry.name, file: entry.file, reason: "Unsupported", description })
-    if (Object.keys(entry.headers).length > 0) {
-      return yield* unsupported("a WebSocket cannot send headers. Put the credentials in its URL, or use HTTP.")
-    }
     const [SocketTransport, Socket] = yield* Effect.promise(() =>
       Promise.all([import("effect-mcp-client/jsonrpc/SocketTransport"), import("#effect/socket/Socket")])
     )
     const provided = yield* Effect.serviceOption(Socket.WebSocketConstructor)
-    const make = SocketTransport.makeWebSocket(entry.url)
+    const make = SocketTransport.makeWebSocket(entry.url, { headers: entry.headers })
     if (Option.isSome(provided)) return yield* Effect.provideService(make, Socket.WebSocketConstructor, provided.value)
-    if ("WebSocket" in globalThis) return yield* Effect.provide(make, Socket.layerWebSocketConstructorGlobal)
+    if ("WebSocket" in globalThis) {
+      // Effect 4's own layer for it refuses headers. The standard type lacks the options that Node and Bun take.
+      const construct = (url: string, options?: unknown) => new WebSocket(url, options as Array<string> | undefined)
+      return yield* Effect.provideService(make, Socket.WebSocketConstructor, construct)
+    }
     return yield* unsupported("this runtime has no WebSocket. Provide `NodeSocket.layerWebSocketConstructor`.")
   })
 
@@ -76,11 +93,12 @@ export const connect = <RE, RS, RA>(
 ): Effect.Effect<McpClient.McpClient, McpError | InvalidEntry, Process.Spawner | Scope | RE | RS | RA> =>
   Effect.gen(function* () {
     if (entry._tag === "Broken") return yield* entry.error
+    for (const warning of entry.warnings ?? []) yield* warn(entry, warning)
     const transport = yield* entry._tag === "Stdio"
       ? stdio(entry, options)
       : entry.transport === "ws"
         ? webSocket(entry)
-        : http(entry, options.auth)
+        : Effect.flatMap(authOf(entry, options), (auth) => http(entry, auth))
     const secrets = () => [...(transport.secrets?.() ?? []), ...entry.secrets.map(reveal)]
     return yield* McpClient.make({
       ...options,

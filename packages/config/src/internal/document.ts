@@ -1,48 +1,55 @@
 /** Where each program keeps its servers in a file, and which program wrote this one. */
 import { childOf, isObject, type JsonObject } from "#base/json"
-import type { Dialect, Input } from "./model.js"
+import type { Dialect, Input, Program } from "./model.js"
+import { isExtension } from "./places.js"
 
 /** An entry as the file has it. */
 export interface RawEntry {
   readonly name: string
   readonly value: unknown
-  readonly dialect: Dialect
+  readonly program: Program
+  /** The whole file, which may have settings for all of its entries. */
+  readonly root: JsonObject
+  /** It is in the scope that Claude Code calls local: the user's own, for this project alone. */
+  readonly isLocal: boolean
   /** A list elsewhere in the file turns it off. */
   readonly excluded: boolean
 }
 
 export interface Document {
+  readonly root: JsonObject
   readonly entries: ReadonlyArray<RawEntry>
   readonly inputs: ReadonlyArray<Input>
 }
 
 type Table = ReadonlyArray<readonly [name: string, value: unknown]>
 
-const listAt = (value: unknown, key: string): ReadonlyArray<unknown> | undefined => {
+export const listAt = (value: unknown, key: string): ReadonlyArray<unknown> | undefined => {
   const list = childOf(value, key)
   return Array.isArray(list) ? list : undefined
 }
 
-const textAt = (value: unknown, key: string): string | undefined => {
+export const textAt = (value: unknown, key: string): string | undefined => {
   const text = childOf(value, key)
   return typeof text === "string" ? text : undefined
 }
 
-const loosely = (word: string): string => word.trim().toLowerCase()
+export const loosely = (word: string): string => word.trim().toLowerCase()
 
 const namesIn = (list: ReadonlyArray<unknown>): ReadonlySet<string> =>
   new Set(list.filter((item) => typeof item === "string").map(loosely))
 
 /** Servers by name, or a list of servers that each carry a `name`. */
 const tableOf = (value: unknown): Table | undefined => {
-  if (Array.isArray(value)) return value.map((item, index) => [textAt(item, "name") ?? `server-${index + 1}`, item])
+  if (Array.isArray(value))
+    return value.map((item, index) => [textAt(item, "name") ?? textAt(item, "uses") ?? `server-${index + 1}`, item])
   if (!isObject(value)) return undefined
   // Strict JSON has no comments, so people write them as keys.
   return Object.entries(value).filter(([name, item]) => isObject(item) || !/^(\/\/|[_$#])/.test(name))
 }
 
 const looksLikeServer = (value: unknown): boolean =>
-  ["command", "url", "serverUrl", "httpUrl", "type", "enabled"].some((key) => {
+  ["command", "url", "serverUrl", "httpUrl", "baseUrl", "type", "enabled"].some((key) => {
     const field = childOf(value, key)
     return field !== undefined && !isObject(field)
   })
@@ -53,19 +60,39 @@ const comparable = (path: string): string =>
     .replace(/\/$/, "")
     .replace(/^[a-z]:/, (drive) => drive.toUpperCase())
 
-const projectOf = (root: JsonObject, workspace: string | undefined): unknown =>
+export const projectOf = (root: unknown, workspace: string | undefined): unknown =>
   workspace === undefined
     ? undefined
     : tableOf(childOf(root, "projects"))?.find(([path]) => comparable(path) === comparable(workspace))?.[1]
 
-const dialectOf = (file: string, servers: Table | undefined): Dialect => {
+/** Whose `mcpServers` these are. */
+const programOf = (file: string, root: JsonObject, servers: Table | undefined): Program => {
   if (/claude_desktop_config[^/\\]*$/i.test(file)) return "claude-desktop"
-  const isGemini = /(^|[/\\])\.gemini[/\\]settings\.json$/i.test(file)
-  return isGemini || servers?.some(([, entry]) => childOf(entry, "httpUrl") !== undefined) ? "gemini" : "standard"
+  if (/mcporter[^/\\]*$/i.test(file)) return "mcporter"
+  if (isExtension(file) || /(^|[/\\])\.gemini[/\\]settings\.json$/i.test(file)) return "gemini"
+  if (Array.isArray(root.mcpServers) && (root.schema ?? root.version ?? /continue/i.exec(file))) return "continue"
+  const some = (key: string) => servers?.some(([, entry]) => childOf(entry, key) !== undefined)
+  return some("httpUrl") ? "gemini" : some("baseUrl") ? "mcporter" : "standard"
+}
+
+/** Goose lists its own built-in parts among the servers, and other programs keep other things under this key. */
+const ofGoose = (root: JsonObject): Table | undefined => {
+  const typed = tableOf(isObject(root.extensions) ? root.extensions : {})?.filter(([, it]) => textAt(it, "type"))
+  const isOwn = (it: unknown) => ["builtin", "platform", "frontend"].includes(textAt(it, "type") ?? "")
+  const isGoose = typed?.some(([, it]) => isOwn(it) || (textAt(it, "cmd") ?? textAt(it, "uri")) !== undefined)
+  return isGoose ? typed?.filter(([, it]) => !isOwn(it)) : undefined
+}
+
+/** Whether the lists in a settings file of Gemini's turn a server off. */
+export const offIn = (root: unknown): ((server: string) => boolean) => {
+  const listed = listAt(childOf(root, "mcp"), "allowed") ?? listAt(root, "allowMCPServers")
+  const allowed = listed && namesIn(listed)
+  const excluded = namesIn(listAt(childOf(root, "mcp"), "excluded") ?? listAt(root, "excludeMCPServers") ?? [])
+  return (server) => excluded.has(loosely(server)) || allowed?.has(loosely(server)) === false
 }
 
 /** `mcp` holds opencode's servers, VS Code's `servers` and `inputs`, or settings of Gemini's that are no servers. */
-const underMcp = (root: JsonObject): readonly [Table | undefined, Dialect] => {
+const underMcp = (root: JsonObject): readonly [Table | undefined, Program] => {
   const mcp = childOf(root, "mcp")
   const nested = childOf(mcp, "servers")
   if (nested === undefined || looksLikeServer(nested)) {
@@ -97,35 +124,33 @@ export const read = (
   if (!isObject(root)) return undefined
   const project = projectOf(root, options.workspace)
   const main = tableOf(childOf(root, "mcpServers"))
-  const dialect = dialectOf(file, main)
-  const places: ReadonlyArray<readonly [Table | undefined, Dialect]> = [
-    [main, dialect],
-    [tableOf(childOf(project, "mcpServers")), "standard"],
+  const local = tableOf(childOf(project, "mcpServers"))
+  const program = programOf(file, root, main)
+  const places: ReadonlyArray<readonly [Table | undefined, Program]> = [
+    [main, program],
+    [local, "standard"],
     [looksLikeServer(childOf(root, "servers")) ? undefined : tableOf(childOf(root, "servers")), "standard"],
     [tableOf(childOf(root, "mcp.servers")), "standard"],
     [tableOf(childOf(root, "mcp_servers")), "codex"],
     [tableOf(childOf(root, "context_servers")), "zed"],
-    ...(dialect === "gemini" ? [] : [underMcp(root)])
+    [ofGoose(root), "goose"],
+    ...(program === "gemini" ? [] : [underMcp(root)])
   ]
   const found = places.filter(([table]) => table !== undefined)
   if (found.length === 0) {
     // The servers alone, as in a plugin's `.mcp.json`.
     const bare = tableOf(root) ?? []
     if (bare.length === 0 || !bare.every(([, value]) => looksLikeServer(value))) return undefined
-    found.push([bare, dialect])
+    found.push([bare, program])
   }
-  const listed = listAt(childOf(root, "mcp"), "allowed")
-  const allowed = listed && namesIn(listed)
-  const excluded = namesIn([
-    ...(listAt(childOf(root, "mcp"), "excluded") ?? []),
-    ...(listAt(project, "disabledMcpServers") ?? [])
-  ])
+  const isOff = offIn(root)
+  const disabled = namesIn(listAt(project, "disabledMcpServers") ?? [])
   const entries = new Map<string, RawEntry>()
   for (const [table = [], own] of found) {
     for (const [name, value] of table) {
-      const isExcluded = excluded.has(loosely(name)) || allowed?.has(loosely(name)) === false
-      entries.set(name, { name, value, dialect: options.dialect ?? own, excluded: isExcluded })
+      const excluded = isOff(name) || disabled.has(loosely(name))
+      entries.set(name, { name, value, root, program: options.dialect ?? own, isLocal: table === local, excluded })
     }
   }
-  return { entries: [...entries.values()], inputs: inputsOf(root) }
+  return { root, entries: [...entries.values()], inputs: inputsOf(root) }
 }

@@ -1,8 +1,16 @@
 /** Reads the fields of an entry. Each takes the spellings of all dialects, and a `Problem` names the one at fault. */
 import * as Duration from "#effect/Duration"
+import * as Redacted from "#effect/Redacted"
 import { isObject, type JsonObject } from "#base/json"
 import { excerpt } from "#base/text"
 import { Problem } from "./model.js"
+
+export type Pairs = ReadonlyArray<readonly [name: string, value: string]>
+
+export const present = (name: string, value: string | undefined): Pairs => (value === undefined ? [] : [[name, value]])
+
+export const redact = (values: Pairs): Readonly<Record<string, Redacted.Redacted<string>>> =>
+  Object.fromEntries(values.map(([name, value]) => [name, Redacted.make(value)]))
 
 export const malformed = (description: string): Problem => new Problem("Malformed", description)
 
@@ -31,7 +39,7 @@ export const list: Field<ReadonlyArray<string>> = field((value, key) => {
   return value.map((item, index) => scalar(item, `${key}[${index}]`))
 })
 
-export const pairs: Field<ReadonlyArray<readonly [string, string]>> = field((value, key) => {
+export const pairs: Field<Pairs> = field((value, key) => {
   // PowerShell and PHP write an empty table as a list.
   if (Array.isArray(value) && value.length === 0) return []
   if (!isObject(value)) throw malformed(`"${key}" must map names to values, such as { "NAME": "value" }.`)

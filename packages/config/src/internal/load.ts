@@ -3,16 +3,16 @@ import * as Effect from "#effect/Effect"
 import { FileSystem } from "#effect/FileSystem"
 import * as Option from "#effect/Option"
 import { Path } from "#effect/Path"
-import type { PlatformError } from "#effect/PlatformError"
-import { reasonOf } from "#major/platformError"
 import * as Platform from "#base/platform"
+import { contentOf } from "./content.js"
 import * as Document from "./document.js"
 import * as Entry from "./entry.js"
-import { InvalidConfig, type McpConfig, type Options } from "./model.js"
+import { type DiscoverOptions, InvalidConfig, type McpConfig, type Options } from "./model.js"
 import * as Places from "./places.js"
+import * as Switches from "./switches.js"
 import * as Syntax from "./syntax.js"
 
-const machineOf = (options: Options): Places.Machine => {
+export const machineOf = (options: Options): Places.Machine => {
   const platform = Platform.current()
   return { env: options.env ?? platform.env, windows: platform.windows }
 }
@@ -30,76 +30,86 @@ const documentOf = (
     return Effect.fail(new InvalidConfig({ file, reason: "NoServers", description }))
   })
 
-const configOf = (
-  document: Document.Document,
-  options: Options,
-  place: Pick<Entry.Context, "file" | "workspace" | "cwd" | "resolve" | "envFile">
-): McpConfig => {
+const surroundingsOf = (document: Document.Document, options: Options) => {
   const machine = machineOf(options)
-  const inputs = options.inputs ?? {}
-  const context = { ...machine, ...place, home: Places.homeOf(machine), inputs, declared: document.inputs }
-  return { servers: document.entries.map((entry) => Entry.read(entry, context)), inputs: document.inputs }
+  return { ...machine, home: Places.homeOf(machine), inputs: options.inputs ?? {}, declared: document.inputs }
 }
 
 export const parse = (
   content: string | Uint8Array,
   file: string,
   options: Options
-): Effect.Effect<McpConfig, InvalidConfig> => {
-  const { workspace } = options
-  const place = { file, workspace, cwd: workspace, resolve: (path: string) => path, envFile: () => undefined }
-  return Effect.map(documentOf(content, file, workspace, options), (document) => configOf(document, options, place))
-}
-
-const unreadable = (file: string, error: PlatformError): InvalidConfig => {
-  if (reasonOf(error) === "NotFound") {
-    return new InvalidConfig({ file, reason: "NotFound", description: "there is no such file." })
-  }
-  const denied = reasonOf(error) === "PermissionDenied"
-  const description = denied ? "permission to read it was denied." : "it cannot be read. Is it a folder?"
-  return new InvalidConfig({ file, reason: "Unreadable", description })
-}
-
-const maxMebibytes = 64
-
-/** A project's file can name any path, or be a link to one. A device counts as empty: `/dev/null` is, and others never end. */
-const contentOf = (fs: FileSystem, file: string): Effect.Effect<Uint8Array, InvalidConfig> =>
-  Effect.gen(function* () {
-    // If this fails, reading says why.
-    const info = Option.getOrUndefined(yield* Effect.option(fs.stat(file)))
-    if (info?.type === "CharacterDevice" || info?.type === "BlockDevice") return new Uint8Array()
-    if (info !== undefined && info.size > maxMebibytes * 2 ** 20) {
-      const description = `it is over ${maxMebibytes} MiB. Put the servers in a file of their own.`
-      return yield* new InvalidConfig({ file, reason: "Unreadable", description })
+): Effect.Effect<McpConfig, InvalidConfig> =>
+  Effect.map(documentOf(content, file, options.workspace, options), (document) => {
+    const context: Entry.Context = {
+      ...surroundingsOf(document, options),
+      file,
+      folder: undefined,
+      workspace: options.workspace,
+      cwd: options.workspace,
+      resolve: (...paths) => paths.at(-1) ?? "",
+      textOf: () => undefined
     }
-    return yield* Effect.mapError(fs.readFile(file), (error) => unreadable(file, error))
+    return { servers: document.entries.map((entry) => Entry.read(entry, context)), inputs: document.inputs }
   })
 
-export const read = (given: string, options: Options): Effect.Effect<McpConfig, InvalidConfig, FileSystem | Path> =>
+/** A file that has been parsed, and whose entries are still as it has them. */
+export interface Source {
+  readonly file: string
+  readonly workspace: string
+  readonly document: Document.Document
+}
+
+export const open = (given: string, options: Options): Effect.Effect<Source, InvalidConfig, FileSystem | Path> =>
   Effect.gen(function* () {
-    const fs = yield* FileSystem
-    const path = yield* Path
+    const [fs, path] = [yield* FileSystem, yield* Path]
     const machine = machineOf(options)
     const file = path.resolve(given.replace(/^~(?=[/\\])/, (tilde) => Places.homeOf(machine) ?? tilde))
     const workspace = path.resolve(options.workspace ?? Places.projectOf(path, machine, file) ?? ".")
-    const document = yield* documentOf(yield* contentOf(fs, file), file, workspace, options)
-    const envFiles = new Map<string, ReadonlyArray<readonly [string, string]> | undefined>()
-    const build = () =>
-      configOf(document, options, {
-        file,
-        workspace,
-        cwd: workspace === path.resolve(".") ? undefined : workspace,
-        resolve: (relative) => path.resolve(workspace, relative),
-        envFile: (envFile) => envFiles.set(envFile, envFiles.get(envFile)).get(envFile)
-      })
-    // The name of an env file may hold variables, so a first pass finds out which are wanted.
-    const first = build()
-    for (const envFile of envFiles.keys()) {
-      const content = yield* Effect.option(contentOf(fs, envFile))
-      if (Option.isSome(content)) envFiles.set(envFile, Syntax.parseEnvFile(Syntax.decode(content.value)))
-    }
-    return envFiles.size === 0 ? first : build()
+    return { file, workspace, document: yield* documentOf(yield* contentOf(fs, file), file, workspace, options) }
   })
 
-export const locations = (options: Options): Effect.Effect<ReadonlyArray<string>, never, Path> =>
-  Effect.map(Path, (path) => Places.all(path, machineOf(options), path.resolve(options.workspace ?? ".")))
+/** An entry stops at the first file that it lacks, so this is also how many files one entry may name. */
+const maxPasses = 32
+
+export const entriesOf = (
+  { document, file, workspace }: Source,
+  entries: ReadonlyArray<Document.RawEntry>,
+  options: Options
+): Effect.Effect<McpConfig["servers"], never, FileSystem | Path> =>
+  Effect.gen(function* () {
+    const [fs, path] = [yield* FileSystem, yield* Path]
+    const textOf = (other: string) => Effect.map(contentOf(fs, other), Syntax.decode)
+    const json = (other: string) =>
+      other === file
+        ? Effect.succeed(document.root)
+        : Effect.flatMap(textOf(other), (text) => Syntax.parse(other, text)).pipe(Effect.catch(() => Effect.void))
+    const isOff = yield* Switches.read({ path, machine: machineOf(options), file, workspace, json }, document.root)
+    const texts = new Map<string, string | undefined>()
+    const wanted = new Set<string>()
+    const context: Entry.Context = {
+      ...surroundingsOf(document, options),
+      file,
+      folder: path.dirname(file),
+      workspace,
+      cwd: workspace === path.resolve(".") ? undefined : workspace,
+      resolve: (...paths) => path.resolve(workspace, ...paths),
+      textOf: (other) => (texts.has(other) ? texts.get(other) : void wanted.add(other))
+    }
+    // The name of a file may hold variables, and variables may come from a file, so each pass finds out what is wanted.
+    for (let pass = 0; ; pass++) {
+      const servers = entries.map((raw) => Entry.read({ ...raw, excluded: raw.excluded || isOff(raw.name) }, context))
+      if (wanted.size === 0 || pass === maxPasses) return servers
+      for (const other of wanted) texts.set(other, Option.getOrUndefined(yield* Effect.option(textOf(other))))
+      wanted.clear()
+    }
+  })
+
+export const read = (file: string, options: Options): Effect.Effect<McpConfig, InvalidConfig, FileSystem | Path> =>
+  Effect.gen(function* () {
+    const source = yield* open(file, options)
+    return { servers: yield* entriesOf(source, source.document.entries, options), inputs: source.document.inputs }
+  })
+
+export const locations = (options: DiscoverOptions): Effect.Effect<ReadonlyArray<string>, never, Path> =>
+  Effect.map(Path, (path) => Places.all(path, machineOf(options), path.resolve(options.workspace ?? "."), options))

@@ -7,6 +7,9 @@ import { printable } from "#base/text"
 /** The program whose habits a file follows. `standard` covers Claude Code, Cursor, VS Code and Windsurf. */
 export type Dialect = "standard" | "claude-desktop" | "gemini" | "codex" | "opencode" | "zed"
 
+/** A dialect, or one of the programs that are only ever told from their files. */
+export type Program = Dialect | "goose" | "continue" | "mcporter"
+
 export type Values = Readonly<Record<string, string | Redacted<string> | undefined>>
 
 /** What a file's variables and relative paths refer to. */
@@ -20,8 +23,14 @@ export interface Options {
    * the project that a file such as `.vscode/mcp.json` lies in, or else the current directory.
    */
   readonly workspace?: string | undefined
-  /** Decides which variables are filled in, and what a bare `url` means. Default: told from the file's name and keys. */
+  /** Decides which variables are filled in, and the unit of a timeout. Default: told from the file's name and keys. */
   readonly dialect?: Dialect | undefined
+}
+
+/** Where to look for config files. */
+export interface DiscoverOptions extends Options {
+  /** More programs whose places to look in. Their servers come after all others. Default: none. */
+  readonly include?: ReadonlyArray<"goose" | "continue" | "mcporter" | "gemini-extensions"> | undefined
 }
 
 /** The servers of a config file. */
@@ -29,6 +38,14 @@ export interface McpConfig {
   /** In the file's order, the disabled and the broken included. */
   readonly servers: ReadonlyArray<Entry>
   readonly inputs: ReadonlyArray<Input>
+}
+
+/** What the usual places hold. */
+export interface Discovered extends McpConfig {
+  /** The files that were read. */
+  readonly files: ReadonlyArray<string>
+  /** The files that exist and cannot be read. */
+  readonly errors: ReadonlyArray<InvalidConfig>
 }
 
 /** The file as a whole cannot be used. */
@@ -97,7 +114,12 @@ export interface Usable extends Named {
   readonly connectTimeout: Duration | undefined
   /** The values, known to be secret, that went into the other fields. */
   readonly secrets: ReadonlyArray<Redacted<string>>
+  /** The settings that have no effect here, each in a sentence. `connect` logs them. Absent where there are none. */
+  readonly warnings?: ReadonlyArray<string> | undefined
 }
+
+/** What one kind of entry adds. */
+export type Own<A> = Omit<A, Exclude<keyof Usable, "summary">>
 
 /** A local server. */
 export interface StdioEntry extends Usable {
@@ -118,6 +140,22 @@ export interface RemoteEntry extends Usable {
   /** Redacted, since many services put a key in the path or the query. */
   readonly url: Redacted<string>
   readonly headers: Readonly<Record<string, Redacted<string>>>
+  /** How the file says to log in, if it does. `false` forbids a login. */
+  readonly oauth?: OAuthSettings | false | undefined
+}
+
+/** An entry's settings for a login. Apart from `callbackPort`, they are the options of `OAuth.authorizationCode`. */
+export interface OAuthSettings {
+  readonly clientId?: string | undefined
+  readonly clientSecret?: Redacted<string> | undefined
+  readonly authMethod?: "client_secret_basic" | "client_secret_post" | undefined
+  readonly clientName?: string | undefined
+  readonly issuer?: string | undefined
+  readonly scopes?: ReadonlyArray<string> | undefined
+  readonly resource?: string | undefined
+  readonly parameters?: Readonly<Record<string, string>> | undefined
+  /** The port on which the login's redirect is to arrive, for the server that `OAuthLogin.layerLoopback` is given. */
+  readonly callbackPort?: number | undefined
 }
 
 /** An entry that cannot be started, and why. */

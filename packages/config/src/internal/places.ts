@@ -1,6 +1,6 @@
 /** Where programs keep their config files. */
 import type { Path } from "#effect/Path"
-import type { Values } from "./model.js"
+import type { DiscoverOptions, Values } from "./model.js"
 import { lookUp, reveal } from "./variables.js"
 
 const inProject = [
@@ -12,8 +12,8 @@ const inProject = [
   ".gemini/settings.json",
   ".codex/config.toml",
   ".zed/settings.json",
-  "opencode.json",
-  "opencode.jsonc"
+  "opencode.jsonc",
+  "opencode.json"
 ]
 
 export interface Machine {
@@ -27,6 +27,24 @@ const variable = ({ env, windows }: Machine, name: string): string | undefined =
 export const homeOf = (machine: Machine): string | undefined =>
   (machine.windows ? variable(machine, "USERPROFILE") : undefined) ?? variable(machine, "HOME")
 
+/** Claude Code's file of servers and projects, and its settings. */
+export const claudeFiles = (path: Path, machine: Machine): Record<"state" | "settings", string> | undefined => {
+  const moved = variable(machine, "CLAUDE_CONFIG_DIR")
+  const base = moved ?? homeOf(machine)
+  if (base === undefined) return undefined
+  return { state: path.join(base, ".claude.json"), settings: path.join(base, moved ? "" : ".claude", "settings.json") }
+}
+
+export const geminiFolder = (path: Path, machine: Machine): string | undefined => {
+  const home = variable(machine, "GEMINI_CLI_HOME") ?? homeOf(machine)
+  return home === undefined ? undefined : path.join(home, ".gemini")
+}
+
+export const isExtension = (file: string): boolean => /(^|[/\\])gemini-extension\.json$/.test(file)
+
+const continueFolder = (path: Path, machine: Machine, home: string): string =>
+  variable(machine, "CONTINUE_GLOBAL_DIR") ?? path.join(home, ".continue")
+
 const ofUser = (path: Path, machine: Machine): ReadonlyArray<string> => {
   const home = homeOf(machine)
   if (home === undefined) return []
@@ -35,28 +53,86 @@ const ofUser = (path: Path, machine: Machine): ReadonlyArray<string> => {
     ? [variable(machine, "APPDATA") ?? path.join(home, "AppData/Roaming")]
     : [path.join(home, "Library/Application Support"), config]
   return [
-    path.join(home, ".claude.json"),
+    claudeFiles(path, machine)?.state ?? [],
     ...applications.map((folder) => path.join(folder, "Claude/claude_desktop_config.json")),
     path.join(home, ".cursor/mcp.json"),
     ...applications.flatMap((folder) =>
       ["mcp.json", "settings.json"].map((file) => path.join(folder, "Code/User", file))
     ),
     path.join(home, ".codeium/windsurf/mcp_config.json"),
-    path.join(home, ".gemini/settings.json"),
+    path.join(geminiFolder(path, machine) ?? home, "settings.json"),
     path.join(variable(machine, "CODEX_HOME") ?? path.join(home, ".codex"), "config.toml"),
-    ...["opencode.json", "opencode.jsonc"].map((file) => path.join(config, "opencode", file)),
+    ...["opencode.jsonc", "opencode.json"].map((file) => path.join(config, "opencode", file)),
     ...(machine.windows ? applications : [config]).map((folder) => path.join(folder, "zed/settings.json"))
-  ]
+  ].flat()
 }
 
-/** The project's files, then the user's. */
-export const all = (path: Path, machine: Machine, workspace: string): ReadonlyArray<string> => [
-  ...new Set([...inProject.map((file) => path.join(workspace, file)), ...ofUser(path, machine)])
+const included = (path: Path, machine: Machine, workspace: string, { include = [] }: DiscoverOptions) => {
+  const home = homeOf(machine)
+  const inProjects = include.includes("mcporter") ? [path.join(workspace, "config/mcporter.json")] : []
+  if (home === undefined) return inProjects
+  const goose = machine.windows
+    ? path.join(variable(machine, "APPDATA") ?? path.join(home, "AppData/Roaming"), "Block/goose/config")
+    : path.join(variable(machine, "XDG_CONFIG_HOME") ?? path.join(home, ".config"), "goose")
+  const places = {
+    goose: [path.join(goose, "config.yaml")],
+    continue: [path.join(continueFolder(path, machine, home), "config.yaml")],
+    mcporter: variable(machine, "MCPORTER_CONFIG") ?? [
+      ...inProjects,
+      ...["mcporter.json", "mcporter.jsonc"].map((file) => path.join(home, ".mcporter", file))
+    ],
+    "gemini-extensions": []
+  }
+  return include.flatMap((program) => places[program])
+}
+
+/** The project's files, then the user's, then those that were asked for. */
+export const all = (
+  path: Path,
+  machine: Machine,
+  workspace: string,
+  options: DiscoverOptions
+): ReadonlyArray<string> => [
+  ...new Set([
+    ...inProject.map((file) => path.join(workspace, file)),
+    ...ofUser(path, machine),
+    ...included(path, machine, workspace, options)
+  ])
 ]
+
+export interface Folder {
+  readonly folder: string
+  /** The config file that a name in the folder stands for, if any. */
+  readonly fileOf: (name: string) => ReadonlyArray<string>
+}
+
+/** The places that hold any number of config files. */
+export const folders = (
+  path: Path,
+  machine: Machine,
+  workspace: string,
+  { include = [] }: DiscoverOptions
+): ReadonlyArray<Folder> => {
+  const [home, gemini] = [homeOf(machine), geminiFolder(path, machine)]
+  const ofContinue = [path.join(workspace, ".continue"), ...(home ? [continueFolder(path, machine, home)] : [])]
+  const block = (name: string) => (/\.(ya?ml|json)$/.test(name) ? [name] : [])
+  const manifest = (name: string) => (/^\.|\.json$/.test(name) ? [] : [path.join(name, "gemini-extension.json")])
+  return [
+    ...(include.includes("continue") ? ofContinue : []).map((it) => ({
+      folder: path.join(it, "mcpServers"),
+      fileOf: block
+    })),
+    ...(include.includes("gemini-extensions") && gemini
+      ? [{ folder: path.join(gemini, "extensions"), fileOf: manifest }]
+      : [])
+  ]
+}
 
 /** The project that a file belongs to, where its name and folder say so. A plain `mcp.json` can be anywhere. */
 export const projectOf = (path: Path, machine: Machine, file: string): string | undefined => {
   if (ofUser(path, machine).includes(file)) return undefined
+  const [, ofContinue] = /^(.+)[/\\]\.continue[/\\]mcpServers[/\\][^/\\]+$/.exec(file) ?? []
+  if (ofContinue !== undefined && ofContinue !== homeOf(machine)) return ofContinue
   const ending = inProject.find((name) => name !== "mcp.json" && file.endsWith(path.sep + path.normalize(name)))
   return ending === undefined ? undefined : path.resolve(file.slice(0, -ending.length))
 }

@@ -94,7 +94,7 @@ const formatOf = (file: string, text: string): keyof typeof parsers => {
   if (/\.ya?ml$/i.test(file)) return "YAML"
   if (/\.json[c5]?$/i.test(file)) return "JSON"
   if (/^[ \t]*\[mcp_servers\b/m.test(text)) return "TOML"
-  return /^mcpServers:/m.test(text) ? "YAML" : "JSON"
+  return /^(mcpServers|extensions):/m.test(text) ? "YAML" : "JSON"
 }
 
 /** The value that a file holds. Only the parser that it needs is loaded. */

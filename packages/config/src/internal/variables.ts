@@ -2,7 +2,9 @@
 import * as Redacted from "#effect/Redacted"
 import { excerpt } from "#base/text"
 import { secretArguments } from "#jsonrpc/process/environment"
-import { type Dialect, type Input, Problem, type Values } from "./model.js"
+import type { Pairs } from "./fields.js"
+import { type Input, Problem, type Program, type Values } from "./model.js"
+import { parseEnvFile } from "./syntax.js"
 
 /** What a file's variables can refer to. */
 export interface Surroundings {
@@ -12,16 +14,29 @@ export interface Surroundings {
   readonly workspace: string | undefined
   readonly inputs: Values
   readonly declared: ReadonlyArray<Input>
+  /** Where a process starts unless its entry says otherwise. */
+  readonly cwd: string | undefined
+  /** The config file's own folder. */
+  readonly folder: string | undefined
+  /** Makes a path absolute, from the workspace. */
+  readonly resolve: (...paths: ReadonlyArray<string>) => string
+  /** The text of another file, if it could be read. */
+  readonly textOf: (path: string) => string | undefined
 }
 
 export interface Variables {
   /** One pass: what a variable holds is never expanded again. */
   readonly expand: (text: string) => string
+  /** The same, for the value of a variable or header, where Gemini would put nothing for what is not set. */
+  readonly expandValue: (text: string) => string
   /** The value of an environment variable, if it is set. */
   readonly find: (name: string) => string | undefined
   /** The same, for one that must be set. */
   readonly require: (name: string) => string
   readonly secrets: Set<string>
+  readonly warnings: Set<string>
+  /** The settings of a Gemini extension. They come before the environment, and its process gets them. */
+  readonly given: Pairs
   /**
    * The variables that the entry gives its process. One of these that is not set here stays as it is written, for the
    * process to expand, as `mcp-remote` does with its `--header`.
@@ -30,10 +45,14 @@ export interface Variables {
 }
 
 const braces = /\$\{([^{}]*)\}/g
-const patterns: Readonly<Record<Dialect, RegExp | undefined>> = {
+const patterns: Readonly<Record<Program, RegExp | undefined>> = {
   standard: braces,
   gemini: /\$\{([^{}]*)\}|\$([A-Za-z_]\w*)/g,
   opencode: /\{((?:env|file):[^{}]*)\}/g,
+  continue: /\$\{\{\s*((?:secrets|inputs)\.[^\s{}]+)\s*\}\}/g,
+  mcporter: /\$\{([^{}]*)\}|^\$(env:.+)/g,
+  // Goose fills in only a remote entry's own variables, which `remote.ts` does.
+  goose: undefined,
   "claude-desktop": undefined,
   codex: undefined,
   zed: undefined
@@ -59,16 +78,35 @@ const fail = (problem: Problem): never => {
   throw problem
 }
 
-const builtIn = (name: string, { home, windows, workspace }: Surroundings): string | undefined => {
+export const fromHome = (path: string, { home }: Surroundings): string =>
+  path.replace(/^~(?=$|[/\\])/, (tilde) => home ?? tilde)
+
+/** The variables of the env files that a program reads unasked. Of two with one name, the first counts. */
+const fromEnvFiles = (program: Program, surroundings: Surroundings): Pairs => {
+  const read = (paths: string) =>
+    paths.split(" ").flatMap((path) => surroundings.textOf(surroundings.resolve(fromHome(path, surroundings))) ?? [])
+  const texts =
+    program === "gemini"
+      ? read(".gemini/.env .env ~/.gemini/.env ~/.env").slice(0, 1)
+      : program === "continue"
+        ? read(".env .continue/.env ~/.continue/.env")
+        : []
+  return texts.flatMap((text) => parseEnvFile(text).toReversed())
+}
+
+const builtIn = (name: string, { folder, home, windows, workspace }: Surroundings): string | undefined => {
   const known = (value: string | undefined, option: string) =>
     value ?? fail(new Problem("MissingVariable", `\${${name}} has no value. Set ${option}.`, name))
   if (name === "userHome") return known(home, "HOME")
-  if (name === "workspaceFolder" || name === "workspaceRoot") return known(workspace, "the `workspace` option")
+  if (name === "extensionPath" && folder !== undefined) return folder
+  if (["workspaceFolder", "workspaceRoot", "workspacePath"].includes(name))
+    return known(workspace, "the `workspace` option")
   if (name === "workspaceFolderBasename") return known(workspace?.split(/[/\\]/).at(-1), "the `workspace` option")
   return name === "pathSeparator" || name === "/" ? (windows ? "\\" : "/") : undefined
 }
 
-export const make = (dialect: Dialect, surroundings: Surroundings): Variables => {
+export const make = (program: Program, surroundings: Surroundings, given: Pairs): Variables => {
+  const warnings = new Set<string>()
   const secrets = new Set<string>()
   const own = new Set<string>()
   const use = (value: string | Redacted.Redacted<string>, secret: boolean): string => {
@@ -76,7 +114,10 @@ export const make = (dialect: Dialect, surroundings: Surroundings): Variables =>
     return reveal(value)
   }
   const find = (name: string): string | undefined => {
-    const value = lookUp(surroundings.env, name, surroundings.windows)
+    const value =
+      given.findLast(([key]) => key === name)?.[1] ??
+      lookUp(surroundings.env, name, surroundings.windows) ??
+      fromEnvFiles(program, surroundings).find(([key]) => key === name)?.[1]
     return value === undefined ? undefined : use(value, isSecret(name, reveal(value)) || !isPlain(reveal(value)))
   }
   const require = (name: string): string =>
@@ -87,22 +128,36 @@ export const make = (dialect: Dialect, surroundings: Surroundings): Variables =>
     if (value !== undefined) return use(value, declared?.password === true || isSecret(id, reveal(value)))
     throw new Problem("MissingInput", `the input "${excerpt(id)}" has no value. Supply it in \`inputs\`.`, id)
   }
-  const resolve = (written: string, body: string): string => {
+  const fileText = (path: string): string => {
+    const file = surroundings.resolve(surroundings.folder ?? "", fromHome(path, surroundings))
+    const text = surroundings.textOf(file) ?? fail(new Problem("MissingEnvFile", `the file ${file} cannot be read.`))
+    return use(text.trim(), true)
+  }
+  const resolve = (written: string, body: string, isValue: boolean): string => {
     const [, name, fallback] = /^(?:env:)?([A-Za-z_][\w()]*)(?::-(.*))?$/s.exec(body) ?? []
-    if (name !== undefined && fallback !== undefined) return find(name) || fallback
-    if (body.startsWith("env:")) return require(body.slice("env:".length))
-    if (body.startsWith("input:")) return input(body.slice("input:".length))
+    if (name !== undefined && fallback !== undefined) {
+      return program === "gemini" ? (find(name) ?? fallback) : find(name) || fallback
+    }
+    const [, source, rest = ""] = (program === "continue" ? /^(\w+)\.(.*)/s : /^(\w+):(.*)/s).exec(body) ?? []
+    if (source === "env" || source === "secrets") return require(rest)
+    if (source === "input" || source === "inputs") return input(rest)
+    if (source === "file" && program === "opencode") return fileText(rest)
     if (/^(command|config|file|workspaceFolder):/.test(body)) {
       throw new Problem("Unsupported", `only its own program can fill in ${excerpt(written)}. Use a variable instead.`)
     }
-    const known = builtIn(body, surroundings)
+    const known = written.endsWith("}") ? builtIn(body, surroundings) : undefined
     if (known !== undefined || name === undefined) return known ?? written
-    return own.has(name) ? (find(name) ?? written) : require(name)
+    return own.has(name) || (program === "gemini" && !isValue) ? (find(name) ?? written) : require(name)
   }
-  const pattern = patterns[dialect]
-  const expand = (text: string): string =>
-    pattern === undefined
-      ? text
-      : text.replace(pattern, (written, braced: string | undefined) => resolve(written, braced ?? written.slice(1)))
-  return { expand, find, require, secrets, own }
+  const pattern = patterns[program]
+  const expander = (isValue: boolean) => (text: string) => {
+    if (pattern === undefined) return text
+    // On Windows, Gemini also takes %NAME% in a value.
+    const hasPercents = isValue && program === "gemini" && surroundings.windows
+    return (hasPercents ? text.replace(/%([A-Za-z_]\w*)%/g, "$${$1}") : text).replace(
+      pattern,
+      (written, braced: string | undefined) => resolve(written, braced ?? written.slice(1), isValue)
+    )
+  }
+  return { expand: expander(false), expandValue: expander(true), find, require, secrets, warnings, given, own }
 }

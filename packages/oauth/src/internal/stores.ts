@@ -5,6 +5,7 @@ import * as Path from "#effect/Path"
 import * as KeyValueStore from "#effect/persistence/KeyValueStore"
 import * as Semaphore from "#effect/Semaphore"
 import { getText } from "#major/keyValueStore"
+import { followLinks, replaceFile } from "#base/files"
 import { lock, when } from "./lockFile.js"
 import { isSameIssue, type Login } from "./Login.js"
 import { find, OAuthStoreFailed, parse, print, unavailable } from "./stored.js"
@@ -81,18 +82,6 @@ export const keyValue: Effect.Effect<Service, never, KeyValueStore.KeyValueStore
   }
 )
 
-/** A reader sees the old text or the new, even after a crash, and nobody else can ever read either. */
-const writeAtomically = (fs: FileSystem.FileSystem, path: string, text: string) =>
-  Effect.suspend(() => {
-    const draft = `${path}.${crypto.randomUUID()}.tmp`
-    return fs.open(draft, { flag: "wx", mode: 0o600 }).pipe(
-      Effect.flatMap((file) => Effect.andThen(file.writeAll(new TextEncoder().encode(text)), file.sync)),
-      Effect.scoped,
-      Effect.andThen(fs.rename(draft, path)),
-      Effect.onError(() => Effect.ignore(fs.remove(draft)))
-    )
-  })
-
 export const file = (given: string): Effect.Effect<Service, never, FileSystem.FileSystem | Path.Path> =>
   Effect.gen(function* () {
     const fs = yield* FileSystem.FileSystem
@@ -107,11 +96,12 @@ export const file = (given: string): Effect.Effect<Service, never, FileSystem.Fi
       (server) => Effect.flatMap(read, (logins) => Effect.fromResult(find(path, logins, server))),
       (server, login) =>
         Effect.flatMap(read, (logins) =>
-          Effect.mapError(writeAtomically(fs, path, print(logins, server, login)), unavailable(path))
+          Effect.mapError(replaceFile(fs, path, print(logins, server, login), { secret: true }), unavailable(path))
         )
     )
-    const locked = fs.makeDirectory(paths.dirname(path), { recursive: true, mode: 0o700 }).pipe(
-      Effect.andThen(lock(fs, `${path}.lock`)),
+    const locked = followLinks(fs, path).pipe(
+      Effect.tap((real) => fs.makeDirectory(paths.dirname(real), { recursive: true, mode: 0o700 })),
+      Effect.flatMap((real) => lock(fs, `${real}.lock`)),
       Effect.mapError(unavailable(path)),
       Effect.filterOrFail(
         Boolean,

@@ -1,8 +1,1 @@
-export {
-  CloseEvent,
-  layerWebSocketConstructorGlobal,
-  Socket,
-  type SocketError,
-  WebSocket,
-  WebSocketConstructor
-} from "@effect/platform/Socket"
+export { CloseEvent, Socket, type SocketError, WebSocket, WebSocketConstructor } from "@effect/platform/Socket"

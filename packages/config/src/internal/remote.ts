@@ -1,0 +1,82 @@
+/** An entry for a remote server: its URL, its headers and its login. */
+import * as Redacted from "#effect/Redacted"
+import { isObject, type JsonObject } from "#base/json"
+import { mask } from "#base/text"
+import { malformed, pairs, type Pairs, present, redact, text } from "./fields.js"
+import { type Own, Problem, type Program, type RemoteEntry } from "./model.js"
+import * as OAuth from "./oauth.js"
+import { keysOf } from "./spellings.js"
+import { gooseEnv } from "./stdio.js"
+import { isSecret, type Variables } from "./variables.js"
+
+/** Goose fills in `$V` and `${V}` from the entry's own variables, and leaves any other as it is. */
+const ofGoose = (entry: JsonObject, variables: Variables): Variables => {
+  const env = new Map(gooseEnv(entry, variables))
+  const expand = (written: string) =>
+    written.replace(/\$\{\s*(\w+)\s*\}|\$(\w+)/g, (whole, braced: string | undefined, bare: string) => {
+      const value = env.get(braced ?? bare)
+      if (value !== undefined && isSecret(braced ?? bare, value)) variables.secrets.add(value)
+      return value ?? whole
+    })
+  return { ...variables, expand, expandValue: expand, require: (name) => env.get(name) ?? variables.require(name) }
+}
+
+const headersOf = (entry: JsonObject, program: Program, variables: Variables): Pairs => {
+  const written = [
+    ...(pairs(entry, ...keysOf(program, "headers")) ?? []),
+    ...(pairs(isObject(entry.requestOptions) ? entry.requestOptions : {}, "headers") ?? [])
+  ]
+  const token = text(entry, ...keysOf(program, "bearerToken"))
+  const tokenVariable = text(entry, "bearer_token_env_var")
+  const wholeVariable = text(entry, ...keysOf(program, "authorizationVariable"))
+  const bearer = tokenVariable ? variables.require(tokenVariable) : token ? variables.expandValue(token) : undefined
+  const authorization = wholeVariable
+    ? variables.require(wholeVariable)
+    : bearer === undefined
+      ? undefined
+      : `Bearer ${bearer}`
+  const headers: Pairs = [
+    ...written.map(([name, value]) => [name, variables.expandValue(value)] as const),
+    ...(pairs(entry, "env_http_headers") ?? []).flatMap(([name, it]) =>
+      present(name, variables.find(it)?.trim() || undefined)
+    )
+  ].filter(([name]) => authorization === undefined || name.toLowerCase() !== "authorization")
+  return [...headers, ...present("Authorization", authorization)].map(([name, value]) => {
+    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) throw malformed("a header's name has a space, a colon or the like in it.")
+    if (/[^\t -~\u00a1-\u00ff]/.test(value.trim()))
+      throw malformed(`the header ${name} has a character that HTTP cannot carry.`)
+    return [name, value.trim()]
+  })
+}
+
+export const read = (
+  entry: JsonObject,
+  kind: RemoteEntry["transport"],
+  program: Program,
+  common: Variables
+): Own<RemoteEntry> => {
+  const variables = program === "goose" ? ofGoose(entry, common) : common
+  const written = text(entry, ...keysOf(program, "url"))
+  if (!written) throw malformed('a remote server needs a "url".')
+  const address = variables.expand(written)
+  if (/^(unix|pipe):/.test(address)) throw new Problem("Unsupported", "HTTP over a socket or pipe is not supported.")
+  if (!/^(https?|wss?):\/\//i.test(address) || !URL.canParse(address)) {
+    throw malformed("its URL must be whole, and start with https://, http://, wss:// or ws://.")
+  }
+  const url = new URL(address)
+  const isSocket = url.protocol.startsWith("ws")
+  if (isSocket && (kind === "http" || kind === "sse"))
+    throw malformed(`its type is ${kind}, but its URL is a WebSocket's.`)
+  const headers = redact(headersOf(entry, program, variables))
+  const oauth = OAuth.read(entry, variables)
+  // A long, opaque part of a path is usually a key.
+  for (const key of url.pathname.match(/[\w=-]{24,}/g) ?? []) variables.secrets.add(key)
+  return {
+    _tag: "Remote",
+    summary: mask(`${url.protocol}//${url.host}${url.pathname}`, variables.secrets),
+    transport: isSocket ? "ws" : kind,
+    url: Redacted.make(kind === "ws" ? url.href.replace(/^http/, "ws") : url.href),
+    headers,
+    ...(oauth !== undefined && { oauth })
+  }
+}

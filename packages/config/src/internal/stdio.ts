@@ -1,0 +1,104 @@
+/** An entry for a local server: its command line, its environment and its folder. */
+import * as Redacted from "#effect/Redacted"
+import { childOf, type JsonObject } from "#base/json"
+import { excerpt, mask, printable } from "#base/text"
+import { secretArguments } from "#jsonrpc/process/environment"
+import { list, malformed, pairs, type Pairs, present, redact, text } from "./fields.js"
+import { type Own, Problem, type Program, type StdioEntry } from "./model.js"
+import { keysOf } from "./spellings.js"
+import { parseEnvFile } from "./syntax.js"
+import { fromHome, isSecret, type Surroundings, type Variables } from "./variables.js"
+
+const wordsOf = (entry: JsonObject, program: Program): ReadonlyArray<string> => {
+  const args = list(entry, "args") ?? []
+  if (Array.isArray(entry.command)) return [...(list(entry, "command") ?? []), ...args]
+  const command = text(entry, ...keysOf(program, "command")) ?? ""
+  // A whole command line, as Cursor allows. A path may have spaces of its own, so it is left whole.
+  if (args.length > 0 || !/^[\w.-]+\s/.test(command)) return [command, ...args]
+  return Array.from(command.matchAll(/(?:"[^"]*"|'[^']*'|\S)+/g), ([word]) =>
+    word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2")
+  )
+}
+
+/** Codex passes on the variables that `env_vars` lists, each as a name or as `{ name, source }`. */
+const passedOn = ({ env_vars: listed }: JsonObject, variables: Variables): Pairs => {
+  if (Array.isArray(listed) && listed.some((item) => (childOf(item, "source") ?? "local") !== "local")) {
+    throw new Problem("Unsupported", '"env_vars" takes a variable from another machine, which only Codex can reach.')
+  }
+  const names = Array.isArray(listed) ? listed.map((item) => childOf(item, "name") ?? item) : listed
+  return (list({ env_vars: names }, "env_vars") ?? []).flatMap((name) => present(name, variables.find(name)))
+}
+
+/** The variables that Goose does not let an entry set, since they decide which code a process loads. */
+const barredByGoose = new Set(
+  `PATH PATHEXT SYSTEMROOT WINDIR COMSPEC APPINIT_DLLS SESSIONNAME TEMP TMP LOCALAPPDATA USERPROFILE HOMEDRIVE HOMEPATH
+   LD_LIBRARY_PATH LD_PRELOAD LD_AUDIT LD_DEBUG LD_BIND_NOW LD_ASSUME_KERNEL DYLD_LIBRARY_PATH DYLD_INSERT_LIBRARIES
+   DYLD_FRAMEWORK_PATH PYTHONPATH PYTHONHOME NODE_OPTIONS RUBYOPT GEM_PATH GEM_HOME CLASSPATH GO111MODULE GOROOT`.split(
+    /\s+/
+  )
+)
+
+/** Goose looks for each of `env_keys` in the environment, and then in a keyring that is not read here. */
+export const gooseEnv = (entry: JsonObject, variables: Variables): Pairs => {
+  const all: Pairs = [
+    ...(list(entry, "env_keys") ?? []).map(
+      (key) => [key, variables.find(key.toUpperCase()) ?? variables.require(key)] as const
+    ),
+    ...(pairs(entry, ...keysOf("goose", "env")) ?? [])
+  ]
+  const barred = all.filter(([name]) => barredByGoose.has(name.toUpperCase()))
+  for (const [name] of barred) variables.warnings.add(`${excerpt(name)} is not set, since Goose would not set it.`)
+  return all.filter((pair) => !barred.includes(pair))
+}
+
+const envOf = (entry: JsonObject, program: Program, variables: Variables, context: Surroundings): Pairs => {
+  if (program === "goose") return gooseEnv(entry, variables)
+  const envFile = text(entry, "envFile")
+  const path = envFile ? context.resolve(fromHome(variables.expand(envFile), context)) : undefined
+  const fromFile = path === undefined ? "" : context.textOf(path)
+  if (fromFile === undefined) throw new Problem("MissingEnvFile", `its envFile ${path} cannot be read.`)
+  return [
+    ...passedOn(entry, variables),
+    ...variables.given,
+    ...parseEnvFile(fromFile),
+    ...(pairs(entry, ...keysOf(program, "env")) ?? []).map(
+      ([name, value]) => [name, variables.expandValue(value)] as const
+    )
+  ]
+}
+
+/** Secrets that are written out in an argument: in a header, or in the query of a URL. */
+const inlineSecrets = (arg: string): ReadonlyArray<string> => [
+  ...(/\b(?:Bearer|Basic) ([\w.~+/=-]{8,})/.exec(arg)?.slice(1) ?? []),
+  ...Array.from(arg.matchAll(/(?:^|[?&])([\w-]+)(?:=|:(?!\/\/) ?)([^&\s]+)/g)).flatMap(([, name = "", value = ""]) =>
+    isSecret(name, value) && !/^(Bearer|Basic|\$\{.*)$/.test(value) ? [value] : []
+  )
+]
+
+export const read = (
+  entry: JsonObject,
+  program: Program,
+  variables: Variables,
+  context: Surroundings
+): Own<StdioEntry> => {
+  const env = envOf(entry, program, variables, context)
+  for (const [name] of env) variables.own.add(name)
+  const [first = "", ...args] = wordsOf(entry, program).map(variables.expand)
+  if (first === "") throw malformed('a local server needs a "command".')
+  const command = fromHome(first, context)
+  const cwd = text(entry, "cwd")
+  // mcporter starts a server in the folder of its file.
+  const base = program === "mcporter" ? context.folder : undefined
+  for (const secret of [...secretArguments(args), ...args.flatMap(inlineSecrets)]) variables.secrets.add(secret)
+  const secrets = [...variables.secrets].filter((secret) => secret !== "")
+  const hasSecret = (arg: string) => secrets.some((secret) => arg.includes(secret))
+  const shown = [command, ...args].map((word) => (secrets.includes(word) ? "<redacted>" : mask(word, secrets)))
+  return {
+    _tag: "Stdio",
+    summary: printable(shown.map((word) => (/^\S+$/.test(word) ? word : JSON.stringify(word))).join(" ")),
+    command,
+    args: args.map((arg) => (hasSecret(arg) ? Redacted.make(arg) : arg)),
+    env: redact(env),
+    cwd: cwd ? context.resolve(base ?? "", fromHome(variables.expand(cwd), context)) : (base ?? context.cwd)
+  }
+}
