@@ -6,8 +6,26 @@ export interface Host {
   readonly windows: boolean
 }
 
-export const current = (): Host => {
-  // The library is compiled without Node's types, and a browser has no `process`.
-  const { process } = globalThis as { readonly process?: { readonly env?: Environment; readonly platform?: string } }
-  return { env: process?.env ?? {}, windows: process?.platform === "win32" }
+interface GlobalProcess {
+  readonly env?: Environment
+  readonly platform?: string
+  readonly pid?: number
+  readonly kill?: (pid: number, signal: 0) => unknown
+}
+
+// The library is compiled without Node's types, and a browser has no `process`.
+const globalProcess = (): GlobalProcess => (globalThis as { readonly process?: GlobalProcess }).process ?? {}
+
+export const current = (): Host => ({ env: globalProcess().env ?? {}, windows: globalProcess().platform === "win32" })
+
+/** The id of this process. */
+export const pid = (): number | undefined => globalProcess().pid
+
+/** Whether this machine has a process group with this id. Signal 0 only asks, and is never delivered. */
+export const hasGroup = (id: number): boolean => {
+  try {
+    return id > 1 && globalProcess().kill?.(-id, 0) === true
+  } catch {
+    return false
+  }
 }

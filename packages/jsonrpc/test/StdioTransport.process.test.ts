@@ -1,10 +1,18 @@
+import { makeSpawner } from "#major/fakeProcess"
+import * as Process from "#major/process"
 import { Deferred, Effect, Fiber, Redacted, type Scope, Stream } from "#test/effect"
 import { ChildProcess, NodeServices } from "#test/platform"
-import { afterEach, describe, expect, it, vi } from "#test/vitest"
+import { major } from "#test/program"
+import { afterAll, afterEach, beforeAll, describe, expect, it, vi } from "#test/vitest"
 import { Framing, Peer, StdioTransport, Transport } from "effect-mcp-client/jsonrpc"
-import { spawnSync } from "node:child_process"
-import { dirname } from "node:path"
+import { spawn, spawnSync } from "node:child_process"
+import { once } from "node:events"
+import { mkdtempSync, rmSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { dirname, join } from "node:path"
 import { fileURLToPath } from "node:url"
+import { bundleProgram } from "../../../test/bundle.js"
+import * as Script from "../src/internal/process/watchdogScript.js"
 
 const fixture = fileURLToPath(new URL("fixtures/stdioServer.mjs", import.meta.url))
 const server = (...flags: Array<string>) => ChildProcess.make(process.execPath, [fixture, ...flags])
@@ -26,6 +34,12 @@ const isRunning = (pid: unknown) => {
   expect(pid).toBeTypeOf("number")
   return /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" }).stdout)
 }
+
+const childrenOf = (pid: unknown) =>
+  spawnSync("pgrep", ["-P", String(pid)], { encoding: "utf8" })
+    .stdout.trim()
+    .split("\n")
+    .map(Number)
 
 afterEach(() => void vi.unstubAllEnvs())
 
@@ -188,6 +202,80 @@ describe("closing ends a process that", () => {
       yield* Effect.scoped(Effect.flatMap(peer, (peer) => peer.request("pid")))
       yield* Effect.promise(() => vi.waitFor(() => expect(held()).toBeLessThanOrEqual(before), { timeout: 900 }))
     }))
+})
+
+describe("a host that dies with its scopes open", () => {
+  const folder = mkdtempSync(join(tmpdir(), "host-"))
+  const program = join(folder, "host.mjs")
+  beforeAll(() => bundleProgram(new URL("fixtures/host.ts", import.meta.url), program, major).then(() => {}))
+  afterAll(() => rmSync(folder, { recursive: true }))
+
+  it.each(["process.exit", "SIGTERM", "SIGKILL"] as const)("by %s leaves nothing running", async (how) => {
+    const host = spawn(process.execPath, [program, fixture], { stdio: ["pipe", "pipe", "inherit"] })
+    const pids = JSON.parse((await once(host.stdout, "data"))[0])
+    const children = childrenOf(host.pid)
+    expect([pids.filter(isRunning).length, children.length]).toEqual([2, 3])
+    if (how === "process.exit") host.stdin.end()
+    else host.kill(how)
+    expect(await once(host, "exit")).toEqual(how === "process.exit" ? [1, null] : [null, how])
+    await vi.waitFor(() => expect([...pids, ...children].filter(isRunning)).toEqual([]), { timeout: 30_000 })
+  })
+})
+
+describe("the watchdog", () => {
+  /** Connects through a spawner that may change what it starts, and gives all that was started. */
+  const startedBy = (options: StdioTransport.Options, change = (_command, start) => start) =>
+    Effect.gen(function* () {
+      const real = yield* Process.Spawner
+      const started = []
+      const spawner = makeSpawner((command) =>
+        Effect.tap(change(Process.describe(command), Process.spawn(real, command)), (child) =>
+          Effect.sync(() => started.push(child))
+        )
+      )
+      const peer = yield* Effect.provideService(connect(server(), options), Process.Spawner, spawner)
+      expect(yield* peer.request("echo", [1])).toEqual([1])
+      return started
+    })
+
+  test("ends with the last server", () =>
+    Effect.gen(function* () {
+      const started = yield* Effect.scoped(startedBy({}))
+      expect(started.map(({ pid }) => isRunning(pid))).toEqual([false, false])
+    }))
+
+  test("can be turned off", () =>
+    Effect.map(startedBy({ shutdown: { watchdog: false } }), (started) => expect(started).toHaveLength(1)))
+
+  test("may be refused by the spawner", () =>
+    Effect.map(
+      startedBy({}, ({ command }, start) => (command === "/bin/sh" ? Effect.die("not allowed") : start)),
+      (started) => expect(started).toHaveLength(1)
+    ))
+
+  test("may be killed", () =>
+    Effect.gen(function* () {
+      const kill = ([, watchdog]) => Process.kill(watchdog, "SIGKILL")
+      const started = yield* Effect.scoped(Effect.tap(startedBy({}), kill))
+      expect(started.map(({ pid }) => isRunning(pid))).toEqual([false, false])
+    }))
+
+  it.each([
+    ["a group that it was told to forget", "child", process.pid, true],
+    ["a group whose leader is no child of the host", "grandchild", process.pid, false],
+    ["any group, if it runs apart from the host", "child", process.ppid, false]
+  ])("spares %s", async (_, whose, host, forgets) => {
+    const start = `const { pid } = require("child_process").spawn("sleep", ["120"], { detached: true, stdio: "ignore" })`
+    const child = spawn(process.execPath, ["-e", `${start}; console.log(pid)`], { detached: true })
+    const grandchild = Number((await once(child.stdout, "data"))[0])
+    const pid = whose === "child" ? child.pid : grandchild
+    const lines = [Script.watch(pid, { stdinGrace: 0, termGrace: 0, termSignal: "SIGTERM" })]
+    if (forgets) lines.push(Script.forget(pid))
+    spawnSync("/bin/sh", ["-c", Script.script, "watchdog", `${host}`], { input: `${lines.join("\n")}\n` })
+    const isSpared = isRunning(pid)
+    process.kill(grandchild)
+    expect(isSpared).toBe(true)
+  })
 })
 
 describe("a running process", () => {
