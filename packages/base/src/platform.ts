@@ -1,7 +1,7 @@
 export type Environment = Readonly<Record<string, string | undefined>>
 
 /** What starting a child needs to know of this process. No platform service offers either fact. */
-export interface Host {
+export interface Platform {
   readonly env: Environment
   readonly windows: boolean
 }
@@ -16,7 +16,10 @@ interface GlobalProcess {
 // The library is compiled without Node's types, and a browser has no `process`.
 const globalProcess = (): GlobalProcess => (globalThis as { readonly process?: GlobalProcess }).process ?? {}
 
-export const current = (): Host => ({ env: globalProcess().env ?? {}, windows: globalProcess().platform === "win32" })
+export const current = (): Platform => ({
+  env: globalProcess().env ?? {},
+  windows: globalProcess().platform === "win32"
+})
 
 /** The id of this process. */
 export const pid = (): number | undefined => globalProcess().pid

@@ -10,7 +10,7 @@ import * as Scope from "#effect/Scope"
 import * as Deferred from "#major/deferred"
 import * as Process from "#major/process"
 import { within } from "#base/grace"
-import * as Host from "#base/platform"
+import * as Platform from "#base/platform"
 import * as Framing from "../../Framing.js"
 import * as Pump from "../pump.js"
 import type { Graces } from "./shutdown.js"
@@ -38,8 +38,8 @@ const absent: Watchdog = { tell: () => Effect.void, stop: Effect.void }
 
 const start = (spawner: Process.SpawnerService, onExit: () => void): Effect.Effect<Watchdog> =>
   Effect.gen(function* () {
-    const { env } = Host.current()
-    const program = { command: "/bin/sh", args: ["-c", Script.script, name, `${Host.pid()}`], shell: false }
+    const { env } = Platform.current()
+    const program = { command: "/bin/sh", args: ["-c", Script.script, name, `${Platform.pid()}`], shell: false }
     const command = Process.rewrite(Process.make(program.command, []), program, { PATH: env.PATH ?? "/usr/bin:/bin" })
     const scope = yield* Scope.make()
     const release = Effect.forkDetach(Scope.close(scope, Exit.void))
@@ -99,7 +99,7 @@ export const watch = (
   graces: Graces
 ): Effect.Effect<void, never, Scope.Scope> =>
   Effect.gen(function* () {
-    if (!Host.hasGroup(pid)) return
+    if (!Platform.hasGroup(pid)) return
     const watchdog = yield* acquire(spawner)
     yield* Effect.addFinalizer(() => watchdog.tell(pid, Script.forget(pid)))
     yield* watchdog.tell(pid, Script.watch(pid, graces))
