@@ -209,7 +209,7 @@ export class Member {
 
   private live(run: Run): Effect.Effect<void> {
     const { connect, name, pool: size } = this.settings
-    return Pool.make(name, connect, size).pipe(
+    return Pool.make(name, connect, size, () => this.removed).pipe(
       Effect.flatMap((pool) =>
         Effect.raceFirst(
           this.followTools(run, pool),

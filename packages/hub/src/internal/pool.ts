@@ -23,7 +23,8 @@ export interface Pool {
 export const make = (
   server: string,
   connect: Effect.Effect<McpClient, StartError, Scope.Scope>,
-  size: number | undefined
+  size: number | undefined,
+  isRemoved: () => boolean
 ): Effect.Effect<Pool, StartError, Scope.Scope> =>
   Effect.gen(function* () {
     if (size === undefined) {
@@ -52,7 +53,8 @@ export const make = (
     const another = Effect.interruptible(Effect.raceFirst(Effect.andThen(closed.await, Effect.fail(stopped)), open))
     // One that is down gives way to a new one. The first stays: the server's status follows it.
     const take: typeof another = Effect.suspend(() => {
-      if (isClosed) return Effect.fail(stopped)
+      // When the server is gone for good, a waiting call fails as the running ones do, on a closed connection.
+      if (isClosed && !isRemoved()) return Effect.fail(stopped)
       // One that may have hung is the last choice, after a new one.
       const healthy = free.findLastIndex(({ client }) => !client[Opaque].isSuspect())
       const [next] = healthy < 0 && inUse + free.length <= capacity ? [] : free.splice(Math.max(healthy, 0), 1)
