@@ -77,10 +77,10 @@ const programOf = (file: string, root: JsonObject, servers: Table | undefined): 
 
 /** Goose lists its own built-in parts among the servers, and other programs keep other things under this key. */
 const ofGoose = (root: JsonObject): Table | undefined => {
-  const typed = tableOf(isObject(root.extensions) ? root.extensions : {})?.filter(([, it]) => textAt(it, "type"))
+  const table = tableOf(isObject(root.extensions) ? root.extensions : {})
   const isOwn = (it: unknown) => ["builtin", "platform", "frontend"].includes(textAt(it, "type") ?? "")
-  const isGoose = typed?.some(([, it]) => isOwn(it) || (textAt(it, "cmd") ?? textAt(it, "uri")) !== undefined)
-  return isGoose ? typed?.filter(([, it]) => !isOwn(it)) : undefined
+  const isGoose = table?.some(([, it]) => isOwn(it) || (textAt(it, "cmd") ?? textAt(it, "uri")) !== undefined)
+  return isGoose ? table?.filter(([, it]) => !isOwn(it)) : undefined
 }
 
 /** Whether the lists in a settings file of Gemini's turn a server off. */

@@ -17,4 +17,4 @@ extensions:
     env_keys: [API_TOKEN]
     headers: { Authorization: Bearer $API_TOKEN }
     available_tools: [route]
-  vault: { type: stdio, cmd: vault, args: [], env_keys: [IN_KEYRING] }
+  vault: { cmd: vault, args: [], env_keys: [IN_KEYRING] }
