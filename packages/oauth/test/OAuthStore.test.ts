@@ -1,16 +1,16 @@
+import { find, parse, print } from "#oauth/stored"
 import { Clock, Deferred, Effect, Fiber, Layer, Result, TestClock } from "#test/effect"
 import { KeyValueStore, NodeServices } from "#test/platform"
 import { describe, expect, it } from "#test/vitest"
-import * as FastCheck from "fast-check"
 import * as OAuth from "effect-mcp-client/OAuth"
 import * as OAuthStore from "effect-mcp-client/OAuthStore"
+import * as FastCheck from "fast-check"
 import * as fs from "node:fs"
 import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
-import { find, parse, print } from "#oauth/stored"
 import { fuzz } from "../../../test/fuzz.js"
 import { deepArray } from "../../../test/hostile.js"
-import { claimsOf, serverUrl, skippingSleeps, FakeProvider } from "./FakeProvider.js"
+import { claimsOf, FakeProvider, serverUrl, skippingSleeps } from "./FakeProvider.js"
 
 const sample = fs.readFileSync(new URL("samples/oauth-store-v1.json", import.meta.url), "utf8")
 const login: OAuthStore.Login = JSON.parse(sample).servers[serverUrl]
@@ -151,6 +151,16 @@ describe("a file store", () => {
       expect(error.message).not.toContain("sample-")
       yield* Effect.flip((yield* open(path)).update(serverUrl, () => Effect.succeed(login)))
       expect(fs.readFileSync(path, "utf8")).toBe(text)
+    })
+  )
+
+  it.effect("writes where a symbolic link leads, and leaves the link", () =>
+    Effect.gen(function* () {
+      const link = yield* tempFile
+      fs.symlinkSync("private/real.json", link)
+      yield* (yield* open(link)).update(serverUrl, () => Effect.succeed(login))
+      expect(fs.readlinkSync(link)).toBe("private/real.json")
+      expect(yield* (yield* open(join(dirname(link), "private/real.json"))).get(serverUrl)).toEqual(login)
     })
   )
 
