@@ -4,6 +4,8 @@ import type { FileSystem } from "#effect/FileSystem"
 import * as Option from "#effect/Option"
 import type { PlatformError } from "#effect/PlatformError"
 import { reasonOf } from "#major/platformError"
+import { within } from "./grace.js"
+import * as Platform from "./platform.js"
 
 const maxLinks = 40
 
@@ -20,6 +22,17 @@ export const followLinks = (fs: FileSystem, file: string): Effect.Effect<string>
     }
     return file
   })
+
+/** Windows refuses to replace a file that is open, as for a reader or a virus scanner. That gets about two seconds. */
+const rename = (fs: FileSystem, draft: string, target: string): Effect.Effect<void, PlatformError> => {
+  const attempt = (left: number): Effect.Effect<void, PlatformError> =>
+    Effect.catchIf(
+      fs.rename(draft, target),
+      () => left > 0,
+      () => Effect.andThen(within(Effect.never, "20 millis"), attempt(left - 1))
+    )
+  return attempt(Platform.current().windows ? 100 : 0)
+}
 
 /**
  * Writes a draft beside the file, and renames it over the file. Symbolic links, the mode and the owner stay, and a
@@ -50,7 +63,7 @@ export const replaceFile = (
       if (kept !== undefined) yield* Effect.ignore(fs.chmod(draft, kept.mode & 0o777))
     })
     yield* Effect.scoped(write).pipe(
-      Effect.andThen(fs.rename(draft, target)),
+      Effect.andThen(rename(fs, draft, target)),
       Effect.onError(() => Effect.ignore(fs.remove(draft))),
       Effect.catchIf(
         (error) => kept !== undefined && ["Busy", "PermissionDenied"].includes(reasonOf(error)),
