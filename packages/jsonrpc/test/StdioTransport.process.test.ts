@@ -261,10 +261,11 @@ describe("the watchdog", () => {
     }))
 
   it.each([
-    ["a group that it was told to forget", "child", process.pid, true],
-    ["a group whose leader is no child of the host", "grandchild", process.pid, false],
-    ["any group, if it runs apart from the host", "child", process.ppid, false]
-  ])("spares %s", async (_, whose, host, forgets) => {
+    ["ends", "the group of a child of the host", "child", process.pid, false],
+    ["spares", "a group that it was told to forget", "child", process.pid, true],
+    ["spares", "a group whose leader is no child of the host", "grandchild", process.pid, false],
+    ["spares", "any group, if it runs apart from the host", "child", process.ppid, false]
+  ])("%s %s", async (expected, _, whose, host, forgets) => {
     const start = `const { pid } = require("child_process").spawn("sleep", ["120"], { detached: true, stdio: "ignore" })`
     const child = spawn(process.execPath, ["-e", `${start}; console.log(pid)`], { detached: true })
     const grandchild = Number((await once(child.stdout, "data"))[0])
@@ -272,9 +273,9 @@ describe("the watchdog", () => {
     const lines = [Script.watch(pid, { stdinGrace: 0, termGrace: 0, termSignal: "SIGTERM" })]
     if (forgets) lines.push(Script.forget(pid))
     spawnSync("/bin/sh", ["-c", Script.script, "watchdog", `${host}`], { input: `${lines.join("\n")}\n` })
-    const isSpared = isRunning(pid)
+    const outcome = isRunning(pid) ? "spares" : "ends"
     process.kill(grandchild)
-    expect(isSpared).toBe(true)
+    expect(outcome).toBe(expected)
   })
 })
 
