@@ -11,16 +11,32 @@ const secretWord =
 export const isSecretVariable = (name: string): boolean =>
   secretWord.test(name) && !/[_-](file|path|dir|limit|ttl)$/i.test(name)
 
-const looksGenerated = (value: string): boolean => value.length >= 16 && /\d/.test(value)
+/** Such as `weather-service-v2`. */
+const words = /^(?:[a-z]{1,12}\d{0,2}|\d{1,4})(?:[-_.](?:[a-z]{1,12}\d{0,2}|\d{1,4}))+$/
+
+const looksGenerated = (value: string): boolean =>
+  value.length >= 16 &&
+  (/\d/.test(value) || value.split(/[a-z][A-Z]/).length > 4) &&
+  (!words.test(value) || isSecretField(value))
+
+export const secretsInPath = (url: URL): ReadonlyArray<string> => url.pathname.split("/").filter(looksGenerated)
 
 /** Services put keys in every part of a URL but its host. Each is given as it is written, and decoded. */
 export const secretsInUrl = (url: URL): ReadonlyArray<string> => {
   const parts = [
     url.password || url.username,
-    ...url.pathname.split("/").filter(looksGenerated),
+    ...secretsInPath(url),
     ...[...url.searchParams].flatMap(([name, value]) => (isSecretField(name) || looksGenerated(value) ? [value] : []))
   ].filter((part) => part !== "")
   return [...new Set([...parts, ...parts.map(percentDecode)])]
+}
+
+/** Takes the path of a URL out of a text, unless it is one that many servers have. */
+export const maskPath = (text: string, url: URL): string => {
+  const path = url.pathname.replace(/\/$/, "")
+  if (/^(\/(api|mcp|sse|v\d+))*$/.test(path)) return text
+  // After another slash it is the start of a host's name.
+  return text.replaceAll(path, (_, at: number) => (text[at - 1] === "/" ? path : "/<redacted>"))
 }
 
 const maxRecent = 64

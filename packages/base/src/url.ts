@@ -9,7 +9,7 @@ export const isWithin = (url: URL, other: URL): boolean => url.href.startsWith(`
 
 /** A URL as errors show it: without its user name, password and query. */
 export const showUrl = (url: URL): string =>
-  excerpt(`${url.protocol}${url.host && `//${url.host}`}${url.pathname}`, 500)
+  excerpt(`${url.protocol}${url.host && `//${url.host}`}${url.pathname}`, 4096)
 
 /** Undoes percent-encoding, where that is well formed. */
 export const percentDecode = (text: string): string => {
@@ -18,4 +18,16 @@ export const percentDecode = (text: string): string => {
   } catch {
     return text
   }
+}
+
+/**
+ * Resolves a URL that the server at `base` gave. Behind a proxy that ends TLS, a server takes itself for plain http. So
+ * where an https server names its own host that way, its own origin is meant.
+ */
+export const resolveGiven = (text: string, base: URL): URL | undefined => {
+  const url = parseUrl(text, base)
+  const isDowngrade =
+    base.protocol === "https:" && url?.protocol === "http:" && [base.host, base.hostname].includes(url.host)
+  if (isDowngrade) Object.assign(url, { protocol: base.protocol, port: base.port })
+  return url
 }

@@ -59,14 +59,35 @@ const flags = new Map([
   ["`env`", "--env"],
   ["`inheritEnv`", "--env"],
   ["`inputs`", "--input"],
-  ["`clientId`", "--client-id"],
   ["`clientSecret`", "secret in EFFECT_MCP_CLIENT_SECRET"],
+  ["`false`", "false"]
+])
+
+/** These are flags of `login` alone. */
+const loginFlags = new Map([
+  ["`allowPrivateAddresses`", "--allow-private-addresses"],
+  ["`assumePkce`", "--assume-pkce"],
+  ["`authMethod`", "--auth-method"],
+  ["`clientId`", "--client-id"],
+  ["`clientMetadataUrl`", "--client-metadata-url"],
+  ["`hostname`", "--callback-host"],
+  ["`issuer`", "--issuer"],
+  ["`issuerAlias`", "--issuer-alias"],
+  ["`loginTimeout`", "--login-timeout"],
+  ["`parameters`", "--parameter"],
+  ["`refreshParameters`", "--refresh-parameter"],
+  ["`resource`", "--resource"],
   ["`scopes`", "--scope"]
 ])
 
 /** The library's advice, as it applies to a command line. */
-export const withFlags = (advice: string): string =>
-  advice.replace(/`\w+`/g, (option) => flags.get(option) ?? option).replace(/, as in Command\.make\(.*\)/, "")
+export const withFlags = (advice: string): string => {
+  const text = advice
+    .replace(/`\w+`/g, (option) => flags.get(option) ?? loginFlags.get(option) ?? option)
+    .replace(/, as in Command\.make\(.*\)/, "")
+  const isForLogin = [...loginFlags.keys()].some((option) => advice.includes(option))
+  return isForLogin ? `${text.replace(/\.$/, "")}. See "effect-mcp-client login --help".` : text
+}
 
 /** These give no advice, and quote the server: its `timeout` is a tool's argument, and no option of the library's. */
 const quotesServer = ({ _tag }: LibraryError): boolean =>

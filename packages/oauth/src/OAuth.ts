@@ -9,14 +9,11 @@
  */
 import * as Effect from "#effect/Effect"
 import type * as HttpClient from "#effect/http/HttpClient"
-import * as Option from "#effect/Option"
 import type { NoInfer } from "#effect/Types"
-import { Opaque } from "#base/opaque"
 import { mask } from "#base/text"
 import { parseUrl } from "#base/url"
 import type { Auth } from "#http/Auth"
-import { makeAuthorizer } from "./internal/authorizer.js"
-import type { Grant } from "./internal/Grant.js"
+import { makeAuth } from "./internal/auth.js"
 import { makeOAuthHttp } from "./internal/http.js"
 import * as InteractiveGrants from "./internal/interactiveGrants.js"
 import { keyOf, type Login } from "./internal/Login.js"
@@ -26,11 +23,9 @@ import type {
   ClientOptions,
   DeviceCodeOptions,
   JwtBearerOptions,
-  Options,
   PersonalOptions,
   TokenExchangeOptions
 } from "./internal/options.js"
-import { memory } from "./internal/stores.js"
 import { revoke } from "./internal/token.js"
 import type { OAuthLogin } from "./OAuthLogin.js"
 import { OAuthStore, type OAuthStoreFailed } from "./OAuthStore.js"
@@ -38,41 +33,25 @@ import { OAuthStore, type OAuthStoreFailed } from "./OAuthStore.js"
 export type { Auth }
 export type * from "./internal/options.js"
 
-const make = <R>(options: PersonalOptions, grant: Grant<R>): Auth<R> => ({
-  [Opaque]: (server) =>
-    Effect.gen(function* () {
-      const context = yield* Effect.context<R>()
-      const shared = grant.isInteractive ? yield* Effect.serviceOption(OAuthStore) : Option.none()
-      const authorizer = yield* makeAuthorizer({
-        server,
-        options,
-        grant: { ...grant, run: (flow) => Effect.provide(grant.run(flow), context) },
-        store: Option.isSome(shared) ? shared.value : yield* memory,
-        http: yield* makeOAuthHttp(options)
-      })
-      return { ...authorizer, extension: grant.extension }
-    })
-})
-
 /** A person logs in with a browser (authorization code with PKCE). `OAuthLogin` says how they get there and back. */
 export const authorizationCode = (options: PersonalOptions = {}): Auth<OAuthLogin> =>
-  make(options, InteractiveGrants.authorizationCode(options))
+  makeAuth(options, InteractiveGrants.authorizationCode(options))
 
 /** A person enters a short code on any device (RFC 8628). For a program with no browser and no port to listen on. */
 export const deviceCode = <E = never, R = never>(options: DeviceCodeOptions<E, R> = {}): Auth<NoInfer<R>> =>
-  make(options, InteractiveGrants.deviceCode(options))
+  makeAuth(options, InteractiveGrants.deviceCode(options))
 
 /** The program logs in as itself, with a `clientSecret` or a `privateKey`. */
 export const clientCredentials = (options: ClientCredentialsOptions): Auth =>
-  make(options, MachineGrants.clientCredentials(options))
+  makeAuth(options, MachineGrants.clientCredentials(options))
 
 /** The program logs in with a JWT from a party that the server trusts (RFC 7523), such as its cluster or CI system. */
 export const jwtBearer = <E = never, R = never>(options: JwtBearerOptions<E, R>): Auth<NoInfer<R>> =>
-  make(options, MachineGrants.jwtBearer(options))
+  makeAuth(options, MachineGrants.jwtBearer(options))
 
 /** Enterprise-managed authorization: the identity provider that a person has signed on to decides, and nobody is asked. */
 export const tokenExchange = <E = never, R = never>(options: TokenExchangeOptions<E, R>): Auth<NoInfer<R>> =>
-  make(options, MachineGrants.tokenExchange(options))
+  makeAuth(options, MachineGrants.tokenExchange(options))
 
 /** What `logout` found and did. After `Forgotten`, the tokens stay valid until they expire, and `reason` says why. */
 export type LogoutResult =
@@ -86,14 +65,15 @@ export type LogoutResult =
  */
 export const logout = (
   url: string | URL,
-  options: ClientOptions & Pick<Options, "timeout"> = {}
+  options: ClientOptions & Pick<PersonalOptions, "account" | "timeout"> = {}
 ): Effect.Effect<LogoutResult, OAuthStoreFailed, OAuthStore | HttpClient.HttpClient> =>
   Effect.gen(function* () {
     const store = yield* OAuthStore
     const server = parseUrl(url.toString())
-    if (server === undefined || (yield* store.get(keyOf(server))) === undefined) return { _tag: "NotLoggedIn" }
+    if (server === undefined || (yield* store.get(keyOf(server, options.account))) === undefined)
+      return { _tag: "NotLoggedIn" }
     let removed: Login | undefined
-    yield* store.update(keyOf(server), (login) => Effect.sync(() => void (removed = login)))
+    yield* store.update(keyOf(server, options.account), (login) => Effect.sync(() => void (removed = login)))
     if (removed === undefined) return { _tag: "NotLoggedIn" }
     const http = yield* makeOAuthHttp(options)
     return yield* Effect.match(revoke(http, options, removed), {

@@ -50,7 +50,7 @@ const verboseLines = (mcp: McpClient): Stream.Stream<string> =>
 
 export const openTarget = (
   target: Target.Target,
-  { noBrowser, protocol, verbose }: ServerFlags,
+  { account, noBrowser, protocol, verbose }: ServerFlags,
   { mayLogIn = true, ...own }: Options = {}
 ): Effect.Effect<Connection, LibraryError, NodeContext | Scope> =>
   Effect.gen(function* () {
@@ -61,7 +61,7 @@ export const openTarget = (
     const options: McpConfig.ConnectOptions = { protocol, onElicit: elicit, reconnect: false, logLevel, ...own }
     const mcp = yield* target._tag === "Stdio"
       ? McpConfig.connect(target, options)
-      : (yield* remote).connect(target, options, { mayLogIn, noBrowser })
+      : (yield* remote).connect(target, options, { account, mayLogIn, noBrowser })
     if (verbose) printing = yield* Effect.forkDaemon(Stream.runForEach(verboseLines(mcp), Terminal.note))
     const isPermitted: Connection["permits"] = (tool) => permits(target, tool.name)
     return { mcp, permits: isPermitted, tools: McpToolSource.filter(mcp, isPermitted), mask: mcp[Opaque].context.mask }

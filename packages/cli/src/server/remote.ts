@@ -1,15 +1,19 @@
 /** All that only a remote server needs: HTTP, WebSocket, and the logins that are kept between runs. */
+import { makeExplicitAuth } from "#oauth/auth"
+import * as InteractiveGrants from "#oauth/interactiveGrants"
 import { keyOf } from "#oauth/Login"
 import type { NodeContext } from "@effect/platform-node/NodeContext"
 import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
 import * as NodeHttpServer from "@effect/platform-node/NodeHttpServer"
 import * as NodeSocket from "@effect/platform-node/NodeSocket"
+import * as Undici from "@effect/platform-node/Undici"
 import type { McpClient } from "effect-mcp-client/McpClient"
 import * as McpConfig from "effect-mcp-client/McpConfig"
 import * as OAuth from "effect-mcp-client/OAuth"
 import * as OAuthLogin from "effect-mcp-client/OAuthLogin"
 import * as OAuthStore from "effect-mcp-client/OAuthStore"
 import * as Context from "effect/Context"
+import type { Duration } from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Redacted from "effect/Redacted"
@@ -19,6 +23,7 @@ import { homedir } from "node:os"
 import { isAbsolute, join } from "node:path"
 import { Failure, type LibraryError } from "../Failure.js"
 import * as Terminal from "../terminal/terminal.js"
+import { given, type LoginSettings, read } from "./loginSettings.js"
 
 const stateFolder = [process.env["XDG_STATE_HOME"], process.platform === "win32" && process.env["LOCALAPPDATA"]].find(
   (folder) => typeof folder === "string" && isAbsolute(folder)
@@ -27,23 +32,44 @@ const stateFolder = [process.env["XDG_STATE_HOME"], process.platform === "win32"
 export const loginsFile: string = join(stateFolder || join(homedir(), ".local/state"), "effect-mcp-client/logins.json")
 
 const Logins = OAuthStore.layerFile(loginsFile)
-const Network = Layer.merge(NodeHttpClient.layerUndici, NodeSocket.layerWebSocketConstructor)
+
+const fromEnv = (name: string): string | undefined => process.env[name] || process.env[name.toUpperCase()]
+
+/** Takes the proxy from the usual variables. This machine is never reached through one. */
+const Proxy = Layer.scoped(
+  NodeHttpClient.Dispatcher,
+  Effect.acquireRelease(
+    Effect.sync(() => {
+      const except = fromEnv("no_proxy") ?? ""
+      // oxlint-disable-next-line import/namespace -- the linter cannot see what is re-exported from CommonJS
+      return new Undici.EnvHttpProxyAgent({ noProxy: except === "*" ? except : `${except},localhost,127.0.0.1,[::1]` })
+    }),
+    (dispatcher) => Effect.promise(() => dispatcher.destroy())
+  )
+)
+
+const Http = [fromEnv("https_proxy"), fromEnv("http_proxy")].some((proxy) => /^https?:\/\//i.test(proxy ?? ""))
+  ? Layer.provide(NodeHttpClient.layerUndiciWithoutDispatcher, Proxy)
+  : NodeHttpClient.layerUndici
+const Network = Layer.merge(Http, NodeSocket.layerWebSocketConstructor)
 
 /** It comes from the environment because a flag would show in the list of processes, and is needed at each refresh. */
 const clientSecret = process.env["EFFECT_MCP_CLIENT_SECRET"] || undefined
 
-const loopback = (port: number | undefined, noBrowser: boolean) =>
-  OAuthLogin.layerLoopback(NodeHttpServer.layer(createServer, { host: "127.0.0.1", port: port ?? 0 }), {
-    browser: noBrowser ? false : undefined
-  })
+const loopback = ({ callbackHost, callbackPath, callbackPort = 0 }: LoginSettings, noBrowser: boolean) =>
+  OAuthLogin.layerLoopback(
+    NodeHttpServer.layer(createServer, { host: callbackHost === "[::1]" ? "::1" : "127.0.0.1", port: callbackPort }),
+    { hostname: callbackHost, path: callbackPath, browser: noBrowser ? false : undefined }
+  )
 
 interface Offer {
+  readonly account: string | undefined
   readonly mayLogIn: boolean
   readonly noBrowser: boolean
 }
 
 /** A browser opens only after a yes, and a script never waits for one. */
-const onRequest = (server: string, { mayLogIn, noBrowser }: Offer) => {
+const onRequest = (server: string, settings: LoginSettings, { mayLogIn, noBrowser }: Offer) => {
   const text = `${server} wants a login, or more scopes than yours has. Run "effect-mcp-client login" for it.`
   const agrees =
     mayLogIn && Terminal.isInteractive
@@ -54,11 +80,21 @@ const onRequest = (server: string, { mayLogIn, noBrowser }: Offer) => {
     (answer) => answer !== undefined && /^(y|yes|)$/i.test(answer.trim()),
     () => new Failure({ kind: "Login", text })
   )
-  return Layer.map(loopback(undefined, noBrowser), (context) => {
+  return Layer.map(loopback(settings, noBrowser), (context) => {
     const { begin } = Context.get(context, OAuthLogin.OAuthLogin)
     return Context.make(OAuthLogin.OAuthLogin, { begin: Effect.zipRight(consent, begin) })
   })
 }
+
+const keyFor = (entry: McpConfig.RemoteEntry, account: string | undefined): string =>
+  keyOf(new URL(Redacted.value(entry.url)), account)
+
+/** Flags win over the entry. */
+const optionsOf = (entry: McpConfig.RemoteEntry, settings: LoginSettings, account: string | undefined) => ({
+  ...(clientSecret && { clientSecret }),
+  ...settings,
+  account
+})
 
 /** Connects with the stored login, if there is one. */
 export const connect = (
@@ -66,43 +102,59 @@ export const connect = (
   options: McpConfig.ConnectOptions,
   offer: Offer
 ): Effect.Effect<McpClient, LibraryError, NodeContext | Scope> =>
-  Effect.flatMap(Layer.build(Layer.mergeAll(Network, Logins, onRequest(entry.name, offer))), (services) =>
-    Effect.provide(McpConfig.connect(entry, { ...options, auth: OAuth.authorizationCode({ clientSecret }) }), services)
-  )
+  Effect.gen(function* () {
+    const logins = yield* Layer.build(Logins)
+    // The client reports a file that cannot be read.
+    const stored = yield* Effect.orElseSucceed(
+      Context.get(logins, OAuthStore.OAuthStore).get(keyFor(entry, offer.account)),
+      () => undefined
+    )
+    const grant = optionsOf(entry, read(stored?.settings), offer.account)
+    const services = yield* Layer.build(Layer.merge(Network, onRequest(entry.name, grant, offer)))
+    const connected = McpConfig.connect(entry, { ...options, auth: OAuth.authorizationCode(grant) })
+    return yield* Effect.provide(connected, Context.merge(services, logins))
+  })
 
 export interface LoginFlags {
+  readonly account: string | undefined
   readonly device: boolean
   readonly noBrowser: boolean
-  readonly clientId: string | undefined
   readonly scope: ReadonlyArray<string>
-  readonly callbackPort: number | undefined
+  readonly loginTimeout: Duration | undefined
 }
 
-/** Connects with no login, and stores the one that the server then asks for. Until then, an earlier one is kept. */
+/** Connects with no login, and stores the one that follows. Until then, an earlier one is kept. */
 export const logIn = (
   entry: McpConfig.RemoteEntry,
   options: McpConfig.ConnectOptions,
-  flags: LoginFlags
+  { account, device, loginTimeout, noBrowser, scope }: LoginFlags,
+  flagged: LoginSettings
 ): Effect.Effect<OAuthStore.Login | undefined, LibraryError, NodeContext | Scope> =>
   Effect.gen(function* () {
-    const key = keyOf(new URL(Redacted.value(entry.url)))
+    const key = keyFor(entry, account)
     const kept = yield* Effect.provide(OAuthStore.OAuthStore, Logins)
-    // A damaged file is better found before the person has done their part.
-    yield* kept.get(key)
-    const grant = { clientId: flags.clientId, clientSecret, scopes: flags.scope.length > 0 ? flags.scope : undefined }
-    const auth: OAuth.Auth<OAuthLogin.OAuthLogin> = flags.device
-      ? OAuth.deviceCode(grant)
-      : OAuth.authorizationCode(grant)
-    const services = yield* Layer.build(
-      Layer.mergeAll(Network, OAuthStore.layerMemory, loopback(flags.callbackPort, flags.noBrowser))
+    // This also finds a damaged file before the person has done their part.
+    const earlier = yield* kept.get(key)
+    const settings = given(flagged)
+    const grant = { ...optionsOf(entry, settings, account), ...(scope.length > 0 && { scopes: scope }), loginTimeout }
+    const { auth, logIn: logInUnasked } = makeExplicitAuth<OAuthLogin.OAuthLogin>(
+      grant,
+      device ? InteractiveGrants.deviceCode(grant) : InteractiveGrants.authorizationCode(grant),
+      earlier
     )
+    const services = yield* Layer.build(Layer.mergeAll(Network, OAuthStore.layerMemory, loopback(grant, noBrowser)))
     const fresh = Context.get(services, OAuthStore.OAuthStore).get(key)
     const mcp = yield* Effect.provide(McpConfig.connect(entry, { ...options, auth }), services)
-    // Some servers let anyone connect, and ask only at the first request.
+    // Some servers let anyone connect and ask at the first request, and some ask only when a tool is called.
     if ((yield* fresh) === undefined) yield* mcp.listTools()
+    if ((yield* fresh) === undefined) yield* logInUnasked
     const login = yield* fresh
-    return login && (yield* kept.update(key, () => Effect.succeed(login)))
+    const extra = Object.keys(settings).length > 0 && { settings }
+    return login && (yield* kept.update(key, () => Effect.succeed({ ...login, ...extra })))
   })
 
-export const logOut = (entry: McpConfig.RemoteEntry): Effect.Effect<OAuth.LogoutResult, LibraryError, NodeContext> =>
-  Effect.provide(OAuth.logout(Redacted.value(entry.url), { clientSecret }), Layer.merge(Network, Logins))
+export const logOut = (
+  entry: McpConfig.RemoteEntry,
+  account: string | undefined
+): Effect.Effect<OAuth.LogoutResult, LibraryError, NodeContext> =>
+  Effect.provide(OAuth.logout(Redacted.value(entry.url), optionsOf(entry, {}, account)), Layer.merge(Network, Logins))

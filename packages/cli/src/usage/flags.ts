@@ -96,6 +96,7 @@ export interface ServerFlags extends TargetFlags {
   readonly env: ReadonlyArray<Values.Pair>
   readonly timeout: Duration.Duration | undefined
   readonly protocol: "auto" | ProtocolVersion | undefined
+  readonly account: string | undefined
   readonly noBrowser: boolean
   readonly verbose: boolean
 }
@@ -124,6 +125,7 @@ export const server: Declared<Omit<ServerFlags, "program">> = {
     "The MCP revision to insist on. Default: auto.",
     Values.oneOf(["auto", ...ProtocolVersion.literals])
   ),
+  account: text("account", "NAME", "Which of several logins at one URL to use."),
   noBrowser: boolean("no-browser", "For a login, only print the URL to open."),
   verbose: boolean("verbose", "Show the server's stderr and log, and what was skipped.")
 }

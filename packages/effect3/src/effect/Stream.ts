@@ -32,6 +32,7 @@ export {
   takeUntil,
   takeWhile,
   tap,
+  toReadableStream,
   unwrapScoped as unwrap
 } from "effect/Stream"
 

@@ -5,15 +5,20 @@ import type * as HttpClientResponse from "#effect/http/HttpClientResponse"
 import type * as Scope from "#effect/Scope"
 import type { Opaque } from "#base/opaque"
 import type { Unauthorized } from "effect-mcp-client/jsonrpc/RpcError"
-import type { Method } from "./exchange.js"
+import type { Method, Send } from "./exchange.js"
 
 /** A way to log in, for the `auth` option of `HttpTransport`. The `OAuth` module makes these. */
 export interface Auth<out R = never> {
   /** Binds it to one server. This reads and sends nothing yet. */
-  readonly [Opaque]: (server: {
-    readonly name: string
-    readonly url: URL
-  }) => Effect.Effect<Authorizer, never, R | HttpClient.HttpClient | Scope.Scope>
+  readonly [Opaque]: (resource: Resource) => Effect.Effect<Authorizer, never, R | HttpClient.HttpClient | Scope.Scope>
+}
+
+/** The MCP server that a login is for. */
+export interface Resource {
+  readonly name: string
+  readonly url: URL
+  /** Sends as the transport does: with its cookies, and within the server's origin with the user's headers. */
+  readonly send?: Send | undefined
 }
 
 export interface Authorizer {
@@ -38,6 +43,10 @@ export interface Attempt<E, R> {
   readonly send: (
     headers: Readonly<Record<string, string>>
   ) => Effect.Effect<HttpClientResponse.HttpClientResponse, E, R>
+  /** What the client calls the server, where that is not the transport's name for it. */
+  readonly name?: string | undefined
+  /** Takes the transport's secrets out of a text. */
+  readonly mask?: ((text: string) => string) | undefined
   /** Whether a person may be asked to log in. Not so for a listening stream, or while closing. */
   readonly interactive: boolean
   /** Wraps a wait for a person, so that it does not count against the deadline of the call. */

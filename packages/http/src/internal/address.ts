@@ -1,8 +1,9 @@
 /** The URL that the user gave, taken apart so that the secrets in it stay out of errors. */
 import * as Base64 from "#effect/encoding/Base64"
 import * as Result from "#effect/Result"
-import { secretsInUrl } from "#base/secrets"
-import { parseUrl, percentDecode, showUrl } from "#base/url"
+import { secretsInPath, secretsInUrl } from "#base/secrets"
+import { mask } from "#base/text"
+import { parseUrl, percentDecode, resolveGiven, showUrl } from "#base/url"
 import { ConnectionFailed } from "effect-mcp-client/jsonrpc/RpcError"
 
 export interface Address {
@@ -16,7 +17,7 @@ export interface Address {
 
 /** A URL to request, which has no fragment. */
 export const resolve = (text: string | URL, base?: string | URL): URL | undefined => {
-  const url = parseUrl(text, base)
+  const url = base instanceof URL ? resolveGiven(String(text), base) : parseUrl(text, base)
   if (url !== undefined) url.hash = ""
   return url
 }
@@ -36,5 +37,5 @@ export const parse = (input: string | URL): Result.Result<Address, ConnectionFai
   const basic = user === "" && password === "" ? undefined : `Basic ${Base64.encode(`${user}:${password}`)}`
   const secrets = secretsInUrl(url)
   url.username = url.password = ""
-  return Result.succeed({ url, name: showUrl(url), basic, secrets })
+  return Result.succeed({ url, name: mask(showUrl(url), secretsInPath(url)), basic, secrets })
 }

@@ -38,8 +38,10 @@ const viaStream = ({ source }: Response, take: Listener["take"]): Effect.Effect<
   )
 
 /** The closure also keeps the response alive: the platform aborts the request of one that is collected. */
-const viaSource = ({ source }: Response, listener: Listener): (() => void) | undefined =>
-  sourceOf(source)?.(listener, (cause) => listener.onEnd(bodyError(source, cause)))
+const viaSource = ({ headers, source }: Response, listener: Listener): (() => void) | undefined =>
+  sourceOf(source, headers["content-encoding"] === "gzip")?.(listener, (cause) =>
+    listener.onEnd(bodyError(source, cause))
+  )
 
 /** Starts to read a body that may outlast its caller, and returns the way to close it. */
 export const open = (

@@ -8,10 +8,13 @@ import { constVoid } from "#effect/Function"
 import type { Scope } from "#effect/Scope"
 import * as Deferred from "#major/deferred"
 import { isTransientStatus } from "#base/httpStatus"
+import { maskPath } from "#base/secrets"
 import { mask } from "#base/text"
 import * as Bytes from "#jsonrpc/framing/bytes"
+import type { GapListener } from "#protocol/transport"
 import type { HttpFailed, RemoteError, TransportError, Unauthorized } from "effect-mcp-client/jsonrpc/RpcError"
 import type { OpenOptions } from "effect-mcp-client/jsonrpc/Transport"
+import type { Address } from "./address.js"
 import * as Body from "./body.js"
 import type { Credentials } from "./credentials.js"
 import * as DrainingBodies from "./drainingBodies.js"
@@ -22,14 +25,17 @@ import type { Listener } from "./native.js"
 import * as Request from "./request.js"
 
 export interface Destination {
-  readonly url: URL
+  readonly address: Address
   readonly send: Exchange.Send
   readonly credentials: Credentials
+  readonly secrets: () => Iterable<string>
+  readonly onGap: GapListener
 }
 
 export interface HttpContext extends Failures.Subject {
   readonly limit: number
   readonly receive: OpenOptions["receive"]
+  readonly onGap: GapListener
   readonly request: Request.Requester
   readonly events: Events.Decoders
   readonly addSecret: (secret: string) => void
@@ -85,7 +91,7 @@ const reading = (
 }
 
 export const make = (
-  { credentials, send, url }: Destination,
+  { address, credentials, onGap, secrets, send }: Destination,
   reader: OpenOptions
 ): Effect.Effect<HttpContext, never, Scope> =>
   Effect.gen(function* () {
@@ -94,10 +100,13 @@ export const make = (
     const draining = yield* DrainingBodies.make
     const closed = yield* Deferred.make<TransportError>()
     const limit = Math.min(reader.maxFrameBytes, Bytes.longestText / 2)
+    const { url } = address
+    // A name of the user's own stands for the whole URL.
+    const isNamed = !reader.name.startsWith(url.origin)
     const subject: Failures.Subject = {
       server: reader.name,
       url,
-      mask: (text) => mask(text, credentials.secrets()),
+      mask: (text) => mask(isNamed ? maskPath(text, url) : text, secrets()),
       hasLogin: credentials.authorizer !== undefined
     }
     let hasEnded = false
@@ -130,6 +139,7 @@ export const make = (
       ...subject,
       limit,
       receive: reader.receive,
+      onGap,
       request: Request.make(subject, send, credentials, discard),
       events: Events.decoders(createParser, limit),
       addSecret: credentials.addSecret,

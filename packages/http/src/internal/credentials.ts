@@ -1,15 +1,19 @@
 /** What proves who the client is: the user's headers and login. It outlives any one connection. */
 import * as Effect from "#effect/Effect"
 import type { HttpClient } from "#effect/http/HttpClient"
+import * as Option from "#effect/Option"
 import * as Redacted from "#effect/Redacted"
 import * as Result from "#effect/Result"
 import type { Scope } from "#effect/Scope"
 import { Opaque } from "#base/opaque"
+import { reachOf } from "#base/reach"
 import { addRecent, isSecretField } from "#base/secrets"
-import { excerpt } from "#base/text"
+import { excerpt, printable } from "#base/text"
+import { isWithin } from "#base/url"
 import { ConnectionFailed, Unauthorized } from "effect-mcp-client/jsonrpc/RpcError"
 import type { Address } from "./address.js"
 import type { Auth, Authorizer } from "./Auth.js"
+import type { Send } from "./exchange.js"
 
 /** Header values by name. One that is undefined is not sent, and one that is `Redacted` is masked if it is echoed. */
 export type Headers = Readonly<Record<string, string | Redacted.Redacted | undefined>>
@@ -20,6 +24,8 @@ export type Fields = Readonly<Record<string, string>>
 export interface Credentials {
   /** The user's headers for one request. The argument labels its errors. */
   readonly headers: (server: string) => Effect.Effect<Fields, ConnectionFailed | Unauthorized>
+  /** The warning to log, the first time that a credential is to leave this machine in the clear. */
+  readonly warnIfExposed: (server: string, fields: Fields) => Effect.Effect<void> | undefined
   readonly authorizer: Authorizer | undefined
   /** Notes the `Authorization` value that the login last gave. */
   readonly noteLogin: (authorization: string | undefined) => void
@@ -51,11 +57,11 @@ const toFields = (input: Headers, addSecret: (secret: string) => void): Result.R
 export const make = <RH, RA>(
   address: Address,
   given: Headers | Effect.Effect<Headers, unknown, RH> | undefined,
-  auth: Auth<RA> | undefined
+  auth: Auth<RA> | undefined,
+  send: Send
 ): Effect.Effect<Credentials, never, HttpClient | Scope | RH | RA> =>
   Effect.gen(function* () {
     const context = yield* Effect.context<RH>()
-    const authorizer = auth && (yield* auth[Opaque]({ name: address.name, url: address.url }))
     const recent = new Set<string>()
     let login: string | undefined
     let seen: string | undefined
@@ -80,8 +86,27 @@ export const make = <RH, RA>(
           })
       : check(given, (secret) => lasting.push(secret))
 
+    /** A gateway that wants a header of the user's also wants it for the login's requests to the same origin. */
+    const sendForLogin: Send = (request) =>
+      isWithin(request.url, address.url)
+        ? Effect.flatMap(Effect.option(headers(address.name)), (fields) => {
+            const { authorization: _, ...own }: Fields = Option.getOrElse(fields, () => ({}))
+            return send({ ...request, headers: { ...own, ...request.headers } })
+          })
+        : send(request)
+    const authorizer = auth && (yield* auth[Opaque]({ name: address.name, url: address.url, send: sendForLogin }))
+
+    let mayWarn = address.url.protocol === "http:" && reachOf(address.url) !== "loopback"
+
     return {
       headers,
+      warnIfExposed: (server, fields) => {
+        const name = mayWarn && [...Object.keys(fields), ...address.url.searchParams.keys()].find(isSecretField)
+        if (!name) return undefined
+        mayWarn = false
+        const risk = `is sent to ${address.url.host} over plain http, where others on the network can read it`
+        return Effect.logWarning(printable(`${server}: the credential in "${name}" ${risk}. Use an https URL.`))
+      },
       authorizer,
       noteLogin: (authorization) => {
         login = authorization

@@ -1,32 +1,71 @@
 /** One request and its redirects over the platform's `HttpClient`. The transport and OAuth both send through this. */
+import * as Clock from "#effect/Clock"
 import * as Effect from "#effect/Effect"
+import * as FetchHttpClient from "#effect/http/FetchHttpClient"
 import type { HttpBody } from "#effect/http/HttpBody"
-import { HttpClient } from "#effect/http/HttpClient"
+import * as HttpClient from "#effect/http/HttpClient"
 import type { HttpClientError } from "#effect/http/HttpClientError"
 import * as HttpClientRequest from "#effect/http/HttpClientRequest"
 import type { HttpClientResponse } from "#effect/http/HttpClientResponse"
+import * as Option from "#effect/Option"
 import { withoutRedirectsOrSpans } from "#major/httpClient"
 import { filteredResponse } from "#major/httpError"
+import { library } from "#base/library"
+import type { CookieJar } from "./cookies.js"
 
 export type Method = "GET" | "POST" | "DELETE"
 
-/** Sends one request. Any status is a success. */
-export type Send = (
-  method: Method,
-  url: URL,
-  headers: Readonly<Record<string, string>>,
-  body: HttpBody | undefined
-) => Effect.Effect<HttpClientResponse, HttpClientError>
+export interface HttpRequest {
+  readonly method: Method
+  readonly url: URL
+  readonly headers: Readonly<Record<string, string>>
+  readonly body?: HttpBody | undefined
+  /** Whose cookies go with it, where a client has several sets of credentials. */
+  readonly owner?: string | undefined
+}
 
-export const sender: Effect.Effect<Send, never, HttpClient> = Effect.map(HttpClient, (given) => {
-  const client = withoutRedirectsOrSpans(given)
-  return (method, url, headers, body) =>
-    Effect.catch(client.execute(HttpClientRequest.make(method)(url.href, { headers, body })), (error) => {
-      // A client with `filterStatusOk` turns a refusal into an error.
-      const refusal = filteredResponse(error)
-      return refusal ? Effect.succeed(refusal) : Effect.fail(error)
+/** Sends one request. Any status is a success. */
+export type Send = (request: HttpRequest) => Effect.Effect<HttpClientResponse, HttpClientError>
+
+/** Firewalls refuse a request that names no agent. A browser names itself, and CORS would refuse another name. */
+const agent = globalThis.navigator?.userAgent?.startsWith("Mozilla/")
+  ? undefined
+  : { "user-agent": `${library.name}/${library.version}` }
+
+/** This runs last, where it sees the headers that the user gave the `HttpClient` or `fetch` itself. Those win. */
+const withDefaults = (request: HttpClientRequest.HttpClientRequest, cookies: ReadonlyArray<string>) =>
+  Effect.map(Effect.serviceOption(FetchHttpClient.RequestInit), (init) => {
+    const ofFetch = Option.getOrUndefined(init)?.headers
+    const given = (name: string) => request.headers[name] ?? (ofFetch && new Headers(ofFetch).get(name)) ?? undefined
+    const own = given("cookie")?.split(/; */) ?? []
+    const added = cookies.filter((pair) => !own.some((other) => other.split("=")[0] === pair.split("=")[0]))
+    return HttpClientRequest.setHeaders(request, {
+      ...(given("user-agent") === undefined && agent),
+      ...(added.length > 0 && { cookie: [...own, ...added].join("; ") })
     })
-})
+  })
+
+/** A client with `filterStatusOk` turns a refusal into an error. */
+const unfilter = (error: HttpClientError): Effect.Effect<HttpClientResponse, HttpClientError> => {
+  const refusal = filteredResponse(error)
+  return refusal ? Effect.succeed(refusal) : Effect.fail(error)
+}
+
+export const sender = (jar: CookieJar): Effect.Effect<Send, never, HttpClient.HttpClient> =>
+  Effect.map(HttpClient.HttpClient, (given) => {
+    const client = withoutRedirectsOrSpans(given)
+    return ({ body, headers, method, owner = "", url }) =>
+      Effect.flatMap(Clock.currentTimeMillis, (now) => {
+        const cookies = jar.pairsFor(url, owner, now)
+        const sent = HttpClient.mapRequestEffect(client, (request) => withDefaults(request, cookies)).execute(
+          HttpClientRequest.make(method)(url.href, { headers, body })
+        )
+        return Effect.zipWith(Effect.catch(sent, unfilter), Clock.currentTimeMillis, (response, then) => {
+          jar.store(url, owner, response.cookies, then)
+          return response
+        })
+      })
+  })
 
 /** Sends to a URL, and again to each that `redirect` finds in the response, five times at most. Gives the last response. */
 export const follow = <A, E>(

@@ -46,6 +46,7 @@ export const retryAfter = (value: string | undefined, now: number): Duration.Dur
 
 const hintFor = (subject: Subject, { headers, status }: Response): string | undefined => {
   if (status === 0) return "It redirects, and a browser does not show where to. Use the final URL."
+  if (status === 407) return "A proxy on the way wants a user name and password."
   if (status === 404 || status === 405) return "Check the path of the URL: it often ends in /mcp or /sse."
   const target = status >= 300 && status < 400 && headers.location ? resolve(headers.location, subject.url) : undefined
   if (target === undefined) return undefined
@@ -58,10 +59,16 @@ const hintFor = (subject: Subject, { headers, status }: Response): string | unde
   return `It redirects to ${safeExcerpt(subject, showUrl(target))}, ${why}. If that is the server, use its URL.`
 }
 
+/** Amazon's API Gateway renames the header. */
+export const challengeIn = ({ headers }: Pick<Response, "headers">): string | undefined =>
+  headers["www-authenticate"] ?? headers["x-amzn-remapped-www-authenticate"]
+
 const unauthorized = (subject: Subject, { headers, status }: Response, body: string): Unauthorized => {
-  const challenge = headers["www-authenticate"]
-  const advice =
-    status === 403 || subject.hasLogin
+  const challenge = challengeIn({ headers })
+  const isPage = status === 403 && challenge === undefined && /html/i.test(headers["content-type"] ?? "")
+  const advice = isPage
+    ? "That is a web page, so a firewall or gateway may have refused the request before it reached the server"
+    : status === 403 || subject.hasLogin
       ? "Check that the credentials allow this"
       : "Give it a valid token in `headers`, or a way to log in as `auth`"
   const said = body.trim() === "" ? "" : ` (${excerpt(safeExcerpt(subject, body))})`

@@ -8,6 +8,7 @@
 import type { HttpClientError } from "#effect/http/HttpClientError"
 import type { HttpClientResponse } from "#effect/http/HttpClientResponse"
 import * as Predicate from "#effect/Predicate"
+import * as Stream from "#effect/Stream"
 
 export interface Listener {
   /** Takes each piece of the body. Returning false closes it, which then counts as its end. */
@@ -58,9 +59,24 @@ const fromWeb =
     return close
   }
 
-export const sourceOf = (response: HttpClientResponse): Source | undefined => {
+/** `fetch` undoes gzip and keeps the header, and other clients leave the body as it came. The first byte tells which. */
+const fromGzip =
+  (response: HttpClientResponse): Source =>
+  (listener, onError) => {
+    const closing = new AbortController()
+    const bytes = Stream.toReadableStream(response.stream)
+    const [start, body] = bytes.pipeThrough(new TransformStream(), { signal: closing.signal }).tee()
+    const reader = start.getReader()
+    reader.read().then(({ value }) => {
+      reader.cancel().catch(onError)
+      fromWeb(value?.[0] === 0x1f ? body.pipeThrough(new DecompressionStream("gzip")) : body)(listener, onError)
+    }, onError)
+    return () => closing.abort()
+  }
+
+export const sourceOf = (response: HttpClientResponse, isGzip = false): Source | undefined => {
   const source = member(member(response, "original"), "source")
   const body = member(source, "body") ?? source
-  if (isNodeReadable(body)) return fromNode(body)
-  return body instanceof ReadableStream && !body.locked ? fromWeb(body) : undefined
+  if (body instanceof ReadableStream && !body.locked) return fromWeb(body)
+  return isGzip ? fromGzip(response) : isNodeReadable(body) ? fromNode(body) : undefined
 }

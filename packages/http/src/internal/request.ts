@@ -3,6 +3,7 @@ import * as Effect from "#effect/Effect"
 import { identity } from "#effect/Function"
 import * as HttpBody from "#effect/http/HttpBody"
 import type { HttpClientResponse } from "#effect/http/HttpClientResponse"
+import { isSecretField } from "#base/secrets"
 import { isWithin } from "#base/url"
 import type { ConnectionClosed, ConnectionFailed, Unauthorized } from "effect-mcp-client/jsonrpc/RpcError"
 import type { Outgoing } from "effect-mcp-client/jsonrpc/Transport"
@@ -34,6 +35,17 @@ const redirectOf = (method: Exchange.Method, url: URL, { headers, status }: Body
   return target && isWithin(target, url) ? target : undefined
 }
 
+/**
+ * On 2026-07-28 nothing ties requests together, so a `headers` Effect may speak for another user each time. A session is
+ * one user's, and needs its load balancer's cookie also after a token has rotated.
+ */
+const ownerOf = ({ headers }: TransportRequest, own: Fields): string =>
+  "mcp-method" in headers
+    ? Object.entries(own)
+        .filter(([name]) => isSecretField(name))
+        .join("\n")
+    : ""
+
 export const make = (
   subject: Failures.Subject,
   sendOnce: Exchange.Send,
@@ -42,15 +54,20 @@ export const make = (
 ): Requester => {
   const { authorizer } = credentials
 
-  const execute = ({ body, isOpening = false, method, url }: TransportRequest, headers: Fields) =>
-    Effect.mapError(
-      // Raw, since every client takes a string and encodes it faster than `TextEncoder` does.
-      sendOnce(method, url, headers, body ? HttpBody.raw(body, { contentType: "application/json" }) : undefined),
-      (error) => Failures.unanswered(subject, error, isOpening)
+  const execute = ({ body, isOpening = false, method, url }: TransportRequest, headers: Fields, owner: string) => {
+    // Raw, since every client takes a string and encodes it faster than `TextEncoder` does.
+    const content = body ? HttpBody.raw(body, { contentType: "application/json" }) : undefined
+    const sent = Effect.mapError(sendOnce({ method, url, headers, body: content, owner }), (error) =>
+      Failures.unanswered(subject, error, isOpening)
     )
+    const warning = credentials.warnIfExposed(subject.server, headers)
+    return warning ? Effect.andThen(warning, sent) : sent
+  }
 
-  const authorized = (request: TransportRequest, headers: Fields): Effect.Effect<HttpClientResponse, RequestError> => {
-    if (authorizer === undefined) return execute(request, headers)
+  const authorized = (request: TransportRequest, own: Fields): Effect.Effect<HttpClientResponse, RequestError> => {
+    const headers = { ...own, ...request.headers }
+    const owner = ownerOf(request, own)
+    if (authorizer === undefined) return execute(request, headers, owner)
     let refused: HttpClientResponse | undefined
     const release = (): void => {
       if (refused !== undefined) discard(Body.wrap(refused))
@@ -60,13 +77,21 @@ export const make = (
       Effect.suspend(() => {
         release()
         credentials.noteLogin(proof.authorization ?? proof.Authorization)
-        return Effect.tap(execute(request, { ...headers, ...proof }), (response) =>
+        return Effect.tap(execute(request, { ...headers, ...proof }, owner), (response) =>
           Effect.sync(() => (refused = response))
         )
       })
     const { method, untimed, url } = request
     return Effect.onError(
-      authorizer.authorize({ method, url, send, interactive: untimed !== undefined, untimed: untimed ?? identity }),
+      authorizer.authorize({
+        method,
+        url,
+        send,
+        name: subject.server,
+        mask: subject.mask,
+        interactive: untimed !== undefined,
+        untimed: untimed ?? identity
+      }),
       () => Effect.sync(release)
     )
   }
@@ -75,7 +100,7 @@ export const make = (
     Effect.flatMap(credentials.headers(subject.server), (own) =>
       Exchange.follow(
         request.url,
-        (url) => Effect.map(authorized({ ...request, url }, { ...own, ...request.headers }), Body.wrap),
+        (url) => Effect.map(authorized({ ...request, url }, own), Body.wrap),
         (from, response) => {
           const to = redirectOf(request.method, from, response)
           if (to !== undefined) discard(response)

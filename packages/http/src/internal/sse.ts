@@ -81,7 +81,7 @@ export const connect = (
     let isInitializing = false
     let version: string | undefined
 
-    const read = relay(context, response, {}, (type, data) => {
+    const onEvent = (type: string, data: string): void => {
       if (type === "endpoint" && !isNamed) {
         const endpoint = endpointOf(context, base, data)
         isNamed = Exit.isSuccess(endpoint)
@@ -92,7 +92,9 @@ export const connect = (
         context.receive(data)
         waiters.settle()
       }
-    })
+    }
+    const onTooLarge = (): void => context.receive({ _tag: "TooLarge" })
+    const read = relay(context, response, { cursor: {}, onEvent, onTooLarge })
     const onEnd = (cause?: ConnectionClosed): void => {
       const fields = { server, reason: `its stream of events ended${cause ? ` (${cause.reason})` : ""}` }
       Deferred.doneUnsafe(named, Exit.fail(new ConnectionClosed(fields)))

@@ -9,7 +9,7 @@ import { ConnectionClosed, type TransportError } from "effect-mcp-client/jsonrpc
 import * as Body from "./body.js"
 import type { HttpContext, Refusal } from "./context.js"
 import { type Fields, isHeaderValue } from "./credentials.js"
-import type { Cursor } from "./events.js"
+import type { Cursor, Sink } from "./events.js"
 import * as Failures from "./failures.js"
 import { readEvents, type Waiting } from "./reply.js"
 import type { RequestError } from "./request.js"
@@ -19,6 +19,12 @@ const longestWait = 30_000
 
 /** A stream that stayed open this long was healthy, however it ended. */
 const healthyMillis = 10_000
+
+/** Listening waits no longer than this, whatever the server asks. */
+const longestSilence = 300_000
+
+/** A 401 or 403 may pass, with a later login or a firewall's mood. After this many, it is tried only now and then. */
+const maxPromptRefusals = 10
 
 const maxResumeFailures = 3
 
@@ -57,16 +63,21 @@ const open = (
 export const relay = (
   context: HttpContext,
   response: Body.Response,
-  cursor: Cursor,
-  onEvent: (type: string, data: string) => void
+  sink: Sink
 ): Effect.Effect<void, ConnectionClosed> => {
-  const push = context.events({ cursor, onEvent, onTooLarge: () => context.receive({ _tag: "TooLarge" }) })
+  const push = context.events(sink)
   const read = Body.pump(response, (bytes) => {
     push(bytes)
     return true
   })
   return Effect.mapError(read, (error) => Failures.disconnected(context, error))
 }
+
+/** Whether the answer to a GET says that the server has no stream to listen to. Any other failure may pass. */
+const isDeclined = (error: RequestError | Refusal, wasOpen: boolean): boolean =>
+  error._tag === "HttpFailed" &&
+  !mayMend(error) &&
+  (wasOpen ? error.status === 405 : error.status < 500 || error.status === 501)
 
 /**
  * Keeps a listening stream open until the server declines to have one. `onAnswer` is called whenever an attempt has
@@ -79,24 +90,33 @@ export const listen = (context: HttpContext, session: Fields, onAnswer: () => vo
     let fruitless = 0
     const onEvent = (type: string, data: string): void => {
       if (type !== "message") return
-      fruitless = 0
+      // A server that numbers its events may end each stream on purpose, to be polled.
+      if (cursor.lastId !== undefined) fruitless = Math.min(fruitless, 2)
       context.receive(data)
     }
-    while (!context.hasEnded()) {
+    // No reply comes on this stream, so no call is failed for it.
+    const onTooLarge = (): void => context.onGap(`an event of over ${context.limit} bytes was discarded`)
+    for (let isFirst = true; !context.hasEnded(); isFirst = false) {
       // A server with no route for GET also says 404, so that means a lost session only once a stream has been open.
       const attempt = yield* Effect.result(open(context, session, cursor, wasOpen))
       onAnswer()
+      let asked: number | undefined
       if (Result.isSuccess(attempt)) {
         wasOpen = true
+        if (!isFirst) context.onGap("the listening stream was down for a time")
         const start = yield* Clock.currentTimeMillis
-        yield* Effect.ignore(relay(context, attempt.success, cursor, onEvent))
+        yield* Effect.ignore(relay(context, attempt.success, { cursor, onEvent, onTooLarge }))
         if ((yield* Clock.currentTimeMillis) - start >= healthyMillis) fruitless = 0
-      } else if (!mayMend(attempt.failure)) {
-        if (!wasOpen || (attempt.failure._tag === "HttpFailed" && attempt.failure.status === 405)) return
-        // It had a stream before, so the fault may lie with an id that it has forgotten, or a token soon renewed.
-        if (attempt.failure._tag !== "Unauthorized") cursor.lastId = undefined
+        asked = cursor.retry
+      } else {
+        const error = attempt.failure
+        if (isDeclined(error, wasOpen)) return
+        // The fault may lie with an id that the server has forgotten.
+        if (error._tag === "HttpFailed" && !mayMend(error)) cursor.lastId = undefined
+        const isLockedOut = error._tag === "Unauthorized" && fruitless >= maxPromptRefusals
+        asked = isLockedOut ? longestSilence : askedBy(error, cursor)
       }
-      yield* pause(Result.isSuccess(attempt) ? cursor.retry : askedBy(attempt.failure, cursor), fruitless++)
+      yield* pause(asked && Math.min(asked, longestSilence), fruitless++)
     }
   })
 

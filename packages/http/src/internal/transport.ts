@@ -4,11 +4,13 @@ import type { HttpClient } from "#effect/http/HttpClient"
 import type { Scope } from "#effect/Scope"
 import { Opaque } from "#base/opaque"
 import { mask } from "#base/text"
-import type { McpTransport } from "#protocol/transport"
+import type { GapListener, McpTransport } from "#protocol/transport"
 import type { ConnectionFailed } from "effect-mcp-client/jsonrpc/RpcError"
 import * as Address from "./address.js"
 import type { Auth } from "./Auth.js"
 import * as Connection from "./connection.js"
+import type { Destination } from "./context.js"
+import * as Cookies from "./cookies.js"
 import * as Credentials from "./credentials.js"
 import type { Headers } from "./credentials.js"
 import * as Exchange from "./exchange.js"
@@ -35,13 +37,21 @@ export const make = <RH = never, RA = never>(
   Effect.gen(function* () {
     const parsed = yield* Effect.fromResult(Address.parse(url))
     const address = { ...parsed, name: mask(parsed.name, secrets), secrets: [...parsed.secrets, ...secrets] }
-    const send = yield* Exchange.sender
-    const credentials = yield* Credentials.make(address, options.headers, options.auth)
-    const destination = { url: address.url, send, credentials }
+    const jar = Cookies.make()
+    const send = yield* Exchange.sender(jar)
+    const credentials = yield* Credentials.make(address, options.headers, options.auth, send)
+    const gapListeners = new Set<GapListener>()
+    const destination: Destination = {
+      address,
+      send,
+      credentials,
+      secrets: () => [...credentials.secrets(), ...jar.secrets()],
+      onGap: (reason) => gapListeners.forEach((listener) => listener(reason))
+    }
     return {
       name: address.name,
-      secrets: credentials.secrets,
+      secrets: destination.secrets,
       open: (reader) => Connection.open(destination, options.mode ?? "auto", reader),
-      [Opaque]: { extension: credentials.authorizer?.extension }
+      [Opaque]: { extension: credentials.authorizer?.extension, gapListeners }
     }
   })

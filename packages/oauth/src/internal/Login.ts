@@ -51,6 +51,8 @@ export interface Login extends Tokens {
   readonly scopes: ReadonlyArray<string>
   readonly client: Client
   readonly dpopKey?: DpopKey | undefined
+  /** JSON that the program which logged in keeps with the login. Refreshes and later logins carry it over. */
+  readonly settings?: unknown
 }
 
 export const Login: Schema.Codec<Login> = Schema.Struct({
@@ -76,11 +78,13 @@ export const Login: Schema.Codec<Login> = Schema.Struct({
   tokenType: Schema.Literals(["Bearer", "DPoP"]),
   refreshToken: optional(Schema.String),
   renewAt: optional(Schema.Number),
-  dpopKey: optional(Schema.Struct({ x: Schema.String, y: Schema.String, d: Schema.String }))
+  dpopKey: optional(Schema.Struct({ x: Schema.String, y: Schema.String, d: Schema.String })),
+  settings: optional(Schema.Unknown)
 })
 
 /** The name under which a server's login is stored. */
-export const keyOf = (server: URL): string => server.origin + server.pathname + server.search
+export const keyOf = (server: URL, account?: string): string =>
+  server.origin + server.pathname + server.search + (account ? `#${account}` : "")
 
 /** Whether two logins come from the same answer of the token endpoint. A refresh may repeat the access token. */
 export const isSameIssue = (a: Tokens | undefined, b: Tokens | undefined): boolean =>

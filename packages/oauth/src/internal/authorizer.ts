@@ -3,8 +3,10 @@ import * as Clock from "#effect/Clock"
 import * as Effect from "#effect/Effect"
 import type * as HttpClientResponse from "#effect/http/HttpClientResponse"
 import type * as Scope from "#effect/Scope"
+import { secretsInUrl } from "#base/secrets"
 import { excerpt, mask } from "#base/text"
 import type { Attempt, Authorizer } from "#http/Auth"
+import { challengeIn } from "#http/failures"
 import { Unauthorized } from "effect-mcp-client/jsonrpc/RpcError"
 import { type Challenge, type Need, needOf, parseChallenge } from "./challenge.js"
 import { Failure } from "./Failure.js"
@@ -12,6 +14,11 @@ import { dpopHeaders } from "./keys.js"
 import { isDue, type Login } from "./Login.js"
 import type { LoginContext } from "./loginSteps.js"
 import { makeTokenManager, type TokenManager } from "./tokenManager.js"
+
+export interface LoginAuthorizer extends Authorizer {
+  /** Logs in though nothing was refused, if the server has published how to. */
+  readonly logIn: Effect.Effect<void, Unauthorized>
+}
 
 type Remedy = "resend" | "renew" | "login" | "widen"
 
@@ -53,18 +60,24 @@ const mend = <E, R>(
     return false
   })
 
-export const makeAuthorizer = (context: LoginContext): Effect.Effect<Authorizer, never, Scope.Scope> =>
+export const makeAuthorizer = (context: LoginContext): Effect.Effect<LoginAuthorizer, never, Scope.Scope> =>
   Effect.map(makeTokenManager(context), (tokens) => {
     const { grant, server, http } = context
     let nonce: string | undefined
 
-    const unauthorized = (failure: Failure, response?: HttpClientResponse.HttpClientResponse) => {
-      const challenge = response?.headers["www-authenticate"]
+    const unauthorized = (
+      failure: Failure,
+      attempt?: Pick<Attempt<never, never>, "mask" | "name">,
+      response?: HttpClientResponse.HttpClientResponse
+    ) => {
+      const masked = (text: string) =>
+        mask(attempt?.mask?.(text) ?? text, [...http.secrets(), ...secretsInUrl(server.url)])
+      const challenge = response && challengeIn(response)
       return new Unauthorized({
-        server: server.name,
-        reason: mask(failure.reason, http.secrets()),
+        server: attempt?.name ?? server.name,
+        reason: masked(failure.reason),
         status: response?.status,
-        challenge: challenge && excerpt(mask(challenge, http.secrets()), 2000),
+        challenge: challenge && excerpt(masked(challenge), 2000),
         cause: failure.cause
       })
     }
@@ -78,7 +91,7 @@ export const makeAuthorizer = (context: LoginContext): Effect.Effect<Authorizer,
         return login.tokenType === "DPoP" && login.dpopKey !== undefined
           ? { login, headers: yield* dpopHeaders(token, login.dpopKey, attempt, nonce) }
           : { login, headers: { authorization: `Bearer ${token}` } }
-      }).pipe(Effect.mapError((failure) => unauthorized(failure)))
+      }).pipe(Effect.mapError((failure) => unauthorized(failure, attempt)))
 
     const authorize = <E, R>(attempt: Attempt<E, R>) =>
       Effect.gen(function* () {
@@ -89,16 +102,17 @@ export const makeAuthorizer = (context: LoginContext): Effect.Effect<Authorizer,
           const response = yield* attempt.send(headers)
           nonce = response.headers["dpop-nonce"] ?? nonce
           if (response.status !== 401 && response.status !== 403) return response
-          const challenge = parseChallenge(response.headers["www-authenticate"])
+          const challenge = parseChallenge(challengeIn(response))
           const need = needOf(response.status, challenge, login !== undefined)
           if (need === undefined) return response
           if (tokens.hasReplaced(login) && overtaken++ < maxOvertaken) continue
           yield* mend(tokens, left[need], login, challenge, attempt).pipe(
             Effect.filterOrFail(Boolean, () => giveUp(context, need, challenge)),
-            Effect.mapError((failure) => unauthorized(failure, response))
+            Effect.mapError((failure) => unauthorized(failure, attempt, response))
           )
         }
       })
 
-    return { authorize, secrets: http.secrets }
+    const logIn = Effect.mapError(tokens.volunteer, (failure) => unauthorized(failure))
+    return { authorize, logIn, secrets: http.secrets, extension: grant.extension }
   })

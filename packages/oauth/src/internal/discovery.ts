@@ -2,17 +2,20 @@
 import * as Effect from "#effect/Effect"
 import * as Result from "#effect/Result"
 import type { JsonObject } from "#base/json"
-import { isWithin, parseUrl, showUrl } from "#base/url"
+import { isWithin, parseUrl, resolveGiven, showUrl } from "#base/url"
 import { isOk } from "#http/body"
 import { secure } from "./address.js"
 import type { Challenge } from "./challenge.js"
 import { Failure } from "./Failure.js"
 import { isOutage, type OAuthHttp } from "./http.js"
 import type { Options } from "./options.js"
+import { fitsTenantPattern } from "./providers.js"
 
 export interface Issuer {
   /** Its identifier, exactly as it spells it. */
   readonly id: string
+  /** Whether a name, such as the `iss` of a callback, is exactly one of its own. */
+  readonly isNamed: (name: string) => boolean
   readonly metadata: JsonObject
   /** One of its endpoints, if it has it and the address may be used. */
   readonly endpoint: (
@@ -27,6 +30,8 @@ export interface Target {
   readonly resource: string | undefined
   readonly scopesSupported: ReadonlyArray<string>
   readonly wantsDpop: boolean
+  /** Whether any document told of it. If not, its endpoints are a guess. */
+  readonly isPublished: boolean
 }
 
 interface Document {
@@ -60,7 +65,7 @@ const issuerMetadataUrls = (issuer: URL): ReadonlyArray<URL> =>
 
 /** Whether a resource identifier stands for the server: the same origin, and its path or one above it. */
 const covers = (resource: string, server: URL): boolean => {
-  const url = parseUrl(resource)
+  const url = URL.canParse(resource) ? resolveGiven(resource, server) : undefined
   return (
     url !== undefined && isWithin(url, server) && url.hash === "" && `${pathOf(server)}/`.startsWith(`${pathOf(url)}/`)
   )
@@ -99,8 +104,9 @@ const firstDocument = (
     return outage === undefined ? undefined : yield* outage
   })
 
-const issuerOf = (http: OAuthHttp, id: string, { json, url }: Document): Issuer => ({
+const issuerOf = (http: OAuthHttp, id: string, { json, url }: Document, otherName?: string): Issuer => ({
   id,
+  isNamed: (name) => name === id || name === otherName || fitsTenantPattern(name, String(json["issuer"])),
   metadata: json,
   endpoint: (name) => {
     const text = json[`${name}_endpoint`]
@@ -115,7 +121,11 @@ const findIssuer = (
   http: OAuthHttp,
   name: string,
   url: URL,
-  options: { readonly accepts: (name: string, issuer: string) => boolean; readonly orElse?: JsonObject | undefined }
+  options: {
+    readonly accepts: (name: string, issuer: string) => boolean
+    readonly alias?: string | undefined
+    readonly orElse?: JsonObject | undefined
+  }
 ): Effect.Effect<Issuer, Failure> =>
   Effect.gen(function* () {
     const urls = issuerMetadataUrls(url)
@@ -127,17 +137,29 @@ const findIssuer = (
       })
     }
     const id = document.json["issuer"]
-    if (typeof id === "string" && options.accepts(name, id)) return issuerOf(http, id, document)
-    const other = typeof id === "string" ? `the issuer "${http.safeExcerpt(id)}"` : "no issuer"
-    return yield* new Failure({
-      reason: `the metadata at ${showUrl(document.url)} names ${other} where "${http.safeExcerpt(name)}" was expected, so it was not used`
-    })
+    const refuse = (other: string, advice = "") =>
+      new Failure({
+        reason: `the metadata at ${showUrl(document.url)} names ${other} where "${http.safeExcerpt(name)}" was expected, so it was not used${advice}`
+      })
+    if (typeof id !== "string") return yield* refuse("no issuer")
+    if (options.accepts(name, id)) return issuerOf(http, id, document)
+    if (fitsTenantPattern(name, id)) return issuerOf(http, name, document)
+    if (options.alias === undefined || !isSameIssuer(options.alias, id)) {
+      const advice =
+        ". If you know that the two are one, set `issuer` to the expected name and `issuerAlias` to the other"
+      return yield* refuse(`the issuer "${http.safeExcerpt(id)}"`, advice)
+    }
+    const alias = yield* Effect.fromResult(secure("`issuerAlias`", id))
+    if (isWithin(alias, url)) return issuerOf(http, id, document, name)
+    // Or this document could pair the alias's authorization endpoint with a token endpoint of its own.
+    const own = yield* findIssuer(http, id, alias, { accepts: isSameIssuer })
+    return { ...own, isNamed: (other) => other === name || own.isNamed(other) }
   })
 
 /** An issuer that the user named, which may therefore be at a private address. */
-export const findTrustedIssuer = (http: OAuthHttp, name: string): Effect.Effect<Issuer, Failure> =>
+export const findTrustedIssuer = (http: OAuthHttp, name: string, alias?: string): Effect.Effect<Issuer, Failure> =>
   Effect.flatMap(Effect.fromResult(secure("`issuer`", name)), (url) =>
-    findIssuer(http, name, url, { accepts: isSameIssuer })
+    findIssuer(http, name, url, { accepts: isSameIssuer, alias })
   )
 
 /** Revision 2025-03-26 has no resource metadata: the server's origin is the issuer, with default endpoints. */
@@ -155,7 +177,7 @@ const findLegacyIssuer = (http: OAuthHttp, server: URL): Effect.Effect<Issuer, F
 const findResource = (http: OAuthHttp, server: URL, named: string | undefined) =>
   Effect.gen(function* () {
     if (named === undefined) return yield* firstDocument(http, resourceMetadataUrls(server), "resource")
-    const given = parseUrl(named, server)
+    const given = resolveGiven(named, server)
     const url =
       given && isWithin(given, server)
         ? given
@@ -168,14 +190,15 @@ const findResource = (http: OAuthHttp, server: URL, named: string | undefined) =
 const chooseIssuer = (
   http: OAuthHttp,
   { json, url }: Document,
-  pinned: string | undefined,
+  { issuer: pinned, issuerAlias }: Options,
   previous: string | undefined
 ) =>
   Effect.gen(function* () {
     const listed = strings(json["authorization_servers"]) ?? []
     const find = (id: string | undefined) => listed.find((name) => id !== undefined && isSameIssuer(name, id))
     if (pinned !== undefined) {
-      if (listed.length === 0 || find(pinned) !== undefined) return yield* findTrustedIssuer(http, pinned)
+      if (listed.length === 0 || (find(pinned) ?? find(issuerAlias)) !== undefined)
+        return yield* findTrustedIssuer(http, pinned, issuerAlias)
       return yield* new Failure({
         reason: `the server takes tokens from ${http.safeExcerpt(listed.join(", "))}, but \`issuer\` is ${pinned}`
       })
@@ -198,6 +221,9 @@ export const discover = (
   previous: string | undefined
 ): Effect.Effect<Target, Failure> =>
   Effect.gen(function* () {
+    if (options.issuerAlias !== undefined && options.issuer === undefined) {
+      return yield* new Failure({ reason: "`issuerAlias` is another name of one issuer, so set `issuer` too" })
+    }
     const document = yield* findResource(http, server, challenge.resourceMetadata)
     const published = document?.json["resource"] ?? server.origin + server.pathname.replace(/^\/$/, "")
     const resource = typeof published === "string" ? published : ""
@@ -209,14 +235,15 @@ export const discover = (
       })
     }
     const issuer = yield* document !== undefined
-      ? chooseIssuer(http, document, options.issuer, previous)
+      ? chooseIssuer(http, document, options, previous)
       : options.issuer !== undefined
-        ? findTrustedIssuer(http, options.issuer)
+        ? findTrustedIssuer(http, options.issuer, options.issuerAlias)
         : findLegacyIssuer(http, server)
     return {
       issuer,
       resource: options.resource === false ? undefined : (options.resource ?? resource),
       scopesSupported: strings(document?.json["scopes_supported"]) ?? [],
+      isPublished: issuer.metadata["issuer"] !== undefined,
       wantsDpop:
         document?.json["dpop_bound_access_tokens_required"] === true ||
         (challenge.schemes.includes("dpop") && !challenge.schemes.includes("bearer"))

@@ -12,8 +12,9 @@ import { isTransientStatus } from "#base/httpStatus"
 import type { JsonObject } from "#base/json"
 import { addRecent } from "#base/secrets"
 import { excerpt, mask } from "#base/text"
-import { isWithin, parseUrl, showUrl } from "#base/url"
+import { isWithin, resolveGiven, showUrl } from "#base/url"
 import * as Body from "#http/body"
+import * as Cookies from "#http/cookies"
 import * as Exchange from "#http/exchange"
 import { type Guard, makeGuard } from "./address.js"
 import { describe, Failure } from "./Failure.js"
@@ -24,6 +25,8 @@ export interface OAuthRequest {
   readonly headers: Readonly<Record<string, string>>
   /** With a body, the request is a POST. */
   readonly body?: string | undefined
+  /** Default: `true`. */
+  readonly followRedirects?: boolean | undefined
 }
 
 export interface Reply {
@@ -32,7 +35,7 @@ export interface Reply {
   readonly status: number
   readonly headers: Readonly<Record<string, string | undefined>>
   readonly text: string
-  /** The body if it is a JSON object, less the members that are `null` or empty text. */
+  /** The body if it is a JSON object or a form, less the members that are `null` or empty text. */
   readonly json: JsonObject | undefined
 }
 
@@ -54,14 +57,24 @@ export const isOutage = ({ status }: Reply): boolean => isTransientStatus(status
 const membersOf = (json: JsonObject | undefined): JsonObject | undefined =>
   json && Object.fromEntries(Object.entries(json).filter(([, member]) => member !== null && member !== ""))
 
+/** Token endpoints from before RFC 6749, such as GitHub's, may answer with a form. */
+const parseForm = (text: string): JsonObject | undefined =>
+  /^\w+=\S*$/.test(text.trim()) ? Object.fromEntries(new URLSearchParams(text.trim())) : undefined
+
 const sendOnce = (send: Exchange.Send, { body, headers }: OAuthRequest, url: URL): Effect.Effect<Reply, Failure> =>
   Effect.gen(function* () {
     const content = body === undefined ? undefined : HttpBody.text(body, headers["content-type"])
-    const response = Body.wrap(yield* send(content ? "POST" : "GET", url, headers, content))
+    const response = Body.wrap(yield* send({ method: content ? "POST" : "GET", url, headers, body: content }))
     const text = yield* Body.text(response, maxBodyBytes)
     if (text === undefined)
       return yield* new Failure({ reason: `${showUrl(url)} sent a body of over ${maxBodyBytes} bytes` })
-    return { url, status: response.status, headers: response.headers, text, json: membersOf(Body.parseObject(text)) }
+    return {
+      url,
+      status: response.status,
+      headers: response.headers,
+      text,
+      json: membersOf(Body.parseObject(text) ?? parseForm(text))
+    }
   }).pipe(
     Effect.mapError((error) => {
       if (error._tag === "Failure") return error
@@ -78,16 +91,17 @@ const redirectOf = (guard: Guard, { body }: OAuthRequest, reply: Reply): Effect.
   const { status, url } = reply
   const location = locationOf(reply)
   if (location === undefined) return undefined
-  const next = parseUrl(location, url)
+  const next = resolveGiven(location, url)
   if (next && isWithin(next, url) && (body === undefined || status >= 307)) return Effect.succeed(next)
   if (body === undefined) return Effect.fromResult(guard("a redirect", next?.href ?? location, url))
   return new Failure({ reason: `${showUrl(url)} redirected a POST with status ${status}, which is not followed` })
 }
 
 export const makeOAuthHttp = (
-  options: Pick<Options, "allowPrivateAddresses" | "timeout">
+  options: Pick<Options, "allowPrivateAddresses" | "timeout">,
+  given?: Exchange.Send
 ): Effect.Effect<OAuthHttp, never, HttpClient> =>
-  Effect.map(Exchange.sender, (send) => {
+  Effect.map(given ? Effect.succeed(given) : Exchange.sender(Cookies.make()), (send) => {
     const guard = makeGuard(options.allowPrivateAddresses ?? false)
     const duration = Duration.fromInputUnsafe(options.timeout ?? "30 seconds")
     const secrets = new Set<string>()
@@ -106,14 +120,19 @@ export const makeOAuthHttp = (
     return {
       guard,
       send: (request) =>
-        Effect.timeoutOrElse(Effect.interruptible(follow(request)), {
-          duration,
-          orElse: () =>
-            new Failure({
-              reason: `${showUrl(request.url)} gave no answer within ${Duration.format(duration)}`,
-              transient: true
-            })
-        }),
+        Effect.timeoutOrElse(
+          Effect.interruptible(
+            request.followRedirects === false ? sendOnce(send, request, request.url) : follow(request)
+          ),
+          {
+            duration,
+            orElse: () =>
+              new Failure({
+                reason: `${showUrl(request.url)} gave no answer within ${Duration.format(duration)}`,
+                transient: true
+              })
+          }
+        ),
       reveal: (secret) => {
         const text = typeof secret === "string" ? secret : Redacted.value(secret)
         addRecent(secrets, text)

@@ -15,6 +15,7 @@ import { refusal } from "./http.js"
 import { compose, withLibrary } from "./library.js"
 import type { Client } from "./Login.js"
 import type { DeviceCodeOptions, DevicePrompt, PersonalOptions } from "./options.js"
+import { offlineParameters } from "./providers.js"
 import { authenticate } from "./registration.js"
 import { form, hintFor, seconds } from "./token.js"
 
@@ -38,12 +39,12 @@ const codeOf = ({ target: { issuer }, http }: Flow, client: Client, callback: st
     const refuse = (why: string) => Result.fail(new Failure({ reason: `the login's callback was refused: ${why}` }))
     const parameters = parseUrl(callback, new URL("http://localhost"))?.searchParams ?? new URLSearchParams()
     const iss = parameters.get("iss")
-    if (iss !== null && iss !== issuer.id) {
+    if (iss !== null && !issuer.isNamed(iss)) {
       return refuse(`its iss is "${http.safeExcerpt(iss)}", and the login began at "${http.safeExcerpt(issuer.id)}"`)
     }
     const promised = issuer.metadata["authorization_response_iss_parameter_supported"] === true
     try {
-      const server = { issuer: issuer.id, authorization_response_iss_parameter_supported: promised }
+      const server = { issuer: iss ?? issuer.id, authorization_response_iss_parameter_supported: promised }
       const code = oauth.validateAuthResponse(server, { client_id: client.id }, parameters, state).get("code")
       return code ? Result.succeed(http.reveal(code)) : refuse("it holds no code")
     } catch (error) {
@@ -65,9 +66,11 @@ export const authorizationCode = (options: PersonalOptions): Grant<OAuthLogin> =
     Effect.gen(function* () {
       const { issuer, resource } = flow.target
       const url = yield* Effect.fromResult(issuer.endpoint("authorization"))
-      if (strings(issuer.metadata["code_challenge_methods_supported"])?.includes("S256") !== true) {
+      if (!options.assumePkce && !strings(issuer.metadata["code_challenge_methods_supported"])?.includes("S256")) {
         return yield* new Failure({
-          reason: `the authorization server ${flow.http.safeExcerpt(issuer.id)} does not list PKCE with S256, which MCP requires`
+          reason:
+            `the authorization server ${flow.http.safeExcerpt(issuer.id)} does not list PKCE with S256, which MCP requires. ` +
+            "If it supports that all the same, as Entra ID and Cognito do, set `assumePkce`"
         })
       }
       const login = yield* OAuthLogin
@@ -77,8 +80,7 @@ export const authorizationCode = (options: PersonalOptions): Grant<OAuthLogin> =
       const client = yield* flow.identify({ grantType: "authorization_code", redirectUri, scopes })
       const { challenge, state, verifier } = yield* makeSecrets
       form({
-        // OpenID providers ignore `offline_access` unless consent is asked for.
-        prompt: scopes.includes("offline_access") ? "consent" : undefined,
+        ...offlineParameters(issuer.metadata, scopes),
         ...options.parameters,
         response_type: "code",
         client_id: client.id,
@@ -131,7 +133,8 @@ export const deviceCode = <E, R>(options: DeviceCodeOptions<E, R>): Grant<R> => 
       ).pipe(Effect.flatMap(http.send))
       const { device_code, expires_in, interval, user_code: userCode, ...uris } = reply.json ?? {}
       const code = typeof device_code === "string" ? http.reveal(device_code) : undefined
-      const uri = uris["verification_uri_complete"] ?? uris["verification_uri"]
+      // Google spells it with an l.
+      const uri = uris["verification_uri_complete"] ?? uris["verification_uri"] ?? uris["verification_url"]
       if (!isOk(reply) || code === undefined || typeof userCode !== "string" || typeof uri !== "string") {
         return yield* refusal(http, "to issue a device code", reply, hintFor)
       }

@@ -8,19 +8,21 @@ import { Failure } from "./Failure.js"
 import type { Grant } from "./Grant.js"
 import type { OAuthHttp } from "./http.js"
 import { generateDpopKey } from "./keys.js"
-import { type Client, isDue, isSameIssue, keyOf, type Login } from "./Login.js"
+import { type Client, isDue, isSameIssue, type Login } from "./Login.js"
+import type { LoginSlot } from "./loginSlot.js"
 import type { PersonalOptions } from "./options.js"
-import { configured, documented, isGoodFor, type Needs, register } from "./registration.js"
+import { configured, documented, isGoodFor, isKnownWith, type Needs, register } from "./registration.js"
 import type { OAuthStoreFailed } from "./stored.js"
-import type { Service as Store } from "./stores.js"
 import { refresh, requestTokens } from "./token.js"
 
 export interface LoginContext {
   readonly server: { readonly name: string; readonly url: URL }
   readonly options: PersonalOptions
   readonly grant: Grant<never>
-  readonly store: Store
+  readonly slot: LoginSlot
   readonly http: OAuthHttp
+  /** A login that this one is to replace, whose registration may serve again. */
+  readonly earlier?: Login | undefined
 }
 
 const asFailure = (error: Failure | OAuthStoreFailed): Failure =>
@@ -30,7 +32,9 @@ const asFailure = (error: Failure | OAuthStoreFailed): Failure =>
 const usable = ({ options }: LoginContext, login: Login | undefined): Login | undefined =>
   login !== undefined &&
   (options.clientId === undefined || options.clientId === login.client.id) &&
-  (options.issuer === undefined || isSameIssuer(options.issuer, login.issuer)) &&
+  (options.issuer === undefined ||
+    isSameIssuer(options.issuer, login.issuer) ||
+    options.issuerAlias === login.issuer) &&
   (typeof options.resource !== "string" || options.resource === login.resource)
     ? login
     : undefined
@@ -39,13 +43,13 @@ const isFor = (login: Login, target: Target): boolean =>
   login.issuer === target.issuer.id && login.resource === target.resource
 
 const update = (context: LoginContext, f: (login: Login | undefined) => Effect.Effect<Login | undefined, Failure>) =>
-  Effect.mapBoth(context.store.update(keyOf(context.server.url), f), {
+  Effect.mapBoth(context.slot.update(f), {
     onFailure: asFailure,
     onSuccess: (login) => usable(context, login)
   })
 
 export const load = (context: LoginContext): Effect.Effect<Login | undefined, Failure> =>
-  Effect.mapBoth(context.store.get(keyOf(context.server.url)), {
+  Effect.mapBoth(context.slot.get, {
     onFailure: asFailure,
     onSuccess: (login) => usable(context, login)
   })
@@ -58,7 +62,11 @@ export const locate = (
 ): Effect.Effect<Target, Failure> =>
   Effect.filterOrFail(
     discover(http, server.url, options, challenge, held?.issuer),
-    ({ issuer }) => options.clientId === undefined || held === undefined || isSameIssuer(held.issuer, issuer.id),
+    ({ issuer }) =>
+      options.clientId === undefined ||
+      held === undefined ||
+      isSameIssuer(held.issuer, issuer.id) ||
+      issuer.isNamed(held.issuer),
     ({ issuer }) =>
       new Failure({
         reason:
@@ -97,7 +105,9 @@ const identify = (context: LoginContext, { issuer }: Target, held: Login | undef
     if (document !== undefined) return document
     const now = yield* Clock.currentTimeMillis
     if (held?.issuer !== issuer.id || !isGoodFor(held.client, needs, now)) {
-      return yield* register(http, issuer, options, needs)
+      const earlier = held ?? context.earlier
+      const known = earlier?.issuer === issuer.id && (yield* isKnownWith(http, issuer, earlier.client, needs, now))
+      return known ? earlier.client : yield* register(http, issuer, options, needs)
     }
     // A server that has forgotten a client tells only the person. So a registration serves again only if this succeeds.
     yield* update(context, (stored) =>
@@ -126,19 +136,21 @@ export const scopesFor = (
 export const obtain = (
   context: LoginContext,
   target: Target,
-  scopes: ReadonlyArray<string>
+  scopes: ReadonlyArray<string>,
+  name: string
 ): Effect.Effect<Login, Failure> =>
   Effect.gen(function* () {
-    const { grant, options, server, http } = context
+    const { grant, http, options } = context
     const { issuer, resource } = target
-    const held = yield* load(context)
+    const stored = yield* Effect.mapError(context.slot.get, asFailure)
+    const held = usable(context, stored)
     const party = {
       issuer: issuer.id,
       tokenEndpoint: (yield* Effect.fromResult(issuer.endpoint("token"))).href,
       dpopKey: (options.dpop ?? target.wantsDpop) ? yield* generateDpopKey : undefined
     }
     const issued = yield* grant.run({
-      server: server.name,
+      server: name,
       http,
       target,
       scopes,
@@ -150,7 +162,14 @@ export const obtain = (
         )
     })
     const revocationEndpoint = Result.getOrUndefined(issuer.endpoint("revocation"))?.href
-    const login = { ...party, revocationEndpoint, resource, scopes, ...issued }
-    yield* update(context, () => Effect.succeed(login))
+    const login = {
+      ...party,
+      revocationEndpoint,
+      resource,
+      scopes,
+      ...issued,
+      ...(held?.settings !== undefined && { settings: held.settings })
+    }
+    yield* context.slot.put(login, stored)
     return login
   })

@@ -36,8 +36,15 @@ const read = <E, R>({ target, http }: Flow, option: string, source: TokenSource<
       })
     : Effect.succeed(http.reveal(source))
 
+/** A server lists these for people. Cognito, Entra ID and Okta refuse them to a client that acts as itself. */
+const personalScopes = new Set(["openid", "profile", "email", "address", "phone", "offline_access"])
+
 export const clientCredentials = (options: ClientCredentialsOptions): Grant<never> => ({
-  ...machineGrant(options, "client_credentials", () => Effect.succeed({})),
+  ...machineGrant(options, "client_credentials", ({ scopes }) =>
+    Effect.succeed({
+      scope: scopes.filter((name) => !personalScopes.has(name) || options.scopes?.includes(name)).join(" ")
+    })
+  ),
   extension: "io.modelcontextprotocol/oauth-client-credentials"
 })
 

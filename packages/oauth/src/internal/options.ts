@@ -32,11 +32,16 @@ export interface Options extends ClientOptions {
    * first one that the MCP server names. Default: the server's choice.
    */
   readonly issuer?: string | undefined
+  /**
+   * With `issuer`: the other name that its metadata gives. If that is on another origin, the endpoints come from the
+   * alias's own metadata, which must name itself. Never take it from a server or a stranger. Default: none.
+   */
+  readonly issuerAlias?: string | undefined
   /** The scopes to ask for at first. Default: those in the server's challenge, or else all that it lists. */
   readonly scopes?: ReadonlyArray<string> | undefined
   /** The `resource` parameter, or `false` to leave it out. Default: exactly what the server publishes. */
   readonly resource?: string | false | undefined
-  /** More parameters for the request that starts the grant, such as `audience` or `login_hint`. */
+  /** More parameters for the request that starts the grant, such as `audience` or `login_hint`. An empty one is left out. */
   readonly parameters?: Readonly<Record<string, string>> | undefined
   /** Whether to ask for tokens that are bound to a key (DPoP). Default: when the server takes no others. */
   readonly dpop?: boolean | undefined
@@ -54,6 +59,12 @@ export interface PersonalOptions extends Options {
   readonly clientName?: string | undefined
   /** More fields for a dynamic registration, such as `logo_uri`. They override the client's own. */
   readonly clientMetadata?: Readonly<Record<string, string | boolean | ReadonlyArray<string>>> | undefined
+  /** Tells two logins at one URL apart in the store. It is not sent anywhere. Default: none. */
+  readonly account?: string | undefined
+  /** Uses PKCE with S256 although the issuer does not list it, as Entra ID and Cognito do not. Default: `false`. */
+  readonly assumePkce?: boolean | undefined
+  /** More parameters for a refresh, such as `scope`. An empty one is left out. Default: none. */
+  readonly refreshParameters?: Readonly<Record<string, string>> | undefined
   /** How long to wait for the person. No deadline of a call runs meanwhile. Default: 10 minutes. */
   readonly loginTimeout?: Duration.Input | undefined
 }

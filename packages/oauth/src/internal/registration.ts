@@ -3,10 +3,10 @@ import * as Clock from "#effect/Clock"
 import * as Effect from "#effect/Effect"
 import * as Base64 from "#effect/encoding/Base64"
 import * as Redacted from "#effect/Redacted"
+import { reachOf } from "#base/reach"
 import { parseUrl } from "#base/url"
 import { isOk } from "#http/body"
 import type * as OAuth4WebApi from "oauth4webapi"
-import { reachOf } from "./address.js"
 import { type Issuer, strings } from "./discovery.js"
 import { Failure } from "./Failure.js"
 import { type OAuthHttp, refusal } from "./http.js"
@@ -48,10 +48,46 @@ export const isGoodFor = ({ terms }: Client, needs: Needs, now: number): boolean
   now < (terms.expiresAt ?? Infinity) &&
   needs.scopes.every((scope) => terms.scopes?.includes(scope) ?? true)
 
+const withoutPort = (uri: string | undefined): string | undefined => {
+  const url = parseUrl(uri ?? "")
+  return url && reachOf(url) === "loopback" ? url.href.replace(url.host, url.hostname) : undefined
+}
+
+/**
+ * Whether a registration serves with another loopback port. RFC 8252 says that it must, but many servers refuse, and tell
+ * only the person. So the server is asked for nothing (`response_type=none`): it sends even an error to a redirect URI
+ * only if it accepts that URI for this client (RFC 6749 section 4.1.2.1).
+ */
+export const isKnownWith = (
+  http: OAuthHttp,
+  issuer: Issuer,
+  client: Client,
+  needs: Needs,
+  now: number
+): Effect.Effect<boolean> =>
+  Effect.gen(function* () {
+    const { redirectUri = "" } = needs
+    const registered = client.terms?.redirectUri
+    const place = withoutPort(redirectUri)
+    if (place === undefined || place !== withoutPort(registered)) return false
+    if (!isGoodFor(client, { ...needs, redirectUri: registered }, now)) return false
+    const url = yield* Effect.fromResult(issuer.endpoint("authorization"))
+    const query = { client_id: client.id, redirect_uri: redirectUri, response_type: "none", prompt: "none" }
+    for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value)
+    const { headers } = yield* http.send({ url, headers: {}, followRedirects: false })
+    return headers["location"]?.split(/[?#]/)[0] === redirectUri
+  }).pipe(Effect.catch(() => Effect.succeed(false)))
+
 const preRegister = (issuer: string, redirectUri: string | undefined): string =>
   `Register a client with ${issuer} yourself` +
   (redirectUri === undefined ? "" : `, with the redirect URI ${redirectUri},`) +
   " and pass its `clientId`"
+
+/** Some providers, and the firewalls before them, take `localhost` and no address. */
+const tryLocalhost = (redirectUri: string | undefined, code = "invalid_redirect_uri"): string =>
+  code.startsWith("invalid_") && /^http:\/\/(127\.|\[)/.test(redirectUri ?? "")
+    ? ". Or try localhost as the callback's `hostname`"
+    : ""
 
 const applicationType = (redirectUri: string | undefined): "web" | "native" => {
   const url = parseUrl(redirectUri ?? "")
@@ -90,10 +126,11 @@ export const register = (
       headers: { accept: "application/json", "content-type": "application/json" },
       body: JSON.stringify(metadata)
     })
-    const { client_id: id, client_secret, client_secret_expires_at: expiry, ...rest } = reply.json ?? {}
+    const { client_id, client_secret, client_secret_expires_at: expiry, ...rest } = reply.json ?? {}
+    const id = typeof client_id === "number" ? String(client_id) : client_id
     const secret = typeof client_secret === "string" ? http.reveal(client_secret) : undefined
     if (!isOk(reply) || typeof id !== "string")
-      return yield* refusal(http, "to register the client", reply, () => advice)
+      return yield* refusal(http, "to register the client", reply, (code) => advice + tryLocalhost(redirectUri, code))
     const assigned = secretMethods.find((method) => method === rest["token_endpoint_auth_method"])
     const expiresAt = typeof expiry === "number" && expiry > 0 && expiry < 1e12 ? expiry * 1000 : undefined
     return {

@@ -5,6 +5,9 @@ import * as Path from "#effect/Path"
 import * as KeyValueStore from "#effect/persistence/KeyValueStore"
 import * as Semaphore from "#effect/Semaphore"
 import { getText } from "#major/keyValueStore"
+import { secretsInPath } from "#base/secrets"
+import { mask } from "#base/text"
+import { parseUrl, showUrl } from "#base/url"
 import { lock, when } from "./lockFile.js"
 import { isSameIssue, type Login } from "./Login.js"
 import { find, OAuthStoreFailed, parse, print, unavailable } from "./stored.js"
@@ -63,8 +66,10 @@ export const keyValue: Effect.Effect<Service, never, KeyValueStore.KeyValueStore
   KeyValueStore.KeyValueStore,
   (store) => {
     const keyOf = (server: string) => `effect-mcp-client/oauth/${server}`
-    // A query may hold a secret.
-    const locationOf = (server: string) => keyOf(server).replace(/\?.*/, "")
+    const locationOf = (server: string) => {
+      const url = parseUrl(server)
+      return keyOf(url ? mask(showUrl(url), secretsInPath(url)) : server)
+    }
     return serialized(
       (server) =>
         getText(store, keyOf(server)).pipe(

@@ -11,7 +11,8 @@ import { type OAuthHttp, refusal, type Reply } from "./http.js"
 import { prover } from "./keys.js"
 import { compose } from "./library.js"
 import { type Login, Token, type Tokens } from "./Login.js"
-import type { ClientOptions } from "./options.js"
+import type { ClientOptions, PersonalOptions } from "./options.js"
+import { tokensIn } from "./providers.js"
 import { authenticate } from "./registration.js"
 
 /** Who asks whom. */
@@ -22,10 +23,14 @@ export type Parameters = Readonly<Record<string, string | undefined>>
 export const form = (parameters: Parameters): URLSearchParams =>
   new URLSearchParams(Object.entries(parameters).flatMap(([name, value]) => (value ? [[name, value]] : [])))
 
+const chooseResource = "Set `resource` to what the authorization server expects, or to `false` to leave it out"
+
 const hints = new Map([
-  ["invalid_client", "Check `clientId`, and the client's secret or key"],
+  ["invalid_client", "Check `clientId`, and the client's secret or key. If they are right, try the other `authMethod`"],
+  ["consent_required", "If an administrator has consented already, use `parameters` to make prompt empty"],
+  ["invalid_resource", chooseResource],
   ["invalid_scope", "Choose other scopes with `scopes`"],
-  ["invalid_target", "Set `resource` to what the authorization server expects, or to `false` to leave it out"],
+  ["invalid_target", chooseResource],
   ["unauthorized_client", "The client must be allowed this grant at the authorization server"]
 ])
 
@@ -69,8 +74,9 @@ export const exchange = (
     if (!isOk(reply) || reply.json?.["error"] !== undefined) {
       return yield* refusal(http, "to issue a token", reply, hintFor)
     }
-    const token = reply.json?.["access_token"]
-    if (Schema.is(Token)(token)) return { ...reply.json, access_token: http.reveal(token) }
+    const body = tokensIn(reply.json)
+    const token = body?.["access_token"]
+    if (Schema.is(Token)(token)) return { ...body, access_token: http.reveal(token) }
     // The body is not quoted, as it may hold a token in some other form.
     return yield* new Failure({ reason: `${showUrl(reply.url)} answered with no usable access_token`, transient: true })
   })
@@ -95,7 +101,7 @@ export const requestTokens = (
     return {
       accessToken: body.access_token,
       tokenType: isBound ? "DPoP" : "Bearer",
-      refreshToken: typeof refresh_token === "string" ? http.reveal(refresh_token) : undefined,
+      refreshToken: typeof refresh_token === "string" && refresh_token !== "" ? http.reveal(refresh_token) : undefined,
       renewAt: life === undefined ? undefined : now + Math.max(life - marginSeconds, life / 2) * 1000
     }
   })
@@ -103,13 +109,14 @@ export const requestTokens = (
 /** The login with new tokens, or without its refresh token if that is refused for good. An outage is a failure. */
 export const refresh = (
   http: OAuthHttp,
-  options: ClientOptions,
+  options: PersonalOptions,
   login: Login,
   refreshToken: string
 ): Effect.Effect<Login, Failure> =>
   requestTokens(http, options, login, "refresh_token", {
-    refresh_token: http.reveal(refreshToken),
-    resource: login.resource
+    resource: login.resource,
+    ...options.refreshParameters,
+    refresh_token: http.reveal(refreshToken)
   }).pipe(
     Effect.map((tokens) => ({ ...login, ...tokens, refreshToken: tokens.refreshToken ?? refreshToken })),
     Effect.catch((failure) => {

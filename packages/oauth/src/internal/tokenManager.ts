@@ -8,13 +8,13 @@ import * as Exit from "#effect/Exit"
 import type * as Scope from "#effect/Scope"
 import * as Deferred from "#major/deferred"
 import type { Attempt } from "#http/Auth"
-import type { Challenge } from "./challenge.js"
+import { type Challenge, parseChallenge } from "./challenge.js"
 import type { Target } from "./discovery.js"
 import { Failure } from "./Failure.js"
 import { isSameIssue, type Login } from "./Login.js"
 import * as LoginSteps from "./loginSteps.js"
 
-type Caller = Pick<Attempt<unknown, unknown>, "interactive" | "untimed">
+type Caller = Pick<Attempt<unknown, unknown>, "interactive" | "name" | "untimed">
 
 /** `used` is the login that a refused request bore. Nothing is done about one that has been replaced since. */
 export interface TokenManager {
@@ -26,6 +26,8 @@ export interface TokenManager {
   readonly login: (used: Login | undefined, challenge: Challenge, caller: Caller) => Effect.Effect<void, Failure>
   /** Logs in for more scopes, unless the last login asked for them all. */
   readonly widen: (used: Login | undefined, challenge: Challenge, caller: Caller) => Effect.Effect<void, Failure>
+  /** Logs in though nothing was refused, if the server has published how to. */
+  readonly volunteer: Effect.Effect<void, Failure>
 }
 
 /** Runs one piece of work at a time. Whoever comes while it runs shares its outcome instead. */
@@ -52,6 +54,8 @@ const makeShared = (scope: Scope.Scope) => {
 const isNews = (login: Login | undefined, used: Login | undefined): boolean =>
   !isSameIssue(login, used) || (login?.refreshToken !== undefined && login.refreshToken !== used?.refreshToken)
 
+const noChallenge = parseChallenge(undefined)
+
 const nobodyToAsk = new Failure({ reason: "a person has to log in, and will be asked to at the next call" })
 
 export const makeTokenManager = (context: LoginSteps.LoginContext): Effect.Effect<TokenManager, never, Scope.Scope> =>
@@ -74,8 +78,8 @@ export const makeTokenManager = (context: LoginSteps.LoginContext): Effect.Effec
             })
       )
 
-    const obtain = (target: Target, scopes: ReadonlyArray<string>) =>
-      Effect.map(LoginSteps.obtain(context, target, scopes), (login) => {
+    const obtain = (target: Target, scopes: ReadonlyArray<string>, name = context.server.name) =>
+      Effect.map(LoginSteps.obtain(context, target, scopes, name), (login) => {
         state = { login }
         lastLogin = { target, scopes }
       })
@@ -87,7 +91,7 @@ export const makeTokenManager = (context: LoginSteps.LoginContext): Effect.Effec
         const target = yield* LoginSteps.locate(context, challenge, used)
         const scopes = LoginSteps.scopesFor(context, target, challenge, used)
         if (widening && scopes.every((name) => lastLogin?.scopes.includes(name))) return
-        yield* obtain(target, scopes)
+        yield* obtain(target, scopes, caller.name)
       })
       if (!isInteractive) return loggingIn(work)
       return caller.interactive ? caller.untimed(loggingIn(work)) : nobodyToAsk
@@ -123,6 +127,13 @@ export const makeTokenManager = (context: LoginSteps.LoginContext): Effect.Effec
         }),
       renew: (used, challenge) => renewing(replace(used, renewed(used, challenge))),
       login: logIn(false),
-      widen: logIn(true)
+      widen: logIn(true),
+      volunteer: loggingIn(
+        Effect.flatMap(LoginSteps.locate(context, noChallenge, undefined), (target) =>
+          target.isPublished
+            ? obtain(target, LoginSteps.scopesFor(context, target, noChallenge, undefined))
+            : Effect.void
+        )
+      )
     }
   })

@@ -1,7 +1,14 @@
 import type { Opaque } from "#base/opaque"
 import type { Transport } from "effect-mcp-client/jsonrpc/Transport"
 
-/** A transport of this library's own may name an MCP extension that it implements. */
+/** Hears that notifications may have been lost on a connection that stays open, and why. */
+export type GapListener = (reason: string) => void
+
+/** What a transport of this library's own knows of MCP. */
 export interface McpTransport extends Transport {
-  readonly [Opaque]?: { readonly extension: string | undefined }
+  readonly [Opaque]?: {
+    /** An extension that it implements. */
+    readonly extension: string | undefined
+    readonly gapListeners: Set<GapListener>
+  }
 }

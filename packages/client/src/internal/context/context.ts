@@ -10,6 +10,8 @@ import { type Update, updater } from "#major/metric"
 import * as Broadcast from "#base/broadcast"
 import { describeIssue } from "#base/issue"
 import type { JsonObject } from "#base/json"
+import { library } from "#base/library"
+import { Opaque } from "#base/opaque"
 import { mask } from "#base/text"
 import { monotonic } from "#jsonrpc/peer/deadlines"
 import type { Decoder } from "#protocol/decode"
@@ -52,10 +54,8 @@ export interface ClientContext {
 /** Something of the server's that can change: one of its lists, or the resource with this URI. */
 export type Topic = "tools" | "prompts" | "resources" | { readonly uri: string }
 
-/** With `connection`, anything may have changed. */
-export type Change = Topic | "connection"
-
-const library: McpSchema.Implementation = { name: "effect-mcp-client", version: "0.1.0" }
+/** Anything may have changed on a new `connection`, and after a `gap` in the notifications of one that stays. */
+export type Change = Topic | "connection" | "gap"
 
 export const make = (
   transport: Transport,
@@ -103,6 +103,12 @@ export const make = (
         )
     }
 
+    const onGap = (reason: string): void => {
+      report("Dropped", `${reason}, so what may have changed is fetched again`)
+      for (const listener of context.changeListeners) listener("gap")
+    }
+    const gapListeners = context.transport[Opaque]?.gapListeners.add(onGap)
+    yield* Effect.addFinalizer(() => Effect.sync(() => gapListeners?.delete(onGap)))
     yield* Effect.addFinalizer(() =>
       Effect.sync(() => [context.diagnostics, context.logs, context.notifications].forEach((events) => events.end()))
     )

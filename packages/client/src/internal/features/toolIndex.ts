@@ -10,6 +10,7 @@ import { InvalidPayload, type McpError, RequestTimeout } from "effect-mcp-client
 import type { CallToolResult, Tool } from "effect-mcp-client/McpSchema"
 import { beforeCall } from "../connection/retry.js"
 import type { Body, Operation } from "../session/operation.js"
+import { affects } from "./cache.js"
 import type { FeatureDeps } from "./deps.js"
 import * as Reads from "./reads.js"
 
@@ -45,8 +46,8 @@ export const make = ({ context }: FeatureDeps, reads: Reads.Reads): ToolIndex =>
   }
 
   context.changeListeners.add((change) => {
-    if (change !== "tools" && change !== "connection") return
-    if (change === "tools") changes++
+    if (!affects(change, "tools")) return
+    if (change !== "connection") changes++
     remember(undefined)
   })
 

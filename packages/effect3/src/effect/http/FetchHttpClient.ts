@@ -1,1 +1,1 @@
-export { layer } from "@effect/platform/FetchHttpClient"
+export { layer, RequestInit } from "@effect/platform/FetchHttpClient"

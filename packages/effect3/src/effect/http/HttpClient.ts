@@ -1,1 +1,1 @@
-export { HttpClient } from "@effect/platform/HttpClient"
+export { HttpClient, mapRequestEffect } from "@effect/platform/HttpClient"

@@ -1,1 +1,1 @@
-export { bodyText, get, make, post } from "@effect/platform/HttpClientRequest"
+export { type HttpClientRequest, make, setHeaders } from "@effect/platform/HttpClientRequest"
