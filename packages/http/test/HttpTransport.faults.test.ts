@@ -146,6 +146,18 @@ describe.each(clients)("over %s", (_, client) => {
     })
   )
 
+  it.live("backs off from a server that says one thing on each GET stream and closes it", () =>
+    Effect.gen(function* () {
+      const clock = hurried()
+      const server = yield* serve({
+        GET: ({ response }) => openEvents(response).end('data: {"jsonrpc":"2.0","method":"x"}\n\n')
+      })
+      yield* clock.provide(McpClient.makeHttp(server.url))
+      yield* until(() => clock.waits.some((wait) => wait >= 4000))
+      expect(server.of("GET").length).toBeLessThan(9)
+    })
+  )
+
   it.live("answers a request that comes on the GET stream during the first call", () =>
     Effect.gen(function* () {
       const server = yield* serve({

@@ -1,13 +1,14 @@
-import { Context, Effect, Layer } from "#test/effect"
+import { recordLogs } from "#test/telemetry"
+import { Context, Effect, Fiber, Layer, Stream } from "#test/effect"
 import { nodeClient } from "#test/httpClients"
-import { FetchHttpClient } from "#test/platform"
+import { FetchHttpClient, HttpClient, HttpClientResponse } from "#test/platform"
 import { describe, expect, it, itWith } from "#test/vitest"
 import * as HttpTransport from "effect-mcp-client/HttpTransport"
 import * as Peer from "effect-mcp-client/jsonrpc/Peer"
 import * as McpClient from "effect-mcp-client/McpClient"
 import * as OAuth from "effect-mcp-client/OAuth"
 import { inspect } from "node:util"
-import { said, serve, serveStateless, writeEvent } from "./server.js"
+import { openEvents, said, serve, serveSse, serveStateless, until, writeEvent } from "./server.js"
 
 class Token extends Context.Service<Token, { value: string }>()("Token") {}
 
@@ -151,4 +152,177 @@ it.live.each([
     const expected = [...["tasks", extension].filter(Boolean).map((name) => `io.modelcontextprotocol/${name}`), "x/own"]
     expect(declared).toEqual([expected, expected])
   }).pipe(Effect.provide(nodeClient))
+)
+
+describe("behind a gateway", () => {
+  const it = itWith(nodeClient)
+  const limits = { maxFrameBytes: 1000 }
+
+  it.live("keeps one user's cookies from the next, where no session ties them", () =>
+    Effect.gen(function* () {
+      let user = "alice"
+      const server = yield* serveStateless({
+        "tools/list": ({ headers, json, reply }) =>
+          json(reply({ tools: [] }), 200, { "set-cookie": `user=${headers.authorization}` })
+      })
+      const mcp = yield* McpClient.makeHttp(server.url, { headers: Effect.sync(() => ({ authorization: user })) })
+      for (user of ["alice", "bob", "alice"]) yield* mcp.listTools()
+      expect(server.of("tools/list").map(({ headers }) => headers.cookie)).toEqual([undefined, undefined, "user=alice"])
+    })
+  )
+
+  it.live("gives a login's requests the user's headers and the cookies, on the server's origin only", () =>
+    Effect.gen(function* () {
+      const provider = yield* serve({ GET: ({ status }) => status(404) })
+      const server = yield* serveStateless({
+        "server/discover": ({ status }) => status(401, { "set-cookie": "route=a" }),
+        GET: ({ headers, json }) =>
+          json({ resource: `http://${headers.host}/mcp`, authorization_servers: [provider.origin] })
+      })
+      const options = { headers: { "x-gate": "open" }, auth: OAuth.clientCredentials({ clientId: "mine" }) }
+      yield* Effect.flip(McpClient.makeHttp(server.url, options))
+      const seen = [server, provider].map(({ of }) => of("GET")[0]?.headers)
+      expect(
+        seen.map((headers) => [headers?.["x-gate"], headers?.cookie, headers?.["user-agent"]?.split("/")[0]])
+      ).toEqual([
+        ["open", "route=a", "effect-mcp-client"],
+        [undefined, undefined, "effect-mcp-client"]
+      ])
+    })
+  )
+
+  it.live.each([401, 403, 500, 524])("listens after a first %i, and fetches what changed meanwhile", (refusal) =>
+    Effect.gen(function* () {
+      const server = yield* serve({
+        initialize: ({ json, reply }) => {
+          const capabilities = { tools: { listChanged: true } }
+          const result = { protocolVersion: "2025-06-18", capabilities, serverInfo: { name: "s", version: "1" } }
+          json(reply(result))
+        },
+        "notifications/initialized": ({ status }) => status(202),
+        GET: ({ response, status }) => (server.of("tools/list").length === 0 ? status(refusal) : openEvents(response)),
+        "tools/list": ({ count, json, reply }) =>
+          json(reply({ tools: [{ name: `v${count}`, inputSchema: { type: "object" } }] }))
+      })
+      const mcp = yield* McpClient.makeHttp(server.url)
+      const changed = Stream.filter(mcp.watchTools, ([tool]) => tool?.name !== "v1")
+      expect(yield* Stream.runHead(changed)).toMatchObject({ value: [{ name: "v2" }] })
+    })
+  )
+
+  it.live("fails no call for an event over the limit on the listening stream", () =>
+    Effect.gen(function* () {
+      const server = yield* serve({ GET: ({ response }) => openEvents(response), "tools/call": () => {} })
+      const mcp = yield* McpClient.makeHttp(server.url, { limits })
+      const call = yield* Effect.forkChild(mcp.callTool("slow"))
+      yield* until(() => server.of("tools/call").length === 1)
+      writeEvent(server.of("GET")[0].response, { jsonrpc: "2.0", method: "x", params: { text: "x".repeat(9000) } })
+      yield* Stream.runHead(Stream.filter(mcp.diagnostics, ({ _tag }) => _tag === "Dropped"))
+      server.of("tools/call")[0].usual()
+      expect(yield* Fiber.join(call)).toMatchObject(said("ok"))
+    })
+  )
+
+  it.live.each([
+    { place: "first", size: 2000 },
+    { place: "first", size: 300_000 },
+    { place: "last", size: 2000 },
+    { place: "last", size: 300_000 }
+  ])("fails only its own call for $size bytes on HTTP+SSE, with the id $place", ({ place, size }) =>
+    Effect.gen(function* () {
+      const held: Array<() => void> = []
+      const server = yield* serveSse({
+        "tools/call": ({ count, message: { id }, response, usual }) => {
+          if (count === 1) return held.push(usual)
+          const result = { ...said("x".repeat(size)), id: Number(id) - 1 }
+          writeEvent(response, place === "first" ? { jsonrpc: "2.0", id, result } : { result, jsonrpc: "2.0", id })
+        }
+      })
+      const mcp = yield* McpClient.makeHttp(server.url, { limits })
+      const slow = yield* Effect.forkChild(mcp.callTool("slow"))
+      yield* until(() => held.length === 1)
+      expect(yield* Effect.flip(mcp.callTool("big"))).toMatchObject({ _tag: "FrameTooLarge" })
+      held[0]()
+      expect(yield* Fiber.join(slow)).toMatchObject(said("ok"))
+    })
+  )
+
+  it.live.each([
+    { path: "/s/k3y0123456789abcdef/mcp", hidden: "k3y0123456789abcdef", name: undefined },
+    { path: "/s/hush/mcp", hidden: "hush", name: "work" }
+  ])("keeps $hidden in the path out of every error", ({ hidden, name, path }) =>
+    Effect.gen(function* () {
+      const server = yield* serve({
+        "*": ({ headers, path: asked, status }) =>
+          asked.includes("well-known")
+            ? status(404)
+            : status(
+                Number(headers["x-status"]),
+                { "www-authenticate": `Bearer resource_metadata="/.well-known${asked}"` },
+                `Cannot POST ${asked}`
+              )
+      })
+      for (const [status, auth] of [["500"], ["401"], ["401", OAuth.deviceCode()]] as const) {
+        const error = yield* Effect.flip(
+          McpClient.makeHttp(server.origin + path, { name, auth, headers: { "x-status": status } })
+        )
+        expect(error.message).toContain(name ?? "/s/<redacted>/mcp")
+        expect(inspect(error)).not.toContain(hidden)
+      }
+    })
+  )
+
+  it.live("leaves a path of words in the name", () =>
+    Effect.map(HttpTransport.make("https://mcp.example/weather-service-v2/mcp"), ({ name }) =>
+      expect(name).toBe("https://mcp.example/weather-service-v2/mcp")
+    )
+  )
+})
+
+/** A client that opens no connection. It notes each URL, and redirects /mcp as a server behind a TLS proxy does. */
+const offline = (urls: Array<string>) =>
+  Effect.provideService(
+    HttpClient.HttpClient,
+    HttpClient.make((request, url) =>
+      Effect.sync(() => {
+        urls.push(url.href)
+        const headers = { location: "http://mcp.example/mcp/" }
+        return HttpClientResponse.fromWeb(
+          request,
+          new Response(null, { status: url.pathname === "/mcp" ? 307 : 401, headers })
+        )
+      })
+    )
+  )
+
+it.live("stays on https when a server redirects to its own host over http", () =>
+  Effect.gen(function* () {
+    const urls: Array<string> = []
+    yield* Effect.flip(McpClient.makeHttp("https://mcp.example/mcp")).pipe(offline(urls))
+    expect(urls).toEqual(["https://mcp.example/mcp", "https://mcp.example/mcp/"])
+  })
+)
+
+it.live.each([
+  { url: "http://mcp.example/mcp", headers: { authorization: "Bearer hush" }, warnings: 1 },
+  { url: "http://mcp.example/mcp?token=hush", headers: {}, warnings: 1 },
+  { url: "http://mcp.example/mcp", headers: {}, warnings: 0 },
+  { url: "http://localhost/mcp", headers: { authorization: "Bearer hush" }, warnings: 0 },
+  { url: "https://mcp.example/mcp", headers: { authorization: "Bearer hush" }, warnings: 0 }
+])("warns $warnings times of $headers going to $url", ({ headers, url, warnings }) =>
+  Effect.gen(function* () {
+    const logs = yield* recordLogs
+    yield* Effect.flip(McpClient.makeHttp(url, { headers })).pipe(offline([]))
+    expect(logs.filter(({ message }) => String(message).includes("plain http"))).toHaveLength(warnings)
+    expect(inspect(logs)).not.toContain("hush")
+  })
+)
+
+it.live("leaves the agent and cookies that the Layer of FetchHttpClient was given", () =>
+  Effect.gen(function* () {
+    const server = yield* serve({ "server/discover": ({ status }) => status(400, { "set-cookie": "route=a" }) })
+    const init = Layer.succeed(FetchHttpClient.RequestInit, { headers: { "User-Agent": "mine/1", Cookie: "own=1" } })
+    yield* Effect.provide(McpClient.makeHttp(server.url), Layer.provide(FetchHttpClient.layer, init))
+    expect(server.of("initialize")[0]?.headers).toMatchObject({ "user-agent": "mine/1", cookie: "own=1; route=a" })
+  })
 )

@@ -1,3 +1,4 @@
+import { gzipSync } from "node:zlib"
 import { Effect, Fiber, Redacted, Stream } from "#test/effect"
 import { HttpClient } from "#test/platform"
 import { recordSpans } from "#test/telemetry"
@@ -267,6 +268,54 @@ describe.each(clients)("over %s", (name, client) => {
         HttpClient.filterStatusOk
       )
       expect(yield* mcp.callTool("echo")).toMatchObject(said("ok"))
+    })
+  )
+
+  it.live("names itself, unless the user has named it", () =>
+    Effect.gen(function* () {
+      const server = yield* serveStateless()
+      yield* McpClient.makeHttp(server.url)
+      yield* McpClient.makeHttp(server.url, { headers: { "User-Agent": "mine/1" } })
+      const agents = server.visits.map(({ headers }) => headers["user-agent"])
+      expect(agents).toEqual([expect.stringMatching(/^effect-mcp-client\/\d/), "mine/1"])
+    })
+  )
+
+  it.live("gives cookies back within their path and their life, and to no other client", () =>
+    Effect.gen(function* () {
+      const cookies = [
+        ["route=a%3Db; Expires=Fri, 01 Jan 2100 00:00:00 GMT", "short=1; Path=/", "far=1; Path=/other", "own=theirs"],
+        ["short=; Max-Age=0; Path=/"]
+      ]
+      const server = yield* serveStateless({
+        "tools/list": ({ count, json, reply }) =>
+          json(reply({ tools: [] }), 200, { "set-cookie": cookies[count - 1] ?? [] })
+      })
+      const mcp = yield* McpClient.makeHttp(server.url, { headers: { cookie: "own=mine" } })
+      yield* Effect.replicateEffect(mcp.listTools(), 3)
+      yield* (yield* McpClient.makeHttp(server.url)).listTools()
+      expect(server.of("tools/list").map(({ headers }) => headers.cookie)).toEqual([
+        "own=mine",
+        "own=mine; route=a%3Db; short=1",
+        "own=mine; route=a%3Db",
+        undefined
+      ])
+    })
+  )
+
+  it.live("reads gzip that it did not ask for, under the frame limit", () =>
+    Effect.gen(function* () {
+      const server = yield* serve({
+        "tools/call": ({ count, reply, response }) => {
+          const text = JSON.stringify(reply(said(count === 3 ? "x".repeat(1e6) : "ok")))
+          const type = count === 1 ? "application/json" : "text/event-stream"
+          response.writeHead(200, { "content-type": type, "content-encoding": "gzip" })
+          response.end(gzipSync(count === 1 ? text : `data: ${text}\n\n`))
+        }
+      })
+      const mcp = yield* McpClient.makeHttp(server.url, { limits })
+      expect(yield* Effect.replicateEffect(mcp.callTool("echo"), 2)).toMatchObject([said("ok"), said("ok")])
+      expect(yield* Effect.flip(mcp.callTool("echo"))).toMatchObject({ _tag: "FrameTooLarge" })
     })
   )
 

@@ -3,9 +3,10 @@ import { Deferred, Effect, Fiber, Redacted, TestClock } from "#test/effect"
 import { recordSpans } from "#test/telemetry"
 import { describe, expect, it } from "#test/vitest"
 import * as OAuth from "effect-mcp-client/OAuth"
+import * as OAuthStore from "effect-mcp-client/OAuthStore"
 import * as OAuthLogin from "effect-mcp-client/OAuthLogin"
 import { inspect } from "node:util"
-import { issuer, json, redirectUri, refuse, serverUrl, until, FakeProvider } from "./FakeProvider.js"
+import { FakeProvider, issuer, json, redirect, redirectUri, refuse, serverUrl, until } from "./FakeProvider.js"
 
 describe("a first login", () => {
   it.effect("discovers, registers, sends the person off with PKCE and the resource, and uses the token", () =>
@@ -340,3 +341,133 @@ it.effect("a redirect URI that would carry the code in the clear is refused befo
     expect(provider.to("/register")).toEqual([])
   })
 )
+
+describe("a provider that departs from the RFCs", () => {
+  const login = OAuth.authorizationCode()
+  const asked = (provider: FakeProvider) => Object.fromEntries(provider.visits.at(-1)!.searchParams)
+
+  it.effect("gets S256 without listing it, by the option that the refusal names", () =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      delete provider.metadata.code_challenge_methods_supported
+      expect(yield* provider.failure(login)).toContain("`assumePkce`")
+      expect(yield* provider.call(OAuth.authorizationCode({ assumePkce: true }))).toBe(200)
+      expect(asked(provider).code_challenge_method).toBe("S256")
+    })
+  )
+
+  it.effect("may give another name as its issuer, by the option that the refusal names", () =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      const issuerAlias = (provider.metadata.issuer = `${issuer}/real`)
+      provider.onVisit = (callback) => callback.searchParams.set("iss", issuerAlias)
+      expect(yield* provider.failure(OAuth.authorizationCode({ issuer }))).toContain("`issuerAlias`")
+      expect(yield* provider.failure(OAuth.authorizationCode({ issuerAlias }))).toContain("set `issuer` too")
+      const auth = OAuth.authorizationCode({ issuer, issuerAlias })
+      expect([yield* provider.call(auth), yield* provider.call(auth)]).toEqual([200, 200])
+      expect(provider.visits).toHaveLength(1)
+    }).pipe(Effect.provide(OAuthStore.layerMemory))
+  )
+
+  it.effect("with an alias on another origin is known by the alias's own metadata, which must name itself", () =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      const issuerAlias = (provider.metadata.issuer = "https://real.example")
+      const own = provider.metadataOf(issuerAlias)
+      provider.on(`${issuerAlias}/.well-known/oauth-authorization-server`, () => json(own))
+      provider.on(`${issuerAlias}/token`, (request) => provider.token(request))
+      const auth = OAuth.clientCredentials({ clientId: "mine", issuer, issuerAlias })
+      expect(yield* provider.call(auth)).toBe(200)
+      expect(provider.to("/token").map(({ url }) => url)).toEqual([`${issuerAlias}/token`])
+      own.issuer = issuer
+      expect(yield* provider.failure(auth)).toContain("so it was not used")
+    })
+  )
+
+  it.effect("may be Entra ID, with a pattern for an issuer and no need of a consent screen", () =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      provider.resource.authorization_servers = [`${issuer}/organizations/v2.0`]
+      const metadata = { ...provider.metadata, issuer: `${issuer}/{tenantid}/v2.0`, cloud_instance_name: "example" }
+      provider.on(`${issuer}/organizations/v2.0/.well-known/openid-configuration`, () => json(metadata))
+      const auth = OAuth.authorizationCode({ scopes: ["offline_access"] })
+      provider.onVisit = (callback) => callback.searchParams.set("iss", `${issuer}/a-tenant/v2.0`)
+      expect(yield* provider.call(auth)).toBe(200)
+      expect(asked(provider)).not.toHaveProperty("prompt")
+      provider.onVisit = (callback) => callback.searchParams.set("iss", `${issuer}.other.example/a-tenant/v2.0`)
+      expect(yield* provider.failure(auth)).toContain("its iss is")
+    })
+  )
+
+  it.effect("may be Google, which has its own way to ask for a refresh token", () =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      const google = "https://accounts.google.com"
+      provider.resource.authorization_servers = [`${google}/`]
+      provider.on(`${google}/.well-known/openid-configuration`, () => json({ ...provider.metadata, issuer: google }))
+      yield* provider.call(login)
+      expect(asked(provider)).toMatchObject({ access_type: "offline", prompt: "consent" })
+    })
+  )
+
+  it.effect.each([
+    { as: "a form", body: "access_token=odd-token&scope=&token_type=bearer" },
+    {
+      as: "Slack does",
+      body: JSON.stringify({ ok: true, authed_user: { access_token: "odd-token", token_type: "user" } })
+    }
+  ])("may give its token as $as", ({ body }) =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      provider.accessTokens.set("odd-token", "")
+      provider.on(`${issuer}/token`, () => new Response(body))
+      expect(yield* provider.call(login)).toBe(200)
+    })
+  )
+
+  it.effect("may be behind a gateway that renames the challenge and hides that it is on https", () =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      const headers = { "x-amzn-remapped-www-authenticate": 'Bearer resource_metadata="http://mcp.example/about"' }
+      provider.on(serverUrl, (request) => (provider.scopesOf(request) ? undefined : json({}, 401, headers)))
+      provider.on("https://mcp.example/about", () => json({ ...provider.resource, resource: "http://mcp.example/mcp" }))
+      expect(yield* provider.call(login)).toBe(200)
+      expect(asked(provider).resource).toBe("http://mcp.example/mcp")
+    })
+  )
+
+  it.effect("is not asked for a person's scopes by a client that acts as itself", () =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      provider.resource.scopes_supported = ["openid", "notes/read", "offline_access"]
+      yield* provider.call(OAuth.clientCredentials({ clientId: "mine" }))
+      yield* provider.call(OAuth.clientCredentials({ clientId: "mine", scopes: ["openid"] }))
+      expect(provider.to("/token").map(({ form }) => form.scope)).toEqual(["notes/read", "openid"])
+    })
+  )
+
+  it.effect.each([
+    { answer: (uri: string) => redirect(`${uri}?error=login_required`), registrations: 1 },
+    { answer: () => redirect(`${issuer}/error`), registrations: 2 },
+    { answer: () => json({ error: "invalid_request" }, 400), registrations: 2 }
+  ])("is registered with $registrations times from two loopback ports, as it allows", ({ answer, registrations }) =>
+    Effect.gen(function* () {
+      const provider = new FakeProvider()
+      const store = yield* OAuthStore.OAuthStore
+      yield* provider.call(login)
+      const terms = { redirectUri: "http://127.0.0.1:1234/callback" }
+      yield* store.update(serverUrl, (old) => Effect.succeed({ ...old!, client: { ...old!.client, terms } }))
+      provider.accessTokens.clear()
+      provider.refreshTokens.clear()
+      const query = new URLSearchParams({
+        client_id: "client-1",
+        redirect_uri: redirectUri,
+        response_type: "none",
+        prompt: "none"
+      })
+      provider.on(`${issuer}/authorize?${query}`, () => answer(redirectUri))
+      expect(yield* provider.call(login)).toBe(200)
+      expect(provider.to("/register")).toHaveLength(registrations)
+    }).pipe(Effect.provide(OAuthStore.layerMemory))
+  )
+})

@@ -1,4 +1,5 @@
 import { Deferred, Effect, Fiber, TestClock } from "#test/effect"
+import { recordLogs } from "#test/telemetry"
 import { describe, expect, it } from "#test/vitest"
 import * as OAuth from "effect-mcp-client/OAuth"
 import * as OAuthStore from "effect-mcp-client/OAuthStore"
@@ -257,5 +258,88 @@ describe("logging out", () => {
       expect(yield* logout).toEqual({ _tag: "Forgotten", reason: expect.stringContaining(reason) })
       expect(yield* logout).toEqual({ _tag: "NotLoggedIn" })
     }).pipe(Effect.provide(OAuthStore.layerMemory))
+  )
+})
+
+it.effect("a refresh takes `refreshParameters`, and leaves out an empty one", () =>
+  Effect.gen(function* () {
+    const provider = new FakeProvider()
+    const client = yield* loggedIn(provider, { refreshParameters: { scope: "api", resource: "" } })
+    provider.accessTokens.clear()
+    yield* client.call()
+    const form = { grant_type: "refresh_token", refresh_token: "refresh-1", client_id: "client-1", scope: "api" }
+    expect(provider.to("/token")[1]?.form).toEqual(form)
+  })
+)
+
+it.effect("two accounts at one URL have a login each, and the one with no name keeps the URL as its key", () =>
+  Effect.gen(function* () {
+    const provider = new FakeProvider()
+    for (const account of [undefined, "work", "work"]) yield* loggedIn(provider, { account })
+    expect(provider.visits).toHaveLength(2)
+    yield* Effect.provide(OAuth.logout(serverUrl, { account: "work" }), provider.layer)
+    expect(provider.to("/revoke")[0]?.form.token).toBe("refresh-2")
+    expect(yield* (yield* OAuthStore.OAuthStore).get(serverUrl)).toMatchObject({ accessToken: "access-1" })
+  }).pipe(Effect.provide(OAuthStore.layerMemory))
+)
+
+describe.each(["the write", "the lock"])("tokens that a store cannot take, for %s", (step) => {
+  /** Logs in, and then has the store fail. */
+  const setUp = Effect.gen(function* () {
+    const real = yield* Effect.provide(OAuthStore.OAuthStore, OAuthStore.layerMemory)
+    const disk = { isFull: false }
+    const full = new OAuthStore.OAuthStoreFailed({ location: "disk", reason: "Unavailable", description: "is full" })
+    const store: OAuthStore.Service = {
+      get: real.get,
+      update: (key, f) => {
+        if (!disk.isFull) return real.update(key, f)
+        return step === "the lock"
+          ? Effect.fail(full)
+          : Effect.andThen(Effect.flatMap(real.get(key), f), Effect.fail(full))
+      }
+    }
+    const provider = new FakeProvider()
+    const logs = yield* recordLogs
+    const connect = loggedIn(provider).pipe(Effect.provideService(OAuthStore.OAuthStore, store))
+    const stored = Effect.map(real.get(serverUrl), (login) => login?.accessToken)
+    return { connect, disk, logs, provider, real, stored }
+  })
+
+  it.effect("stay in use for every client, are refreshed, and are saved later", () =>
+    Effect.gen(function* () {
+      const { connect, disk, logs, provider, stored } = yield* setUp
+      disk.isFull = true
+      const client = yield* connect
+      provider.accessTokens.clear()
+      expect(yield* client.call()).toBe(200)
+      yield* connect
+      expect(provider.grants()).toEqual(["authorization_code", "refresh_token"])
+      expect(logs.map(({ message }) => String(message))).toEqual([expect.stringContaining("could not be saved")])
+      expect(yield* stored).toBeUndefined()
+      disk.isFull = false
+      yield* TestClock.adjust("5 seconds")
+      expect(yield* stored).toBe("access-2")
+    })
+  )
+
+  it.effect("are saved as the client closes", () =>
+    Effect.gen(function* () {
+      const { connect, disk, stored } = yield* setUp
+      disk.isFull = true
+      yield* Effect.scoped(Effect.map(connect, () => (disk.isFull = false)))
+      expect(yield* stored).toBe("access-1")
+    })
+  )
+
+  it.effect("give way to a login that someone else has stored since", () =>
+    Effect.gen(function* () {
+      const { connect, disk, provider, real, stored } = yield* setUp
+      disk.isFull = true
+      yield* connect
+      yield* Effect.provideService(loggedIn(provider), OAuthStore.OAuthStore, real)
+      disk.isFull = false
+      yield* TestClock.adjust("5 seconds")
+      expect(yield* stored).toBe("access-2")
+    })
   )
 })

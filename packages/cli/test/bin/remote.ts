@@ -110,6 +110,59 @@ describe("a remote server", () => {
     })
   )
 
+  it.scopedLive("that asks only at a call, of an odd provider, is logged in to with flags that later runs keep", () =>
+    Effect.gen(function* () {
+      const forms: Array<Record<string, string>> = []
+      let valid = ""
+      const origin = yield* listen(({ headers, url = "" }, response, body) => {
+        const json = (value: unknown, status = 200) => response.writeHead(status).end(JSON.stringify(value))
+        const issuer = `http://${headers.host}`
+        if (url.includes("protected-resource"))
+          return json({ resource: `${issuer}/mcp`, authorization_servers: [issuer] })
+        if (url.includes("well-known")) {
+          return json({
+            issuer: `${issuer}/real`,
+            authorization_endpoint: `${issuer}/ask`,
+            token_endpoint: `${issuer}/token`
+          })
+        }
+        if (url === "/token") {
+          valid = `token-${forms.push(Object.fromEntries(new URLSearchParams(body)))}`
+          return json({ access_token: valid, refresh_token: "again" })
+        }
+        const { id, method } = JSON.parse(body)
+        if (method === "tools/call" && headers.authorization !== `Bearer ${valid}`) return json({}, 401)
+        const tools = [{ name: "t", inputSchema: { type: "object" } }]
+        const server = { supportedVersions: ["2026-07-28"], capabilities: { tools: {} } }
+        return json({ jsonrpc: "2.0", id, result: { ...server, tools, content: [{ type: "text", text: "ok" }] } })
+      })
+      yield* Effect.promise(async () => {
+        const person = user()
+        const server = ["--url", `${origin}/mcp`, "--account", "work", "--no-browser"]
+        const refused = await person.run("login", ...server)
+        expect(refused).toMatchObject({ code: 4, stderr: expect.stringMatching(/^[^`]*--issuer-alias[^`]*$/) })
+        const flags = `--issuer ${origin} --issuer-alias ${origin}/real --assume-pkce --client-id mine --resource false`
+        const more = "--callback-host localhost --parameter audience=a --refresh-parameter scope=api"
+        const { done, seen } = person.start("login", ...server, ...`${flags} ${more}`.split(" "))
+        await eventually(() => /\/ask\?\S+\s/.test(seen.stderr))
+        const asked = new URLSearchParams(/\/ask\?(\S+)/.exec(seen.stderr)![1])
+        expect([asked.get("audience"), asked.get("resource")]).toEqual(["a", null])
+        const callback = new URL(`${asked.get("redirect_uri")}?code=c&state=${asked.get("state")}`)
+        expect(callback.hostname).toBe("localhost")
+        await fetch(callback)
+        expect((await done).code).toBe(0)
+        valid = "expired"
+        expect(await person.run("call", "t", ...server)).toEqual({ code: 0, stdout: "ok\n", stderr: "" })
+        expect(forms[1]).toEqual({
+          grant_type: "refresh_token",
+          refresh_token: "again",
+          client_id: "mine",
+          scope: "api"
+        })
+      })
+    })
+  )
+
   it.scopedLive(
     "offers a login at a terminal",
     withServers(async ({ url }) => {

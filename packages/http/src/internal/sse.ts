@@ -2,7 +2,7 @@
 import * as Effect from "#effect/Effect"
 import * as Exit from "#effect/Exit"
 import * as Deferred from "#major/deferred"
-import { callback, interruptUnsafe } from "#major/fiber"
+import { interruptUnsafe } from "#major/fiber"
 import { isWithin, showUrl } from "#base/url"
 import {
   ConnectionClosed,
@@ -18,39 +18,13 @@ import type { HttpContext } from "./context.js"
 import { safeExcerpt } from "./failures.js"
 import { messageInfoOf, negotiatedIn } from "./messageInfo.js"
 import { relay } from "./streams.js"
+import * as Waiters from "./waiters.js"
 
 /** The endpoint is the first thing that an HTTP+SSE server says, so a stream that stays quiet is of another kind. */
 const endpointTimeout = "10 seconds"
 
 /** The first revision to have the `MCP-Protocol-Version` header. The CORS rules of an older server may refuse it. */
 const firstWithHeader = "2025-06-18"
-
-/** The calls whose replies are to come on the stream. A send lasts as long, so that it can fail if the stream ends. */
-const makeWaiters = () => {
-  const waiters = new Map<(exit: Exit.Exit<void, TransportError>) => void, () => boolean>()
-  let ended: TransportError | undefined
-  const settle = (): void => {
-    for (const [resume, isPending] of waiters) {
-      const exit = !isPending() ? Exit.void : ended && Exit.fail(ended)
-      if (exit === undefined) continue
-      waiters.delete(resume)
-      resume(exit)
-    }
-  }
-  return {
-    settle,
-    end: (reason: TransportError): void => {
-      ended = reason
-      settle()
-    },
-    wait: (isPending: () => boolean): Effect.Effect<void, TransportError> =>
-      callback((resume) => {
-        waiters.set(resume, isPending)
-        if (ended !== undefined || !isPending()) settle()
-        return Effect.sync(() => waiters.delete(resume))
-      })
-  }
-}
 
 const endpointOf = (context: HttpContext, base: URL, data: string): Exit.Exit<URL, ConnectionFailed> => {
   const url = resolve(data.trim(), base)
@@ -75,7 +49,7 @@ export const connect = (
     }
 
     const named = yield* Deferred.make<URL, TransportError>()
-    const waiters = makeWaiters()
+    const waiters = Waiters.make(context)
     const base = resolve(response.source.request.url) ?? context.url
     let isNamed = false
     let isInitializing = false
@@ -93,8 +67,8 @@ export const connect = (
         waiters.settle()
       }
     }
-    const onTooLarge = (): void => context.receive({ _tag: "TooLarge" })
-    const read = relay(context, response, { cursor: {}, onEvent, onTooLarge })
+    const { onDiscarded, onTooLarge } = waiters
+    const read = relay(context, response, { cursor: {}, onEvent, onTooLarge, onDiscarded })
     const onEnd = (cause?: ConnectionClosed): void => {
       const fields = { server, reason: `its stream of events ended${cause ? ` (${cause.reason})` : ""}` }
       Deferred.doneUnsafe(named, Exit.fail(new ConnectionClosed(fields)))
@@ -122,10 +96,9 @@ export const connect = (
         body: outgoing.text,
         untimed: outgoing.isPending() ? outgoing.untimed : undefined
       })
-      return Effect.flatMap(posted, (answer): Effect.Effect<void, TransportError | RemoteError> => {
-        if (!Body.isOk(answer)) return context.refused(answer, method, true)
-        context.discard(answer)
-        return expects === "reply" ? waiters.wait(outgoing.isPending) : Effect.void
-      })
+      const post = Effect.flatMap(posted, (answer) =>
+        Body.isOk(answer) ? Effect.sync(() => context.discard(answer)) : context.refused(answer, method, true)
+      )
+      return expects === "reply" ? waiters.wait(outgoing, post) : post
     }
   })
