@@ -91,7 +91,8 @@ const keyFor = (entry: McpConfig.RemoteEntry, account: string | undefined): stri
 
 /** Flags win over the entry. */
 const optionsOf = (entry: McpConfig.RemoteEntry, settings: LoginSettings, account: string | undefined) => ({
-  ...(clientSecret && { clientSecret }),
+  clientSecret,
+  ...entry.oauth,
   ...settings,
   account
 })
@@ -111,7 +112,7 @@ export const connect = (
     )
     const grant = optionsOf(entry, read(stored?.settings), offer.account)
     const services = yield* Layer.build(Layer.merge(Network, onRequest(entry.name, grant, offer)))
-    const connected = McpConfig.connect(entry, { ...options, auth: OAuth.authorizationCode(grant) })
+    const connected = McpConfig.connect(entry, { ...options, makeAuth: () => OAuth.authorizationCode(grant) })
     return yield* Effect.provide(connected, Context.merge(services, logins))
   })
 
@@ -144,7 +145,7 @@ export const logIn = (
     )
     const services = yield* Layer.build(Layer.mergeAll(Network, OAuthStore.layerMemory, loopback(grant, noBrowser)))
     const fresh = Context.get(services, OAuthStore.OAuthStore).get(key)
-    const mcp = yield* Effect.provide(McpConfig.connect(entry, { ...options, auth }), services)
+    const mcp = yield* Effect.provide(McpConfig.connect(entry, { ...options, makeAuth: () => auth }), services)
     // Some servers let anyone connect and ask at the first request, and some ask only when a tool is called.
     if ((yield* fresh) === undefined) yield* mcp.listTools()
     if ((yield* fresh) === undefined) yield* logInUnasked
