@@ -1,7 +1,9 @@
 /** An entry for a remote server: its URL, its headers and its login. */
 import * as Redacted from "#effect/Redacted"
 import { isObject, type JsonObject } from "#base/json"
+import { secretsInPath } from "#base/secrets"
 import { mask } from "#base/text"
+import { showUrl } from "#base/url"
 import { malformed, pairs, type Pairs, present, redact, text } from "./fields.js"
 import { type Own, Problem, type Program, type RemoteEntry } from "./model.js"
 import * as OAuth from "./oauth.js"
@@ -73,7 +75,7 @@ export const read = (
   for (const key of url.pathname.match(/[\w=-]{24,}/g) ?? []) variables.secrets.add(key)
   return {
     _tag: "Remote",
-    summary: mask(`${url.protocol}//${url.host}${url.pathname}`, variables.secrets),
+    summary: mask(showUrl(url), [...variables.secrets, ...secretsInPath(url)]),
     transport: isSocket ? "ws" : kind,
     url: Redacted.make(kind === "ws" ? url.href.replace(/^http/, "ws") : url.href),
     headers,
