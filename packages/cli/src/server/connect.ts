@@ -25,7 +25,7 @@ export interface Connection {
   /** Whether the config entry's allow and deny lists let a tool through. */
   readonly permits: (tool: { readonly name: string }) => boolean
   /** The tools that they let through. */
-  readonly tools: Omit<McpToolSource.McpToolSource<McpSchema.Tool, McpError>, "callTool">
+  readonly tools: Pick<McpToolSource.McpToolSource<McpSchema.Tool, McpError>, "listTools">
   /** Hides the secrets that the server was given, in text that is not a result. */
   readonly mask: (text: string) => string
 }
@@ -58,7 +58,7 @@ const warnings = (mcp: McpClient): Stream.Stream<string> =>
 
 export const openTarget = (
   target: Target.Target,
-  { noBrowser, protocol, verbose }: ServerFlags,
+  { account, noBrowser, protocol, verbose }: ServerFlags,
   { mayLogIn = true, ...own }: Options = {}
 ): Effect.Effect<Connection, LibraryError, NodeContext | Scope> =>
   Effect.gen(function* () {
@@ -69,7 +69,7 @@ export const openTarget = (
     const options: McpConfig.ConnectOptions = { protocol, onElicit: elicit, reconnect: false, logLevel, ...own }
     const mcp = yield* target._tag === "Stdio"
       ? McpConfig.connect(target, options)
-      : (yield* remote).connect(target, options, { mayLogIn, noBrowser })
+      : (yield* remote).connect(target, options, { account, mayLogIn, noBrowser })
     printing = yield* Effect.forkDaemon(Stream.runForEach(verbose ? verboseLines(mcp) : warnings(mcp), Terminal.note))
     const isPermitted: Connection["permits"] = (tool) => permits(target, tool.name)
     return { mcp, permits: isPermitted, tools: McpToolSource.filter(mcp, isPermitted), mask: mcp[Opaque].context.mask }
