@@ -25,7 +25,7 @@ export interface Connection {
   /** Whether the config entry's allow and deny lists let a tool through. */
   readonly permits: (tool: { readonly name: string }) => boolean
   /** The tools that they let through. */
-  readonly tools: Pick<McpToolSource.McpToolSource<McpSchema.Tool, McpError>, "listTools">
+  readonly tools: Pick<McpToolSource.McpToolSource<McpSchema.Tool, McpError>, "listTools" | "watchTools">
   /** Hides the secrets that the server was given, in text that is not a result. */
   readonly mask: (text: string) => string
 }
