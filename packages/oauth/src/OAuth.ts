@@ -1,5 +1,5 @@
 /**
- * Logging in to a remote server. Each function here gives a value for the `auth` option of `McpClient.layerHttp`.
+ * Logging in to a remote server. Each way to log in gives a value for the `auth` option of `McpClient.layerHttp`.
  *
  * Nothing happens until the server refuses a request. The client then finds the authorization server, gets a token and
  * sends the request again; later it refreshes the token, and asks for more scopes when the server demands them. Whatever
@@ -13,33 +13,62 @@ import type { NoInfer } from "#effect/Types"
 import { mask } from "#base/text"
 import { parseUrl } from "#base/url"
 import type { Auth } from "#http/Auth"
+import type { Unauthorized } from "effect-mcp-client/jsonrpc/RpcError"
 import { makeAuth } from "./internal/auth.js"
+import * as CodeGrant from "./internal/codeGrant.js"
+import * as DeviceGrant from "./internal/deviceGrant.js"
 import { makeOAuthHttp } from "./internal/http.js"
-import * as InteractiveGrants from "./internal/interactiveGrants.js"
 import { keyOf, type Login } from "./internal/Login.js"
 import * as MachineGrants from "./internal/machineGrants.js"
 import type {
+  BeginOptions,
   ClientCredentialsOptions,
   ClientOptions,
   DeviceCodeOptions,
   JwtBearerOptions,
   PersonalOptions,
+  Secret,
   TokenExchangeOptions
 } from "./internal/options.js"
 import { revoke } from "./internal/token.js"
+import * as WebLogin from "./internal/webLogin.js"
 import type { OAuthLogin } from "./OAuthLogin.js"
 import { OAuthStore, type OAuthStoreFailed } from "./OAuthStore.js"
 
 export type { Auth }
 export type * from "./internal/options.js"
+export type { Begun } from "./internal/webLogin.js"
 
 /** A person logs in with a browser (authorization code with PKCE). `OAuthLogin` says how they get there and back. */
 export const authorizationCode = (options: PersonalOptions = {}): Auth<OAuthLogin> =>
-  makeAuth(options, InteractiveGrants.authorizationCode(options))
+  makeAuth(options, CodeGrant.authorizationCode(options))
+
+/**
+ * Uses and refreshes the login in the store, which it reads for each request, and never starts one. Without a login that
+ * works, a request fails with an `Unauthorized` that has `needsLogin`.
+ */
+export const stored = (options: PersonalOptions = {}): Auth<OAuthStore> => makeAuth<OAuthStore>(options, undefined)
+
+/**
+ * Begins a login that `complete` finishes, in any process, within `loginTimeout`. If there is an `OAuthStore`, the scopes
+ * and the registration of the login that it holds are kept.
+ */
+export const begin: (
+  url: string | URL,
+  options: BeginOptions
+) => Effect.Effect<WebLogin.Begun, Unauthorized, HttpClient.HttpClient> = WebLogin.begin
+
+/** Checks the callback, gets the tokens and stores them. Give it the options that `begin` had. */
+export const complete = (
+  pending: Secret,
+  callbackUrl: string | URL,
+  options: PersonalOptions = {}
+): Effect.Effect<void, Unauthorized, HttpClient.HttpClient | OAuthStore> =>
+  WebLogin.complete(pending, callbackUrl, options)
 
 /** A person enters a short code on any device (RFC 8628). For a program with no browser and no port to listen on. */
 export const deviceCode = <E = never, R = never>(options: DeviceCodeOptions<E, R> = {}): Auth<NoInfer<R>> =>
-  makeAuth(options, InteractiveGrants.deviceCode(options))
+  makeAuth(options, DeviceGrant.deviceCode(options))
 
 /** The program logs in as itself, with a `clientSecret` or a `privateKey`. */
 export const clientCredentials = (options: ClientCredentialsOptions): Auth =>

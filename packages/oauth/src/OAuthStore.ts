@@ -16,16 +16,18 @@ export { type Login, OAuthStoreFailed, type Service }
 /** The store. A client uses it if it is there, so it does not show among the client's requirements. */
 export class OAuthStore extends Context.Service<OAuthStore, Service>()("effect-mcp-client/OAuthStore") {}
 
-/** Keeps logins for as long as the Layer lives, shared by every client that it is provided to. */
+/**
+ * Keeps logins for as long as the Layer lives. Like any constant Layer it is built once in a program, and under a
+ * `LayerMap` too: give each user `Layer.fresh(layerMemory)`.
+ */
 export const layerMemory: Layer.Layer<OAuthStore> = Layer.effect(OAuthStore, memory)
 
 /**
- * Keeps each login under a key that begins `effect-mcp-client/oauth/`. A `KeyValueStore` has no lock, so refreshes take
- * turns only among the clients that share this Layer.
+ * Keeps each login under a key that begins `effect-mcp-client/oauth/`, in the `KeyValueStore` that each use of this
+ * Layer is given. Clients of one `KeyValueStore` take turns to refresh.
  */
-export const layerKeyValueStore: Layer.Layer<OAuthStore, never, KeyValueStore.KeyValueStore> = Layer.effect(
-  OAuthStore,
-  keyValue
+export const layerKeyValueStore: Layer.Layer<OAuthStore, never, KeyValueStore.KeyValueStore> = Layer.fresh(
+  Layer.effect(OAuthStore, keyValue)
 )
 
 /**

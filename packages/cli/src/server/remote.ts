@@ -1,6 +1,7 @@
 /** All that only a remote server needs: HTTP, WebSocket, and the logins that are kept between runs. */
 import { makeExplicitAuth } from "#oauth/auth"
-import * as InteractiveGrants from "#oauth/interactiveGrants"
+import { authorizationCode } from "#oauth/codeGrant"
+import { deviceCode } from "#oauth/deviceGrant"
 import { keyOf } from "#oauth/Login"
 import type { NodeContext } from "@effect/platform-node/NodeContext"
 import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
@@ -140,7 +141,7 @@ export const logIn = (
     const grant = { ...optionsOf(entry, settings, account), ...(scope.length > 0 && { scopes: scope }), loginTimeout }
     const { auth, logIn: logInUnasked } = makeExplicitAuth<OAuthLogin.OAuthLogin>(
       grant,
-      device ? InteractiveGrants.deviceCode(grant) : InteractiveGrants.authorizationCode(grant),
+      device ? deviceCode(grant) : authorizationCode(grant),
       earlier
     )
     const services = yield* Layer.build(Layer.mergeAll(Network, OAuthStore.layerMemory, loopback(grant, noBrowser)))

@@ -1,5 +1,6 @@
 export {
   buildWithScope,
+  fresh,
   type Layer,
   scoped as effect,
   scopedContext as effectContext,

@@ -159,7 +159,9 @@ export class Member {
       Effect.catch(pool.use(f), (error) => {
         if (pool.stopped !== undefined && error === pool.stopped) return attempt
         const { run } = this
-        const isLoggedOut = run?.pool === pool && error instanceof Unauthorized && needsLogin(error)
+        // A 403 asks for more scopes for one call. The login still serves the others.
+        const isLoggedOut =
+          run?.pool === pool && error instanceof Unauthorized && needsLogin(error) && error.status !== 403
         return isLoggedOut ? Effect.andThen(this.stop(run, error), Effect.fail(error)) : Effect.fail(error)
       })
     )

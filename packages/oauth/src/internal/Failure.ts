@@ -9,6 +9,8 @@ export class Failure extends Data.TaggedError("Failure")<{
   readonly code?: string | undefined
   /** Whether the same step may work later: the network failed, or a server was overloaded. */
   readonly transient?: boolean | undefined
+  /** Present where the application has to start a login. */
+  readonly scopesToAsk?: ReadonlyArray<string> | undefined
   /** Only an error of the user's own code or of the store. Those of HTTP and OAuth libraries hold secrets. */
   readonly cause?: unknown
 }> {}

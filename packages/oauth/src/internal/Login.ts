@@ -41,8 +41,8 @@ export interface Tokens {
   readonly renewAt?: number | undefined
 }
 
-/** The tokens for one server, and all that it takes to refresh or revoke them. */
-export interface Login extends Tokens {
+/** A login that has yet to get its tokens. */
+export interface Draft {
   readonly issuer: string
   readonly tokenEndpoint: string
   readonly revocationEndpoint?: string | undefined
@@ -51,11 +51,15 @@ export interface Login extends Tokens {
   readonly scopes: ReadonlyArray<string>
   readonly client: Client
   readonly dpopKey?: DpopKey | undefined
+}
+
+/** The tokens for one server, and all that it takes to refresh or revoke them. */
+export interface Login extends Draft, Tokens {
   /** JSON that the program which logged in keeps with the login. Refreshes and later logins carry it over. */
   readonly settings?: unknown
 }
 
-export const Login: Schema.Codec<Login> = Schema.Struct({
+const draft = {
   issuer: Schema.String,
   tokenEndpoint: Schema.String,
   revocationEndpoint: optional(Schema.String),
@@ -74,11 +78,17 @@ export const Login: Schema.Codec<Login> = Schema.Struct({
       })
     )
   }),
+  dpopKey: optional(Schema.Struct({ x: Schema.String, y: Schema.String, d: Schema.String }))
+}
+
+export const Draft: Schema.Codec<Draft> = Schema.Struct(draft)
+
+export const Login: Schema.Codec<Login> = Schema.Struct({
+  ...draft,
   accessToken: Token,
   tokenType: Schema.Literals(["Bearer", "DPoP"]),
   refreshToken: optional(Schema.String),
   renewAt: optional(Schema.Number),
-  dpopKey: optional(Schema.Struct({ x: Schema.String, y: Schema.String, d: Schema.String })),
   settings: optional(Schema.Unknown)
 })
 

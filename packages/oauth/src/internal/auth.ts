@@ -13,22 +13,23 @@ import { makeLoginSlot } from "./loginSlot.js"
 import type { PersonalOptions } from "./options.js"
 import { memory } from "./stores.js"
 
-const bind = <R>(options: PersonalOptions, grant: Grant<R>, server: Resource, earlier?: Login) =>
+const bind = <R>(options: PersonalOptions, grant: Grant<R> | undefined, server: Resource, earlier?: Login) =>
   Effect.gen(function* () {
-    const context = yield* Effect.context<R>()
-    const shared = grant.isInteractive ? yield* Effect.serviceOption(OAuthStore) : Option.none()
-    const store = Option.isSome(shared) ? shared.value : yield* memory
-    return yield* makeAuthorizer({
-      server,
-      options,
-      grant: { ...grant, run: (flow) => Effect.provide(grant.run(flow), context) },
-      slot: yield* makeLoginSlot(store, keyOf(server.url, options.account)),
-      http: yield* makeOAuthHttp(options, server.send),
-      earlier
-    })
+    const services = yield* Effect.context<R>()
+    const shared = grant?.isInteractive === false ? Option.none() : yield* Effect.serviceOption(OAuthStore)
+    const slot = yield* makeLoginSlot(
+      Option.isSome(shared) ? shared.value : yield* memory,
+      keyOf(server.url, options.account)
+    )
+    const http = yield* makeOAuthHttp(options, server.send)
+    return yield* makeAuthorizer(
+      { server, options, slot, http, earlier },
+      grant && { ...grant, run: (flow) => Effect.provide(grant.run(flow), services) }
+    )
   })
 
-export const makeAuth = <R>(options: PersonalOptions, grant: Grant<R>): Auth<R> => ({
+/** With no grant, it uses the stored login alone. */
+export const makeAuth = <R>(options: PersonalOptions, grant: Grant<R> | undefined): Auth<R> => ({
   [Opaque]: (server) => bind(options, grant, server)
 })
 

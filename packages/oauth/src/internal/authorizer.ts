@@ -10,6 +10,7 @@ import { challengeIn } from "#http/failures"
 import { Unauthorized } from "effect-mcp-client/jsonrpc/RpcError"
 import { type Challenge, type Need, needOf, parseChallenge } from "./challenge.js"
 import { Failure } from "./Failure.js"
+import type { Grant } from "./Grant.js"
 import { dpopHeaders } from "./keys.js"
 import { isDue, type Login } from "./Login.js"
 import type { LoginContext } from "./loginSteps.js"
@@ -60,9 +61,12 @@ const mend = <E, R>(
     return false
   })
 
-export const makeAuthorizer = (context: LoginContext): Effect.Effect<LoginAuthorizer, never, Scope.Scope> =>
-  Effect.map(makeTokenManager(context), (tokens) => {
-    const { grant, server, http } = context
+export const makeAuthorizer = (
+  context: LoginContext,
+  grant: Grant<never> | undefined
+): Effect.Effect<LoginAuthorizer, never, Scope.Scope> =>
+  Effect.map(makeTokenManager(context, grant), (tokens) => {
+    const { server, http } = context
     let nonce: string | undefined
 
     const unauthorized = (
@@ -78,6 +82,7 @@ export const makeAuthorizer = (context: LoginContext): Effect.Effect<LoginAuthor
         reason: masked(failure.reason),
         status: response?.status,
         challenge: challenge && excerpt(masked(challenge), 2000),
+        ...(failure.scopesToAsk && { needsLogin: true, scopes: failure.scopesToAsk }),
         cause: failure.cause
       })
     }
@@ -96,7 +101,7 @@ export const makeAuthorizer = (context: LoginContext): Effect.Effect<LoginAuthor
     const authorize = <E, R>(attempt: Attempt<E, R>) =>
       Effect.gen(function* () {
         if (attempt.url.origin !== server.url.origin) return yield* attempt.send({})
-        const left = remedies(grant.isInteractive)
+        const left = remedies(grant?.isInteractive ?? true)
         for (let overtaken = 0; ;) {
           const { headers, login } = yield* present(attempt)
           const response = yield* attempt.send(headers)
@@ -114,5 +119,5 @@ export const makeAuthorizer = (context: LoginContext): Effect.Effect<LoginAuthor
       })
 
     const logIn = Effect.mapError(tokens.volunteer, (failure) => unauthorized(failure))
-    return { authorize, logIn, secrets: http.secrets, extension: grant.extension }
+    return { authorize, logIn, secrets: http.secrets, extension: grant?.extension }
   })

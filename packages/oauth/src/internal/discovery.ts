@@ -11,11 +11,19 @@ import { isOutage, type OAuthHttp } from "./http.js"
 import type { Options } from "./options.js"
 import { fitsTenantPattern } from "./providers.js"
 
-export interface Issuer {
+export interface IssuerNames {
   /** Its identifier, exactly as it spells it. */
   readonly id: string
-  /** Whether a name, such as the `iss` of a callback, is exactly one of its own. */
-  readonly isNamed: (name: string) => boolean
+  readonly otherNames: ReadonlyArray<string>
+  /** The issuer in its metadata, which may stand for that of any tenant. */
+  readonly pattern: string
+}
+
+/** Whether a name, such as the `iss` of a callback, is exactly one of an issuer's own. */
+export const isNamed = ({ id, otherNames, pattern }: IssuerNames, name: string): boolean =>
+  name === id || otherNames.includes(name) || fitsTenantPattern(name, pattern)
+
+export interface Issuer extends IssuerNames {
   readonly metadata: JsonObject
   /** One of its endpoints, if it has it and the address may be used. */
   readonly endpoint: (
@@ -104,9 +112,10 @@ const firstDocument = (
     return outage === undefined ? undefined : yield* outage
   })
 
-const issuerOf = (http: OAuthHttp, id: string, { json, url }: Document, otherName?: string): Issuer => ({
+const issuerOf = (http: OAuthHttp, id: string, { json, url }: Document, ...otherNames: Array<string>): Issuer => ({
   id,
-  isNamed: (name) => name === id || name === otherName || fitsTenantPattern(name, String(json["issuer"])),
+  otherNames,
+  pattern: String(json["issuer"]),
   metadata: json,
   endpoint: (name) => {
     const text = json[`${name}_endpoint`]
@@ -153,7 +162,7 @@ const findIssuer = (
     if (isWithin(alias, url)) return issuerOf(http, id, document, name)
     // Or this document could pair the alias's authorization endpoint with a token endpoint of its own.
     const own = yield* findIssuer(http, id, alias, { accepts: isSameIssuer })
-    return { ...own, isNamed: (other) => other === name || own.isNamed(other) }
+    return { ...own, otherNames: [name, ...own.otherNames] }
   })
 
 /** An issuer that the user named, which may therefore be at a private address. */

@@ -11,12 +11,12 @@ import type { PlatformError } from "#effect/PlatformError"
 import type * as Scope from "#effect/Scope"
 import { reasonOf } from "#major/platformError"
 
-const touchMillis = 2000
-const expiryMillis = 10_000
-const patienceMillis = 120_000
+export const touchMillis = 2000
+export const expiryMillis = 10_000
+export const patienceMillis = 120_000
 
 /** Most locks are held for a moment, so a waiter looks often at first. */
-const pauseAfter = (waited: number): number => Math.min(Math.max(Math.round(waited / 4), 10), 1000)
+export const pauseAfter = (waited: number): number => Math.min(Math.max(Math.round(waited / 4), 10), 1000)
 
 /** Recovers from one kind of system error. */
 export const when =

@@ -1,14 +1,15 @@
 /** The login that one client holds for one server, and the ways to replace it. The authorizer decides when. */
 import * as Clock from "#effect/Clock"
 import * as Effect from "#effect/Effect"
+import * as Option from "#effect/Option"
 import * as Result from "#effect/Result"
 import type { Challenge } from "./challenge.js"
-import { discover, isSameIssuer, type Target } from "./discovery.js"
+import { discover, isNamed, isSameIssuer, type Target } from "./discovery.js"
 import { Failure } from "./Failure.js"
-import type { Grant } from "./Grant.js"
+import type { Flow, Grant } from "./Grant.js"
 import type { OAuthHttp } from "./http.js"
 import { generateDpopKey } from "./keys.js"
-import { type Client, isDue, isSameIssue, type Login } from "./Login.js"
+import { type Draft, isDue, isSameIssue, type Login } from "./Login.js"
 import type { LoginSlot } from "./loginSlot.js"
 import type { PersonalOptions } from "./options.js"
 import { configured, documented, isGoodFor, isKnownWith, type Needs, register } from "./registration.js"
@@ -18,26 +19,25 @@ import { refresh, requestTokens } from "./token.js"
 export interface LoginContext {
   readonly server: { readonly name: string; readonly url: URL }
   readonly options: PersonalOptions
-  readonly grant: Grant<never>
   readonly slot: LoginSlot
   readonly http: OAuthHttp
   /** A login that this one is to replace, whose registration may serve again. */
   readonly earlier?: Login | undefined
 }
 
-const asFailure = (error: Failure | OAuthStoreFailed): Failure =>
+export const asFailure = (error: Failure | OAuthStoreFailed): Failure =>
   error._tag === "Failure" ? error : new Failure({ reason: error.message, cause: error })
 
 /** A stored login serves only if the options do not ask for another client, issuer or resource. */
-const usable = ({ options }: LoginContext, login: Login | undefined): Login | undefined =>
-  login !== undefined &&
+export const fits = (options: PersonalOptions, login: Draft): boolean =>
   (options.clientId === undefined || options.clientId === login.client.id) &&
   (options.issuer === undefined ||
     isSameIssuer(options.issuer, login.issuer) ||
     options.issuerAlias === login.issuer) &&
   (typeof options.resource !== "string" || options.resource === login.resource)
-    ? login
-    : undefined
+
+const usable = ({ options }: LoginContext, login: Login | undefined): Login | undefined =>
+  login !== undefined && fits(options, login) ? login : undefined
 
 const isFor = (login: Login, target: Target): boolean =>
   login.issuer === target.issuer.id && login.resource === target.resource
@@ -66,7 +66,7 @@ export const locate = (
       options.clientId === undefined ||
       held === undefined ||
       isSameIssuer(held.issuer, issuer.id) ||
-      issuer.isNamed(held.issuer),
+      isNamed(issuer, held.issuer),
     ({ issuer }) =>
       new Failure({
         reason:
@@ -96,6 +96,28 @@ export const renew = (
     })
   )
 
+/** Says that the application has to have someone log in, and for what. Looking up the scopes may fail unnoticed. */
+export const demand = (
+  context: LoginContext,
+  challenge: Challenge,
+  held: Login | undefined
+): Effect.Effect<never, Failure> => {
+  const isSaid = challenge.scopes.length > 0 || context.options.scopes !== undefined
+  const target = isSaid
+    ? Effect.succeed(undefined)
+    : Effect.option(locate(context, challenge, held)).pipe(Effect.map(Option.getOrUndefined))
+  return Effect.flatMap(target, (found) => {
+    const what =
+      held === undefined
+        ? "nobody is logged in"
+        : challenge.errors.includes("insufficient_scope")
+          ? "the login lacks scopes"
+          : "the login no longer works"
+    const scopesToAsk = scopesFor(context, found, challenge, held)
+    return new Failure({ reason: `${what}. Start a login with \`OAuth.begin\``, scopesToAsk })
+  })
+}
+
 /** A pre-registered client, else a metadata document, else a registration: the last one if it still serves. */
 const identify = (context: LoginContext, { issuer }: Target, held: Login | undefined, needs: Needs) =>
   Effect.gen(function* () {
@@ -121,55 +143,69 @@ const identify = (context: LoginContext, { issuer }: Target, held: Login | undef
 /** What was asked for before, and what is asked for now. The `scopes` option stands in for the server's first choice. */
 export const scopesFor = (
   { options }: LoginContext,
-  target: Target,
+  target: Target | undefined,
   challenge: Challenge,
   held: Login | undefined
 ): ReadonlyArray<string> => {
-  const named = challenge.scopes.length > 0 ? challenge.scopes : target.scopesSupported
+  const named = challenge.scopes.length > 0 ? challenge.scopes : (target?.scopesSupported ?? [])
   const wanted = challenge.errors.includes("insufficient_scope")
     ? [...(options.scopes ?? []), ...named]
     : (options.scopes ?? named)
-  return [...new Set([...(held?.issuer === target.issuer.id ? held.scopes : []), ...wanted])]
+  const isSame = held !== undefined && (target === undefined || held.issuer === target.issuer.id)
+  return [...new Set([...(isSame ? held.scopes : []), ...wanted])]
 }
 
-/** Runs the grant and stores its result. The store is not locked while a person is waited for. */
-export const obtain = (
+/** What a grant is given, and all of the login that is known before it runs. */
+export const prepare = (
   context: LoginContext,
   target: Target,
   scopes: ReadonlyArray<string>,
+  held: Login | undefined,
   name: string
-): Effect.Effect<Login, Failure> =>
+): Effect.Effect<{ readonly flow: Flow; readonly draft: Omit<Draft, "client"> }, Failure> =>
   Effect.gen(function* () {
-    const { grant, http, options } = context
+    const { http, options } = context
     const { issuer, resource } = target
-    const stored = yield* Effect.mapError(context.slot.get, asFailure)
-    const held = usable(context, stored)
-    const party = {
+    const draft = {
       issuer: issuer.id,
       tokenEndpoint: (yield* Effect.fromResult(issuer.endpoint("token"))).href,
-      dpopKey: (options.dpop ?? target.wantsDpop) ? yield* generateDpopKey : undefined
+      revocationEndpoint: Result.getOrUndefined(issuer.endpoint("revocation"))?.href,
+      dpopKey: (options.dpop ?? target.wantsDpop) ? yield* generateDpopKey : undefined,
+      resource,
+      scopes
     }
-    const issued = yield* grant.run({
+    const flow: Flow = {
       server: name,
       http,
       target,
       scopes,
       identify: (needs) => identify(context, target, held, needs),
-      redeem: (client: Client, grantType, parameters) =>
+      redeem: (client, grantType, parameters) =>
         Effect.map(
-          requestTokens(http, options, { ...party, client }, grantType, { ...parameters, resource }),
+          requestTokens(http, options, { ...draft, client }, grantType, { ...parameters, resource }),
           (tokens) => ({ ...tokens, client })
         )
-    })
-    const revocationEndpoint = Result.getOrUndefined(issuer.endpoint("revocation"))?.href
-    const login = {
-      ...party,
-      revocationEndpoint,
-      resource,
-      scopes,
-      ...issued,
-      ...(held?.settings !== undefined && { settings: held.settings })
     }
+    return { flow, draft }
+  })
+
+/** A new login, with what it carries over from the one before. */
+export const succeeding = (held: Login | undefined, login: Login): Login =>
+  held?.settings === undefined ? login : { ...login, settings: held.settings }
+
+/** Runs a grant and stores its result. The store is not locked while a person is waited for. */
+export const obtain = (
+  context: LoginContext,
+  grant: Grant<never>,
+  target: Target,
+  scopes: ReadonlyArray<string>,
+  name: string
+): Effect.Effect<Login, Failure> =>
+  Effect.gen(function* () {
+    const stored = yield* Effect.mapError(context.slot.get, asFailure)
+    const held = usable(context, stored)
+    const { draft, flow } = yield* prepare(context, target, scopes, held, name)
+    const login = succeeding(held, { ...draft, ...(yield* grant.run(flow)) })
     yield* context.slot.put(login, stored)
     return login
   })

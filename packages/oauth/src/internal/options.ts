@@ -69,6 +69,12 @@ export interface PersonalOptions extends Options {
   readonly loginTimeout?: Duration.Input | undefined
 }
 
+/** The options of `begin`. */
+export interface BeginOptions extends PersonalOptions {
+  /** The page of your application that calls `complete`. It must be https, or http on loopback. */
+  readonly redirectUri: string | URL
+}
+
 /** What a person needs in order to approve a device. */
 export interface DevicePrompt {
   /** The label of the MCP server that wants the login. */

@@ -3,12 +3,14 @@ import * as Effect from "#effect/Effect"
 import * as FileSystem from "#effect/FileSystem"
 import * as Path from "#effect/Path"
 import * as KeyValueStore from "#effect/persistence/KeyValueStore"
-import * as Semaphore from "#effect/Semaphore"
-import { getText } from "#major/keyValueStore"
+import type { Scope } from "#effect/Scope"
+import { getText, type Store } from "#major/keyValueStore"
 import { followLinks, replaceFile } from "#base/files"
 import { secretsInPath } from "#base/secrets"
 import { mask } from "#base/text"
+import { makeTurns } from "#base/turns"
 import { parseUrl, showUrl } from "#base/url"
+import { lease } from "./lease.js"
 import { lock, when } from "./lockFile.js"
 import { isSameIssue, type Login } from "./Login.js"
 import { find, OAuthStoreFailed, parse, print, unavailable } from "./stored.js"
@@ -32,26 +34,22 @@ const serialized = (
   get: Service["get"],
   set: (server: string, login: Login | undefined) => Effect.Effect<void, OAuthStoreFailed>
 ): Service => {
-  const turns = new Map<string, Semaphore.Semaphore>()
+  const inTurn = makeTurns()
   return {
     get,
     update: (server, f) =>
-      Effect.suspend(() => {
-        const turn = turns.get(server) ?? Semaphore.makeUnsafe(1)
-        turns.set(server, turn)
-        return Effect.uninterruptibleMask((restore) =>
-          Effect.gen(function* () {
-            const before = yield* restore(get(server))
-            const after = yield* restore(f(before))
-            if (after === before) return after
-            // Where the lock has expired, or there is none, another process may have stored a newer login meanwhile.
-            const latest = yield* get(server)
-            if (latest !== undefined && !isSameIssue(latest, before)) return latest
-            yield* set(server, after)
-            return after
-          })
-        ).pipe(turn.withPermits(1))
-      })
+      Effect.uninterruptibleMask((restore) =>
+        Effect.gen(function* () {
+          const before = yield* restore(get(server))
+          const after = yield* restore(f(before))
+          if (after === before) return after
+          // Where the lock has expired, or there is none, another process may have stored a newer login meanwhile.
+          const latest = yield* get(server)
+          if (latest !== undefined && !isSameIssue(latest, before)) return latest
+          yield* set(server, after)
+          return after
+        })
+      ).pipe(inTurn(server))
   }
 }
 
@@ -63,27 +61,65 @@ export const memory: Effect.Effect<Service> = Effect.sync(() => {
   )
 })
 
+/** Makes each update hold a lock that other processes heed too. */
+const guarded = (
+  store: Service,
+  turnOf: (server: string) => string,
+  lockOf: (server: string) => {
+    readonly location: string
+    readonly take: Effect.Effect<boolean, { readonly message: string }, Scope>
+  }
+): Service => {
+  const inTurn = makeTurns()
+  return {
+    get: store.get,
+    update: (server, f) => {
+      const { location, take } = lockOf(server)
+      const locked = new OAuthStoreFailed({ location, reason: "Locked", description: "stayed locked for two minutes" })
+      return take.pipe(
+        Effect.mapError(unavailable(location)),
+        Effect.filterOrFail(Boolean, () => locked),
+        Effect.andThen(store.update(server, f)),
+        Effect.scoped,
+        inTurn(turnOf(server))
+      )
+    }
+  }
+}
+
+const onKeyValueStore = (store: Store): Service => {
+  const keyOf = (server: string) => `effect-mcp-client/oauth/${server}`
+  const locationOf = (server: string) => {
+    const url = parseUrl(server)
+    return keyOf(url ? mask(showUrl(url), secretsInPath(url)) : server)
+  }
+  const unlocked = serialized(
+    (server) =>
+      getText(store, keyOf(server)).pipe(
+        Effect.mapError(unavailable(locationOf(server))),
+        Effect.flatMap((text) => Effect.fromResult(parse(locationOf(server), text ?? ""))),
+        Effect.flatMap((logins) => Effect.fromResult(find(locationOf(server), logins, server)))
+      ),
+    (server, login) =>
+      Effect.mapError(
+        login === undefined ? store.remove(keyOf(server)) : store.set(keyOf(server), print(new Map(), server, login)),
+        unavailable(locationOf(server))
+      )
+  )
+  return guarded(unlocked, keyOf, (server) => ({
+    location: locationOf(server),
+    take: lease(store, `effect-mcp-client/lease/${server}`)
+  }))
+}
+
+const byKeyValueStore = new WeakMap<Store, Service>()
+
 export const keyValue: Effect.Effect<Service, never, KeyValueStore.KeyValueStore> = Effect.map(
   KeyValueStore.KeyValueStore,
   (store) => {
-    const keyOf = (server: string) => `effect-mcp-client/oauth/${server}`
-    const locationOf = (server: string) => {
-      const url = parseUrl(server)
-      return keyOf(url ? mask(showUrl(url), secretsInPath(url)) : server)
-    }
-    return serialized(
-      (server) =>
-        getText(store, keyOf(server)).pipe(
-          Effect.mapError(unavailable(locationOf(server))),
-          Effect.flatMap((text) => Effect.fromResult(parse(locationOf(server), text ?? ""))),
-          Effect.flatMap((logins) => Effect.fromResult(find(locationOf(server), logins, server)))
-        ),
-      (server, login) =>
-        Effect.mapError(
-          login === undefined ? store.remove(keyOf(server)) : store.set(keyOf(server), print(new Map(), server, login)),
-          unavailable(locationOf(server))
-        )
-    )
+    const service = byKeyValueStore.get(store) ?? onKeyValueStore(store)
+    byKeyValueStore.set(store, service)
+    return service
   }
 )
 
@@ -104,18 +140,13 @@ export const file = (given: string): Effect.Effect<Service, never, FileSystem.Fi
           Effect.mapError(replaceFile(fs, path, print(logins, server, login), { secret: true }), unavailable(path))
         )
     )
-    const locked = followLinks(fs, path).pipe(
+    const take = followLinks(fs, path).pipe(
       Effect.tap((real) => fs.makeDirectory(paths.dirname(real), { recursive: true, mode: 0o700 })),
-      Effect.flatMap((real) => lock(fs, `${real}.lock`)),
-      Effect.mapError(unavailable(path)),
-      Effect.filterOrFail(
-        Boolean,
-        () => new OAuthStoreFailed({ location: path, reason: "Locked", description: "stayed locked for two minutes" })
-      )
+      Effect.flatMap((real) => lock(fs, `${real}.lock`))
     )
-    const turn = yield* Semaphore.make(1)
-    return {
-      get: unlocked.get,
-      update: (server, f) => Effect.andThen(locked, unlocked.update(server, f)).pipe(Effect.scoped, turn.withPermits(1))
-    }
+    return guarded(
+      unlocked,
+      () => path,
+      () => ({ location: path, take })
+    )
   })

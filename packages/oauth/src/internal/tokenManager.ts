@@ -11,6 +11,7 @@ import type { Attempt } from "#http/Auth"
 import { type Challenge, parseChallenge } from "./challenge.js"
 import type { Target } from "./discovery.js"
 import { Failure } from "./Failure.js"
+import type { Grant } from "./Grant.js"
 import { isSameIssue, type Login } from "./Login.js"
 import * as LoginSteps from "./loginSteps.js"
 
@@ -58,9 +59,13 @@ const noChallenge = parseChallenge(undefined)
 
 const nobodyToAsk = new Failure({ reason: "a person has to log in, and will be asked to at the next call" })
 
-export const makeTokenManager = (context: LoginSteps.LoginContext): Effect.Effect<TokenManager, never, Scope.Scope> =>
+/** With no grant, logins are made elsewhere: it reads the store for each request, and starts none. */
+export const makeTokenManager = (
+  context: LoginSteps.LoginContext,
+  grant: Grant<never> | undefined
+): Effect.Effect<TokenManager, never, Scope.Scope> =>
   Effect.map(Effect.scope, (scope) => {
-    const { isInteractive } = context.grant
+    const isInteractive = grant?.isInteractive ?? true
     const [loading, renewing, loggingIn] = [makeShared(scope), makeShared(scope), makeShared(scope)]
     let state: { readonly login: Login | undefined } | undefined
     let lastLogin: { readonly target: Target; readonly scopes: ReadonlyArray<string> } | undefined
@@ -79,20 +84,24 @@ export const makeTokenManager = (context: LoginSteps.LoginContext): Effect.Effec
       )
 
     const obtain = (target: Target, scopes: ReadonlyArray<string>, name = context.server.name) =>
-      Effect.map(LoginSteps.obtain(context, target, scopes, name), (login) => {
-        state = { login }
-        lastLogin = { target, scopes }
-      })
+      grant === undefined
+        ? Effect.void
+        : Effect.map(LoginSteps.obtain(context, grant, target, scopes, name), (login) => {
+            state = { login }
+            lastLogin = { target, scopes }
+          })
 
     const logIn = (widening: boolean) => (used: Login | undefined, challenge: Challenge, caller: Caller) => {
       const work = Effect.gen(function* () {
         yield* replace(used, LoginSteps.load(context))
         if (hasReplaced(used)) return
+        if (grant === undefined) return yield* LoginSteps.demand(context, challenge, used)
         const target = yield* LoginSteps.locate(context, challenge, used)
         const scopes = LoginSteps.scopesFor(context, target, challenge, used)
         if (widening && scopes.every((name) => lastLogin?.scopes.includes(name))) return
         yield* obtain(target, scopes, caller.name)
       })
+      if (grant === undefined) return work
       if (!isInteractive) return loggingIn(work)
       return caller.interactive ? caller.untimed(loggingIn(work)) : nobodyToAsk
     }
@@ -115,11 +124,23 @@ export const makeTokenManager = (context: LoginSteps.LoginContext): Effect.Effec
 
     const load = Effect.map(LoginSteps.load(context), (login) => void (state ??= { login }))
 
+    /** Takes what the store holds, unless a refresh has ended during the read. */
+    const follow = Effect.suspend(() => {
+      const before = state
+      return Effect.map(LoginSteps.load(context), (login) => {
+        if (state === before && isNews(login, before?.login)) state = { login }
+        return state?.login
+      })
+    })
+
     return {
       hasReplaced,
-      current: Effect.suspend(() =>
-        state === undefined ? Effect.map(loading(load), () => state?.login) : Effect.succeed(state.login)
-      ),
+      current:
+        grant === undefined
+          ? follow
+          : Effect.suspend(() =>
+              state === undefined ? Effect.map(loading(load), () => state?.login) : Effect.succeed(state.login)
+            ),
       renewEarly: (due) =>
         Effect.map(failedEarly === due ? Effect.void : Effect.ignore(early(due)), () => {
           failedEarly = due

@@ -1,0 +1,130 @@
+/** A login that begins in one request of a web application, and is completed in another. */
+import * as Clock from "#effect/Clock"
+import * as Duration from "#effect/Duration"
+import * as Effect from "#effect/Effect"
+import type { HttpClient } from "#effect/http/HttpClient"
+import * as Option from "#effect/Option"
+import type * as Redacted from "#effect/Redacted"
+import { secretsInUrl } from "#base/secrets"
+import { mask } from "#base/text"
+import { parseUrl } from "#base/url"
+import { challengeIn } from "#http/failures"
+import { Unauthorized } from "effect-mcp-client/jsonrpc/RpcError"
+import { OAuthStore } from "../OAuthStore.js"
+import { secure } from "./address.js"
+import { type Challenge, parseChallenge } from "./challenge.js"
+import { authorizationRequest, tokenParameters } from "./codeGrant.js"
+import { Failure } from "./Failure.js"
+import { makeOAuthHttp, type OAuthHttp } from "./http.js"
+import { keyOf } from "./Login.js"
+import { makeLoginSlot } from "./loginSlot.js"
+import * as LoginSteps from "./loginSteps.js"
+import type { BeginOptions, PersonalOptions, Secret } from "./options.js"
+import * as Pending from "./pending.js"
+import { loginTimeoutOf } from "./person.js"
+import { memory } from "./stores.js"
+import { requestTokens } from "./token.js"
+
+/** A login that waits for a person. */
+export interface Begun {
+  /** Where to send the person. Its `state` parameter comes back in the callback. */
+  readonly url: URL
+  /** What `complete` needs. It holds secrets: keep it on the server, tied to that person, and use it once. */
+  readonly pending: Redacted.Redacted
+}
+
+const unauthorized = (http: OAuthHttp, server: URL | undefined) => (failure: Failure) =>
+  new Unauthorized({
+    server: server?.origin ?? "the MCP server",
+    reason: mask(failure.reason, [...http.secrets(), ...(server ? secretsInUrl(server) : [])]),
+    cause: failure.cause
+  })
+
+const serverAt = (text: string): Effect.Effect<URL, Failure> => {
+  const url = parseUrl(text)
+  return url?.protocol === "https:" || url?.protocol === "http:"
+    ? Effect.succeed(url)
+    : new Failure({ reason: "the server's URL is not an http or https URL" })
+}
+
+/** What the server asks of a request with no token. Where it refuses nothing, its metadata alone says how to log in. */
+const challengeOf = (http: OAuthHttp, url: URL): Effect.Effect<Challenge, Failure> =>
+  http
+    .send({
+      url,
+      headers: { accept: "application/json, text/event-stream", "content-type": "application/json" },
+      body: JSON.stringify({ jsonrpc: "2.0", id: 0, method: "ping" })
+    })
+    .pipe(
+      Effect.map((reply) => parseChallenge(challengeIn(reply))),
+      Effect.catchIf(
+        (failure) => failure.transient !== true,
+        () => Effect.succeed(parseChallenge(undefined))
+      )
+    )
+
+export const begin = (given: string | URL, options: BeginOptions): Effect.Effect<Begun, Unauthorized, HttpClient> =>
+  Effect.flatMap(makeOAuthHttp(options), (http) =>
+    Effect.gen(function* () {
+      const server = yield* serverAt(given.toString())
+      const shared = yield* Effect.serviceOption(OAuthStore)
+      const slot = yield* makeLoginSlot(
+        Option.isSome(shared) ? shared.value : yield* memory,
+        keyOf(server, options.account)
+      )
+      const context = { server: { name: server.origin, url: server }, options, slot, http }
+      const held = yield* LoginSteps.load(context)
+      const challenge = yield* challengeOf(http, server)
+      const target = yield* LoginSteps.locate(context, challenge, held)
+      const scopes = LoginSteps.scopesFor(context, target, challenge, held)
+      const { draft, flow } = yield* LoginSteps.prepare(context, target, scopes, held, server.origin)
+      const redirect = Effect.succeed({ redirectUri: options.redirectUri.toString() })
+      const { client, expected, url } = yield* authorizationRequest(flow, options, redirect)
+      const timeout = Math.min(Duration.toMillis(loginTimeoutOf(options)), Number.MAX_SAFE_INTEGER)
+      const expiresAt = (yield* Clock.currentTimeMillis) + timeout
+      const login = { ...draft, client }
+      return {
+        url,
+        pending: Pending.print({ server: keyOf(server), account: options.account, expiresAt, expected, login })
+      }
+    }).pipe(Effect.scoped, Effect.mapError(unauthorized(http, parseUrl(given.toString()))))
+  )
+
+/** The text has been out of our hands, so nothing in it is taken on trust that the options can speak for. */
+const check = (http: OAuthHttp, options: PersonalOptions, server: URL, { expiresAt, login }: Pending.Pending) =>
+  Effect.gen(function* () {
+    if ((yield* Clock.currentTimeMillis) >= expiresAt) {
+      return yield* new Failure({ reason: "the pending login has expired. Begin another, or raise `loginTimeout`" })
+    }
+    if (!LoginSteps.fits(options, login)) {
+      return yield* new Failure({ reason: "the login began with another `clientId`, `issuer` or `resource`" })
+    }
+    // An issuer that the options name may be at a private address.
+    const source = options.issuer === undefined ? server : yield* Effect.fromResult(secure("`issuer`", options.issuer))
+    for (const endpoint of [login.tokenEndpoint, login.revocationEndpoint]) {
+      if (endpoint !== undefined) yield* Effect.fromResult(http.guard("an endpoint of its issuer", endpoint, source))
+    }
+  })
+
+export const complete = (
+  text: Secret,
+  callback: string | URL,
+  options: PersonalOptions
+): Effect.Effect<void, Unauthorized, HttpClient | OAuthStore> =>
+  Effect.gen(function* () {
+    const [http, store] = [yield* makeOAuthHttp(options), yield* OAuthStore]
+    const pending = yield* Effect.mapError(Effect.fromResult(Pending.parse(text)), unauthorized(http, undefined))
+    const { account, expected, login } = pending
+    yield* Effect.gen(function* () {
+      const server = yield* serverAt(pending.server)
+      yield* check(http, options, server, pending)
+      const parameters = {
+        ...(yield* tokenParameters(http, login.client, expected, callback)),
+        resource: login.resource
+      }
+      const tokens = yield* requestTokens(http, options, login, "authorization_code", parameters)
+      yield* store
+        .update(keyOf(server, account), (held) => Effect.succeed(LoginSteps.succeeding(held, { ...login, ...tokens })))
+        .pipe(Effect.mapError(LoginSteps.asFailure), Effect.uninterruptible)
+    }).pipe(Effect.mapError(unauthorized(http, parseUrl(pending.server))))
+  })
