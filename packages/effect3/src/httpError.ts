@@ -1,6 +1,10 @@
 /** The errors of an `HttpClient`. */
-import { type HttpClientError, ResponseError } from "@effect/platform/HttpClientError"
+import { type HttpClientError, RequestError, ResponseError } from "@effect/platform/HttpClientError"
+import type { HttpClientRequest } from "@effect/platform/HttpClientRequest"
 import type { HttpClientResponse } from "@effect/platform/HttpClientResponse"
+
+export const transportError = (request: HttpClientRequest, cause: unknown): HttpClientError =>
+  new RequestError({ request, reason: "Transport", cause })
 
 export const bodyError = (response: HttpClientResponse, cause: unknown): HttpClientError =>
   new ResponseError({ request: response.request, response, reason: "Decode", cause })

@@ -2,6 +2,7 @@
 export * as ChildProcess from "./effect/ChildProcess.js"
 export * as ChildProcessSpawner from "./effect/ChildProcessSpawner.js"
 export * as FetchHttpClient from "@effect/platform/FetchHttpClient"
+export * as HttpBody from "@effect/platform/HttpBody"
 export * as HttpClient from "@effect/platform/HttpClient"
 export * as HttpClientResponse from "@effect/platform/HttpClientResponse"
 export * as HttpServer from "@effect/platform/HttpServer"

@@ -1,6 +1,10 @@
 /** The errors of an `HttpClient`. */
-import { DecodeError, HttpClientError } from "effect/http/HttpClientError"
+import { DecodeError, HttpClientError, TransportError } from "effect/http/HttpClientError"
+import type { HttpClientRequest } from "effect/http/HttpClientRequest"
 import type { HttpClientResponse } from "effect/http/HttpClientResponse"
+
+export const transportError = (request: HttpClientRequest, cause: unknown): HttpClientError =>
+  new HttpClientError({ reason: new TransportError({ request, cause }) })
 
 export const bodyError = (response: HttpClientResponse, cause: unknown): HttpClientError =>
   new HttpClientError({ reason: new DecodeError({ request: response.request, response, cause }) })

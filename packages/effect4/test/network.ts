@@ -1,6 +1,4 @@
 /** Addresses, failures and clients, for tests over HTTP and WebSocket. */
-import { HttpClientError, TransportError } from "effect/http/HttpClientError"
-import type { HttpClientRequest } from "effect/http/HttpClientRequest"
 import * as Layer from "effect/Layer"
 import * as NetAddress from "effect/net/NetAddress"
 import { WebSocketConstructor } from "effect/socket/Socket"
@@ -8,8 +6,7 @@ import { WebSocket } from "ws"
 
 export const tcpAddress = (hostname: string, port: number) => NetAddress.inetAddressFromIpStringUnsafe(hostname, port)
 
-export const transportError = (request: HttpClientRequest, cause: unknown) =>
-  new HttpClientError({ reason: new TransportError({ request, cause }) })
+export { transportError } from "../src/httpError.js"
 
 /** Effect 4's own Layer needs a global `WebSocket`, which Node 20 lacks. */
 export const webSockets = Layer.succeed(WebSocketConstructor, (url, protocols) => new WebSocket(url, protocols))

@@ -2,6 +2,7 @@
 export * as ChildProcess from "effect/process/ChildProcess"
 export * as ChildProcessSpawner from "effect/process/ChildProcessSpawner"
 export * as FetchHttpClient from "effect/http/FetchHttpClient"
+export * as HttpBody from "effect/http/HttpBody"
 export * as HttpClient from "effect/http/HttpClient"
 export * as HttpClientResponse from "effect/http/HttpClientResponse"
 export * as HttpServer from "effect/http/HttpServer"

@@ -1,3 +1,5 @@
+export * as FakeAuthorizationServer from "./FakeAuthorizationServer.js"
+export * as FakeHttpClient from "./FakeHttpClient.js"
 export * as FakeProcess from "./FakeProcess.js"
 export * as FakeServer from "./FakeServer.js"
 export * as Transcript from "./Transcript.js"

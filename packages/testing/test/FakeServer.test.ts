@@ -27,6 +27,21 @@ it.effect("the layer provides the transport and the server behind it", () =>
 )
 
 describe.each(McpSchema.ProtocolVersion.literals)("on %s", (protocol) => {
+  it.effect("checkArguments keeps what does not fit the schema from the handler", () =>
+    Effect.gen(function* () {
+      const inputSchema = { type: "object", properties: { n: { type: "number" } }, required: ["n"] } as const
+      const tools = { count: { inputSchema, handler: () => Effect.succeed("ran") } }
+      const { mcp } = yield* connect({ protocol, tools, checkArguments: true })
+      const message = "Invalid arguments for tool count: arguments.n is missing"
+      expect((yield* mcp.callTool("count", { n: 1 })).content).toEqual(text("ran"))
+      expect(yield* Effect.catch(mcp.callTool("count"), Effect.succeed)).toMatchObject(
+        protocol >= "2025-11-25" ? { isError: true, content: text(message) } : { code: -32602, remoteMessage: message }
+      )
+      const lenient = yield* connect({ protocol, tools })
+      expect((yield* lenient.mcp.callTool("count")).content).toEqual(text("ran"))
+    })
+  )
+
   it.effect("a tool gives text, a whole result, an error result or a JSON-RPC error", () =>
     Effect.gen(function* () {
       const { mcp } = yield* connect({

@@ -1,1 +1,1 @@
-export { HttpClient, mapRequestEffect } from "@effect/platform/HttpClient"
+export { HttpClient, make, mapRequestEffect } from "@effect/platform/HttpClient"

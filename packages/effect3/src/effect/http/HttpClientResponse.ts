@@ -1,1 +1,1 @@
-export { type HttpClientResponse } from "@effect/platform/HttpClientResponse"
+export { fromWeb, type HttpClientResponse } from "@effect/platform/HttpClientResponse"
