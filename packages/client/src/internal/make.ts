@@ -8,6 +8,8 @@ import type { Transport } from "effect-mcp-client/jsonrpc/Transport"
 import type { McpError } from "effect-mcp-client/McpError"
 import type { McpTool } from "effect-mcp-client/McpTool"
 import * as Context from "./context/context.js"
+import { named } from "./context/defaultName.js"
+import { heedsExpected } from "./context/definition.js"
 import * as Inputs from "./context/inputs.js"
 import type { ToolEvent } from "./context/model.js"
 import type { CallOptions, Options } from "./context/options.js"
@@ -15,6 +17,7 @@ import * as Roots from "./context/roots.js"
 import * as Cache from "./features/cache.js"
 import type { FeatureDeps } from "./features/deps.js"
 import * as Logging from "./features/logging.js"
+import * as Pausing from "./features/pausing.js"
 import * as Reads from "./features/reads.js"
 import * as Rounds from "./features/rounds.js"
 import * as TaskApi from "./features/taskApi.js"
@@ -24,12 +27,13 @@ import * as Tools from "./features/tools.js"
 import * as TypedTools from "./features/typedTools.js"
 import * as Watch from "./features/watch.js"
 import { connector } from "./session/connect.js"
+import * as HangCheck from "./session/hang.js"
 import * as Operation from "./session/operation.js"
 import * as Sender from "./session/sender.js"
 import * as Supervisor from "./session/supervisor.js"
 import type { McpClient } from "./types.js"
 
-const members = (deps: FeatureDeps, watch: Watch.Watch): McpClient => {
+const members = (deps: FeatureDeps, watch: Watch.Watch, hangCheck: HangCheck.HangCheck): McpClient => {
   const { context, operations, supervisor } = deps
   const { run } = operations
   const reads = Reads.make(deps, Cache.make(deps))
@@ -46,12 +50,15 @@ const members = (deps: FeatureDeps, watch: Watch.Watch): McpClient => {
   // The input may be left out only where its type admits undefined.
   const encode = <I, O>(tool: McpTool<I, O>, input: I | undefined) => TypedTools.encode(context.name, tool, input as I)
 
+  const listTools: McpClient["listTools"] = (options) => run(Reads.tools, options, toolIndex.list)
+  heedsExpected.add(listTools)
+
   return {
     name: context.name,
     server: Effect.sync(() => supervisor.latest().server),
     status: supervisor.status,
 
-    listTools: (options) => run(Reads.tools, options, toolIndex.list),
+    listTools,
     listResources: (options) => run(Reads.resources, options, reads.list(Reads.resources)),
     listResourceTemplates: (options) => run(Reads.resourceTemplates, options, reads.list(Reads.resourceTemplates)),
     listPrompts: (options) => run(Reads.prompts, options, reads.list(Reads.prompts)),
@@ -103,7 +110,12 @@ const members = (deps: FeatureDeps, watch: Watch.Watch): McpClient => {
     diagnostics: context.diagnostics.stream,
     stderr: context.stderr,
 
-    [Opaque]: { tasks: TaskApi.make(deps, tools, tasks), context }
+    [Opaque]: {
+      tasks: TaskApi.make(deps, tools, tasks),
+      pausing: Pausing.make(deps, tools),
+      context,
+      isSuspect: () => hangCheck.isSuspect(supervisor.latest())
+    }
   }
 }
 
@@ -112,7 +124,7 @@ export const make = <RE, RS>(
   options: Options<RE, RS>
 ): Effect.Effect<McpClient, McpError, Scope.Scope | RE | RS> =>
   Effect.gen(function* () {
-    const context = yield* Context.make(transport, options)
+    const context = yield* Context.make(transport, yield* named(options))
     const inputs = yield* Inputs.make<RE | RS>(context, options)
     const rootChanges = yield* Roots.changes(options.roots)
     if (options.forwardLogs) {
@@ -124,9 +136,16 @@ export const make = <RE, RS>(
       yield* inBackground(Stream.runForEach(rootChanges, () => supervisor.latest().era.announceRoots))
     }
 
+    const hangCheck = yield* HangCheck.make(context, options.reconnect !== false)
     const operations = Operation.make(context, supervisor)
-    const deps: FeatureDeps = { context, inputs, supervisor, operations, sender: Sender.make(context, supervisor) }
-    return members(deps, yield* Watch.make(deps))
+    const deps: FeatureDeps = {
+      context,
+      inputs,
+      supervisor,
+      operations,
+      sender: Sender.make(context, supervisor, hangCheck)
+    }
+    return members(deps, yield* Watch.make(deps), hangCheck)
   })
 
 const inBackground = (effect: Effect.Effect<void>) => Effect.forkScoped(Effect.interruptible(effect))

@@ -11,7 +11,9 @@ import { isTransientStatus } from "#base/httpStatus"
 import { maskPath } from "#base/secrets"
 import { mask } from "#base/text"
 import * as Bytes from "#jsonrpc/framing/bytes"
+import type { Origin } from "#jsonrpc/peer/origin"
 import type { GapListener } from "#protocol/transport"
+import type { Frame } from "effect-mcp-client/jsonrpc/Framing"
 import type { HttpFailed, RemoteError, TransportError, Unauthorized } from "effect-mcp-client/jsonrpc/RpcError"
 import type { OpenOptions } from "effect-mcp-client/jsonrpc/Transport"
 import type { Address } from "./address.js"
@@ -34,7 +36,7 @@ export interface Destination {
 
 export interface HttpContext extends Failures.Subject {
   readonly limit: number
-  readonly receive: OpenOptions["receive"]
+  readonly receive: (frame: Frame, origin?: Origin) => void
   readonly onGap: GapListener
   readonly request: Request.Requester
   readonly events: Events.Decoders

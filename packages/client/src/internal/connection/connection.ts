@@ -5,6 +5,8 @@ import { constFalse } from "#effect/Function"
 import * as Result from "#effect/Result"
 import type * as Scope from "#effect/Scope"
 import { isObject, type JsonObject, mapStrings } from "#base/json"
+import { roundedNumber } from "#base/jsonText"
+import { excerpt } from "#base/text"
 import type { Call, Calls } from "#jsonrpc/peer/calls"
 import * as Endpoint from "#jsonrpc/peer/endpoint"
 import { decoder, type Decoder } from "#protocol/decode"
@@ -12,26 +14,33 @@ import type { Cancellation } from "effect-mcp-client/jsonrpc/Peer"
 import * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
 import type { RpcError, TransportError } from "effect-mcp-client/jsonrpc/RpcError"
 import type { Connection } from "effect-mcp-client/jsonrpc/Transport"
+import type { InputRefused } from "effect-mcp-client/McpError"
 import { LogMessage, Progress } from "effect-mcp-client/McpSchema"
-import type { Answer } from "../context/answer.js"
 import type { ClientContext, Topic } from "../context/context.js"
 import type { Inputs } from "../context/inputs.js"
+import * as ServerRequests from "./serverRequests.js"
 
-export interface McpConnection extends Pick<Endpoint.Endpoint, "closed" | "explain" | "isOpen" | "nextId" | "retire"> {
+export interface McpConnection extends Pick<
+  Endpoint.Endpoint,
+  "closed" | "explain" | "heard" | "isOpen" | "nextId" | "retire"
+> {
   /** One shared channel, or an exchange for each message, as over HTTP. */
   readonly kind: Connection["_tag"]
-  readonly call: (call: Call) => Effect.Effect<unknown, RpcError>
+  readonly call: (call: Call) => Effect.Effect<unknown, RpcError | InputRefused>
   /** A request of the client's own, with the default timeout and no retry. */
   readonly request: (method: string, params: JsonObject) => Effect.Effect<unknown, RpcError>
   readonly notify: (method: string) => Effect.Effect<unknown, RpcError>
   /** Ends a pending call as a success with no result. */
   readonly dismiss: (id: number) => void
+  /** Notes the calls that are pending now, and gives a test of whether any still is. A subscription is not one. */
+  readonly pendingCalls: () => () => boolean
   /** Waits until no call is pending. */
   readonly drained: Effect.Effect<void>
   /** Changes whenever the credentials do. */
   readonly identity: Effect.Effect<string>
   /** Who listens to each progress token. A token is the id of the request that carried it. */
   readonly progress: Map<number, (progress: Progress) => void>
+  readonly formHandlers: ServerRequests.ServerRequests["formHandlers"]
   /** Hear the notifications that are neither progress nor logs. */
   readonly listeners: Set<(method: string, params: JsonObject) => void>
   /** Takes the rules of the era, once that is known. */
@@ -44,6 +53,9 @@ export interface Rules {
   readonly announcesCancel: (method: string) => boolean
   readonly answer: Inputs["answer"]
 }
+
+/** How the diagnostic about a number that lost digits begins. */
+export const roundingNotice = "JavaScript rounded the number"
 
 const cancellation: Cancellation = {
   method: "notifications/cancelled",
@@ -107,21 +119,14 @@ const route = (
   }
 }
 
-const relatedTask = "io.modelcontextprotocol/related-task"
-
-/** The answer to a request that belongs to a task must name that task too. */
-const relate = ({ _meta }: JsonObject, answer: Answer): Answer =>
-  isObject(_meta) && isObject(_meta[relatedTask])
-    ? Effect.map(answer, (result) => ({ ...result, _meta: { ...result._meta, [relatedTask]: _meta[relatedTask] } }))
-    : answer
-
-const serve = (calls: Calls, rules: Rules, method: string, params: JsonObject): Answer | undefined => {
-  if (method === "ping") return Effect.succeed({})
-  const answer = rules.answer(method, params)
-  if (answer === undefined) return undefined
-  // The request does not say which call it belongs to. It can only be one that is pending now.
-  const held = method === "roots/list" ? [] : calls.all().map((pending) => pending.deadline)
-  return calls.deadlines.hold(held, relate(params, answer))
+/** A list is left out: the schemas in it often give the bounds of a 64-bit integer. */
+const reportRounding = (context: ClientContext, method: string, text: string): void => {
+  const number = method.endsWith("/list") ? undefined : roundedNumber(text)
+  if (number !== undefined)
+    context.report(
+      "Dropped",
+      `${roundingNotice} ${excerpt(number, 40)} in the reply to ${method}, to ${Number(number)}`
+    )
 }
 
 export const open = (
@@ -129,6 +134,7 @@ export const open = (
   inputs: Inputs
 ): Effect.Effect<McpConnection, TransportError, Scope.Scope> => {
   let rules: Rules = { announcesCancel: constFalse, answer: inputs.answer }
+  let requests: ServerRequests.ServerRequests | undefined
   const options: Endpoint.Options = {
     name: context.name,
     protocol: "mcp",
@@ -136,9 +142,12 @@ export const open = (
     limits: context.limits,
     cancellation,
     announcesCancel: (method) => rules.announcesCancel(method),
+    onAbandoned: (id) => requests?.abandoned(id),
+    onResult: (method, text) => reportRounding(context, method, text),
     onDiagnostic: context.diagnostics.publish
   }
   return Endpoint.make(context.transport, options, ({ calls, connection: channel, ...endpoint }) => {
+    const { formHandlers, serve } = (requests = ServerRequests.make(context, calls))
     const timeouts = { timeout: context.timeout, maxTotalTimeout: Infinity }
     const connection: McpConnection = {
       ...endpoint,
@@ -151,14 +160,22 @@ export const open = (
         const pending = calls.find(id)
         if (pending) calls.settle(pending, Exit.void)
       },
+      pendingCalls: () => {
+        const ids = calls
+          .all()
+          .filter(({ method }) => method !== "subscriptions/listen")
+          .map(({ key }) => key)
+        return () => ids.some(calls.find)
+      },
       drained: calls.drained,
       identity: (channel._tag === "Exchanges" && channel.identity) || Effect.succeed(""),
       progress: new Map(),
+      formHandlers,
       listeners: new Set(),
       follow: (agreed) => void (rules = agreed)
     }
     const handlers: Endpoint.Handlers = {
-      onRequest: (method, params) => serve(calls, rules, method, isObject(params) ? params : {}),
+      onRequest: (method, params, during) => serve(rules.answer, method, isObject(params) ? params : {}, during),
       onNotification: (method, raw) => {
         const params = isObject(raw) ? raw : undefined
         context.notifications.publish({ method, params })
