@@ -84,7 +84,7 @@ const pack = async () => {
 
 const lean = async (tarball: string, major: number, entry: string, ...peers: Array<string>) => {
   const path = await project(`lean${major}`, tarball, ...peers)
-  for (const peer of ["platform-node", "ai"]) assert.ok(!existsSync(join(path, "node_modules/@effect", peer)))
+  for (const peer of ["platform-node", "ai", "sql"]) assert.ok(!existsSync(join(path, "node_modules/@effect", peer)))
   assert.equal((await load(path, entry)).stderr, "")
   console.log(`lean, Effect ${major}: the main entry loads with no other peer`)
 }

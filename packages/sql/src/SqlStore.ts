@@ -1,0 +1,69 @@
+/**
+ * The logins and values of many owners, encrypted, in a PostgreSQL or SQLite database that replicas share. Build `layer`
+ * once for the program, and `layerOwner` for each user. It does not expire rows, and does not speak MySQL or SQL Server.
+ */
+import * as Context from "#effect/Context"
+import * as Effect from "#effect/Effect"
+import * as Layer from "#effect/Layer"
+import { KeyValueStore } from "#effect/persistence/KeyValueStore"
+import type * as Redacted from "#effect/Redacted"
+import { SqlClient } from "#effect/sql/SqlClient"
+import type { Store } from "#major/keyValueStore"
+import * as OAuthStore from "effect-mcp-client/OAuthStore"
+import { makeLogins } from "./internal/logins.js"
+import { reencrypt, type Reencrypted } from "./internal/reencrypt.js"
+import { run, SqlStoreFailed } from "./internal/SqlStoreFailed.js"
+import { open } from "./internal/tables.js"
+import { makeValues } from "./internal/values.js"
+
+export { type Reencrypted, SqlStoreFailed }
+
+/** The options of `make` and `layer`. */
+export interface Options {
+  /** Each is 32 random bytes in base64. The first encrypts, and all of them decrypt. */
+  readonly keys: ReadonlyArray<Redacted.Redacted<string>>
+}
+
+/** The open store. An owner is any text that stands for one user. */
+export interface Service {
+  /** One owner's logins. Each is refreshed by one replica at a time. */
+  readonly logins: (owner: string) => OAuthStore.Service
+  /** One owner's values, such as a hub's catalog and a pending login. */
+  readonly values: (owner: string) => Store
+  /** Deletes an owner's logins and values. It revokes no token: `OAuth.logout` does. */
+  readonly remove: (owner: string) => Effect.Effect<void, SqlStoreFailed>
+  /** Encrypts under the first key all that is under another. It is safe to run beside replicas, and to run again. */
+  readonly reencrypt: Effect.Effect<Reencrypted, SqlStoreFailed>
+}
+
+/** The store of all owners. */
+export class SqlStore extends Context.Service<SqlStore, Service>()("effect-mcp-client/SqlStore") {}
+
+/** Opens the store, and makes its tables if they are not there. Any number of replicas may do so at once. */
+export const make = (options: Options): Effect.Effect<Service, SqlStoreFailed, SqlClient> =>
+  Effect.gen(function* () {
+    const sql = (yield* SqlClient).withoutTransforms()
+    const tables = yield* open(sql, options.keys)
+    return {
+      logins: makeLogins(tables),
+      values: (owner) => makeValues(tables, owner),
+      remove: (owner) =>
+        tables.ownerOf(owner).pipe(
+          Effect.flatMap((hash) => run(sql`DELETE FROM effect_mcp_client_entries WHERE owner = ${hash}`)),
+          Effect.asVoid
+        ),
+      reencrypt: reencrypt(tables)
+    }
+  })
+
+/** `make` as a Layer. */
+export const layer = (options: Options): Layer.Layer<SqlStore, SqlStoreFailed, SqlClient> =>
+  Layer.effect(SqlStore, make(options))
+
+/** One owner's `OAuthStore` and `KeyValueStore`. Building it runs no statement, and each call gives a Layer of its own. */
+export const layerOwner = (owner: string): Layer.Layer<OAuthStore.OAuthStore | KeyValueStore, never, SqlStore> =>
+  Layer.effectContext(
+    Effect.map(SqlStore, (store) =>
+      Context.add(Context.make(OAuthStore.OAuthStore, store.logins(owner)), KeyValueStore, store.values(owner))
+    )
+  )

@@ -1,0 +1,73 @@
+/**
+ * A lease on one row, between replicas. Its holder changes the row's `pulse` as a sign of life, and a waiter takes it over
+ * after seeing no such sign for ten seconds, so no two clocks are compared. Each step is one statement, and neither a
+ * transaction nor a connection is held between them.
+ */
+import * as Duration from "#effect/Duration"
+import * as Effect from "#effect/Effect"
+import type * as Scope from "#effect/Scope"
+import type { SqlClient } from "#effect/sql/SqlClient"
+import { within } from "#base/grace"
+import { expiryMillis, patienceMillis, pauseAfter, touchMillis } from "#oauth/lockFile"
+import type { Encrypted } from "./keyring.js"
+import { run, type SqlStoreFailed } from "./SqlStoreFailed.js"
+import { at, type Row } from "./tables.js"
+
+export interface Lease {
+  /** Replaces or removes what the row holds. Gives `false`, and changes nothing, if the lease has been lost. */
+  readonly write: (encrypted: Encrypted | undefined) => Effect.Effect<boolean, SqlStoreFailed>
+}
+
+const releaseGrace = "2 seconds"
+
+const statements = (sql: SqlClient, row: Row, holder: string) => {
+  const ours = sql`${at(sql, row)} AND holder = ${holder}`
+  const matched = (rows: ReadonlyArray<unknown>) => rows.length > 0
+  return {
+    /** Succeeds if the row is free, or if its pulse is still `dead`. */
+    take: (dead: string) =>
+      run(sql`
+        INSERT INTO effect_mcp_client_entries (owner, kind, name, holder, pulse)
+        VALUES (${row.owner}, ${row.kind}, ${row.name}, ${holder}, ${holder})
+        ON CONFLICT (owner, kind, name) DO UPDATE SET holder = excluded.holder, pulse = excluded.pulse
+        WHERE effect_mcp_client_entries.pulse IS NULL OR effect_mcp_client_entries.pulse = ${dead}
+        RETURNING name`).pipe(Effect.map(matched)),
+    pulse: run(sql<{ readonly pulse: string | null }>`
+      SELECT pulse FROM effect_mcp_client_entries WHERE ${at(sql, row)}`).pipe(
+      Effect.map(([found]) => found?.pulse ?? "")
+    ),
+    renew: Effect.suspend(() =>
+      run(sql`UPDATE effect_mcp_client_entries SET pulse = ${crypto.randomUUID()} WHERE ${ours}`)
+    ),
+    write: (encrypted: Encrypted | undefined) =>
+      run(sql`
+        UPDATE effect_mcp_client_entries SET keyid = ${encrypted?.keyid ?? null}, ciphertext = ${encrypted?.ciphertext ?? null}
+        WHERE ${ours} RETURNING name`).pipe(Effect.map(matched)),
+    release: Effect.flatMap(
+      run(sql`
+        UPDATE effect_mcp_client_entries SET holder = NULL, pulse = NULL
+        WHERE ${ours} AND ciphertext IS NOT NULL RETURNING name`),
+      (rows) => (matched(rows) ? Effect.void : run(sql`DELETE FROM effect_mcp_client_entries WHERE ${ours}`))
+    )
+  }
+}
+
+/** Holds the row until the scope closes. Gives nothing if live replicas kept it for two minutes. */
+export const lease = (sql: SqlClient, row: Row): Effect.Effect<Lease | undefined, SqlStoreFailed, Scope.Scope> =>
+  Effect.gen(function* () {
+    const { pulse, release, renew, take, write } = statements(sql, row, crypto.randomUUID())
+    // This comes first, because a `take` that fails or is interrupted may still have reached the database.
+    yield* Effect.addFinalizer(() => within(Effect.ignore(release), releaseGrace))
+    let watched = { pulse: "", since: 0 }
+    // Time is the sum of the pauses, so a machine that wakes from sleep does not take a live lease for a dead one.
+    for (let waited = 0; waited < patienceMillis; waited += pauseAfter(waited)) {
+      if (yield* take(waited - watched.since >= expiryMillis ? watched.pulse : "")) {
+        const renewals = Effect.forever(Effect.delay(Effect.ignore(renew), Duration.millis(touchMillis)))
+        return yield* Effect.as(Effect.forkScoped(Effect.interruptible(renewals)), { write })
+      }
+      const seen = yield* pulse
+      if (seen !== watched.pulse) watched = { pulse: seen, since: waited }
+      yield* Effect.sleep(Duration.millis(pauseAfter(waited)))
+    }
+    return undefined
+  })

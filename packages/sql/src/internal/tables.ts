@@ -1,0 +1,102 @@
+/**
+ * The two tables, in SQL that PostgreSQL and SQLite share. A row is found by keyed hashes of its owner and its key, since
+ * a server's URL may hold a secret. The hashes have a key of their own, which is kept encrypted in the one row of
+ * `effect_mcp_client_store`. So a row keeps its name, and its lease, while the keys that encrypt it are rotated.
+ */
+import * as Effect from "#effect/Effect"
+import type * as Redacted from "#effect/Redacted"
+import type { SqlClient } from "#effect/sql/SqlClient"
+import { type Encrypted, type Keyring, makeHash, makeKeyring, randomKey } from "./keyring.js"
+import { run, SqlStoreFailed } from "./SqlStoreFailed.js"
+
+const version = 1
+
+/** The primary key of a row of `effect_mcp_client_entries`. */
+export interface Row {
+  readonly owner: string
+  readonly kind: "login" | "value"
+  readonly name: string
+}
+
+export interface Tables {
+  readonly sql: SqlClient
+  readonly keyring: Keyring
+  readonly ownerOf: (owner: string) => Effect.Effect<string>
+  readonly rowOf: (owner: string, kind: Row["kind"], key: string) => Effect.Effect<Row>
+}
+
+export const storePlace = "effect_mcp_client_store"
+
+export const placeOf = (row: Row): string => `${row.owner}/${row.kind}/${row.name}`
+
+/** The condition that picks one row. */
+export const at = (sql: SqlClient, row: Row): ReturnType<SqlClient["and"]> =>
+  sql.and([sql`owner = ${row.owner}`, sql`kind = ${row.kind}`, sql`name = ${row.name}`])
+
+const read = (sql: SqlClient) =>
+  Effect.map(
+    run(sql<Encrypted & { readonly version: number | bigint }>`SELECT * FROM effect_mcp_client_store`),
+    ([row]) => row
+  )
+
+/** On PostgreSQL, the slower of two that create a table at once fails, and by then the table is there. */
+const twice = <A, E>(effect: Effect.Effect<A, E>) => Effect.catch(effect, () => effect)
+
+/** Each statement may be repeated, and the last marks the tables as made, so a replica may die between any two. */
+const create = (sql: SqlClient, keyring: Keyring) =>
+  Effect.gen(function* () {
+    yield* twice(
+      run(sql`
+      CREATE TABLE IF NOT EXISTS effect_mcp_client_store (
+        id INTEGER PRIMARY KEY, version INTEGER NOT NULL, keyid TEXT NOT NULL, ciphertext TEXT NOT NULL
+      )`)
+    )
+    yield* twice(
+      run(sql`
+      CREATE TABLE IF NOT EXISTS effect_mcp_client_entries (
+        owner TEXT NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL, keyid TEXT, ciphertext TEXT, holder TEXT, pulse TEXT,
+        PRIMARY KEY (owner, kind, name)
+      )`)
+    )
+    const { ciphertext, keyid } = yield* keyring.encrypt(storePlace, randomKey())
+    yield* run(sql`
+      INSERT INTO effect_mcp_client_store (id, version, keyid, ciphertext)
+      VALUES (1, ${version}, ${keyid}, ${ciphertext}) ON CONFLICT DO NOTHING`)
+  })
+
+/** Makes the tables if they are not there. Where they are, it only reads, and so needs no right to create any. */
+export const open = (
+  sql: SqlClient,
+  keys: ReadonlyArray<Redacted.Redacted<string>>
+): Effect.Effect<Tables, SqlStoreFailed> =>
+  Effect.gen(function* () {
+    const keyring = yield* makeKeyring(keys)
+    const found = yield* Effect.catch(read(sql), () => Effect.succeed(undefined))
+    const store = found ?? (yield* Effect.andThen(create(sql, keyring), read(sql)))
+    if (store === undefined || Number(store.version) !== version) {
+      const description = `has tables of version ${store?.version}, and this program reads version ${version}`
+      return yield* new SqlStoreFailed({ reason: "UnknownVersion", description })
+    }
+    const hash = yield* Effect.flatMap(keyring.decrypt(storePlace, store), makeHash)
+    // JSON keeps apart what UTF-8 would not, such as two lone surrogates.
+    const ownerOf = (owner: string) => hash(JSON.stringify([owner]))
+    return {
+      sql,
+      keyring,
+      ownerOf,
+      rowOf: (owner, kind, key) =>
+        Effect.zipWith(ownerOf(owner), hash(JSON.stringify([owner, kind, key])), (owner, name) => ({
+          owner,
+          kind,
+          name
+        }))
+    }
+  })
+
+/** The text in a row. One that only holds a lease has none. */
+export const readText = ({ keyring, sql }: Tables, row: Row): Effect.Effect<string | undefined, SqlStoreFailed> =>
+  Effect.flatMap(
+    run(sql<Encrypted>`
+      SELECT keyid, ciphertext FROM effect_mcp_client_entries WHERE ${at(sql, row)} AND ciphertext IS NOT NULL`),
+    ([found]) => (found === undefined ? Effect.succeed(undefined) : keyring.decrypt(placeOf(row), found))
+  )
