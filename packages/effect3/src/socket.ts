@@ -27,6 +27,6 @@ export const causeOf = (error: unknown): unknown =>
   Socket.isSocketError(error) && error.cause instanceof Error ? error.cause : error
 
 /** A server hands its WebSockets over already flowing. */
-export const resume = (_: unknown): void => {}
+export const resume: (webSocket: unknown) => void = () => {}
 
 export const standardOf = (webSocket: WebSocket): WebSocket => webSocket

@@ -181,6 +181,7 @@ describe.each([
 })
 
 describe.each(["lines", "contentLength"] as const)("%s, asked to identify", (name) => {
+  const framing = name === "lines" ? Framing.lines : Framing.contentLength
   it("says once whose reply an oversized frame was, however it is split", () => {
     const big = `é${"x".repeat(600)}`
     const frames = (id: number) => [
@@ -194,8 +195,8 @@ describe.each(["lines", "contentLength"] as const)("%s, asked to identify", (nam
     FastCheck.assert(
       FastCheck.property(FastCheck.nat(), FastCheck.integer({ min: 1, max: 900 }), (id, step) => {
         for (const [message, replyTo] of frames(id)) {
-          const decoder = Framing[name].decoder({ maxFrameBytes: 300, identify: true })
-          const bytes = Framing[name].encode([JSON.stringify(message), "next"])
+          const decoder = framing.decoder({ maxFrameBytes: 300, identify: true })
+          const bytes = framing.encode([JSON.stringify(message), "next"])
           const found = []
           for (let at = 0; at < bytes.length; at += step) found.push(...decoder.push(bytes.slice(at, at + step)))
           expect(found).toEqual([{ _tag: "TooLarge", replyTo }, "next"])

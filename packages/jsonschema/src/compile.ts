@@ -99,7 +99,10 @@ const onApply = (node: Node, get: () => undefined): Node => Object.definePropert
 /** Whether it still does. It is no promise of the library's, and without it no check would have a bound. */
 const canBeLimited = (library: typeof Library): boolean => {
   let applied = 0
-  const counted = (node: Node) => onApply(node, () => void applied++)
+  const counted = (node: Node) =>
+    onApply(node, () => {
+      applied++
+    })
   library.validate([0, 0], counted({ items: counted({ $ref: "0" }) }), "2020-12", { 0: counted({}) })
   return applied === 5
 }

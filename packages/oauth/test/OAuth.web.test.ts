@@ -137,7 +137,7 @@ describe("a key-value store", () => {
     expect([provider.grants(), yield* store.size]).toEqual([["authorization_code", "refresh_token"], 1])
   })
 
-  test("waits for a process that is slow to refresh, and not for one that has died", function* (provider) {
+  test("waits for a process that is slow to refresh, and not for one that has died", function* () {
     const store = yield* makeStore
     const open = () => Effect.provide(OAuthStore.OAuthStore, on({ ...store }))
     const turns: Array<string> = []

@@ -40,7 +40,7 @@ const listed = (options: DiscoverOptions): Effect.Effect<ReadonlyArray<string>, 
     const files: Array<string> = []
     for (const { fileOf, folder } of folders) {
       const names = yield* Effect.catch(fs.readDirectory(folder), () => Effect.succeed([]))
-      for (const file of names.toSorted().flatMap(fileOf)) files.push(path.join(folder, file))
+      for (const file of names.toSorted((a, b) => (a < b ? -1 : 1)).flatMap(fileOf)) files.push(path.join(folder, file))
     }
     return files
   })

@@ -12,8 +12,10 @@ export const refuseConfined = (entry: JsonObject, { program }: RawEntry): void =
   const reason =
     (flag(entry, "sandboxEnabled") && '"sandboxEnabled" asks for a sandbox, which only its own program has') ||
     (environment !== "local" && "it is to run in another environment, which only its own program can reach") ||
-    (program === "goose" && entry.socket && '"socket" asks for HTTP over a Unix socket, which is not supported') ||
-    (childOf(entry.requestOptions, "proxy") && '"proxy" asks for a proxy, which is for the HttpClient to set')
+    (program === "goose" &&
+      Boolean(entry.socket) &&
+      '"socket" asks for HTTP over a Unix socket, which is not supported') ||
+    (Boolean(childOf(entry.requestOptions, "proxy")) && '"proxy" asks for a proxy, which is for the HttpClient to set')
   if (reason) throw new Problem("Unsupported", `${reason}. Remove that setting to use the server without it.`)
 }
 

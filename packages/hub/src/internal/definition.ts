@@ -1,5 +1,6 @@
 /** Servers as a hub takes them: in one shape, comparable, and from a config. */
 import * as Cause from "#effect/Cause"
+import * as Duration from "#effect/Duration"
 import * as Effect from "#effect/Effect"
 import * as Equal from "#effect/Equal"
 import * as Predicate from "#effect/Predicate"
@@ -19,8 +20,10 @@ export const of = (server: AnyServer): Definition<unknown> =>
 
 const comparable = (options: Definition<unknown>): ReadonlyArray<unknown> => [
   options.retry,
-  JSON.stringify([options.allow, options.deny, options.disabled, options.idleTimeout?.toString()]),
-  JSON.stringify([options.lazy, options.pool, options.catalogTtl?.toString(), options.startupWait?.toString()])
+  JSON.stringify([options.allow, options.deny, options.disabled, options.lazy, options.pool]),
+  ...[options.idleTimeout, options.catalogTtl, options.startupWait].map((time) =>
+    time === undefined ? time : Duration.toMillis(time)
+  )
 ]
 
 export const isSame = (a: Definition<unknown>, b: Definition<unknown>): boolean => {

@@ -31,9 +31,11 @@ export const make = <R>(context: ClientContext, options: Options<R>): Effect.Eff
     const { onElicit, onSample, roots } = options
     const services = yield* Effect.context<R>()
     const capabilities: ClientCapabilities = {
+      // oxlint-disable-next-line typescript/no-misused-spread -- plain data
       ...(onElicit && withForms({})),
       ...(onSample && { sampling: { tools: {} } }),
       ...(roots && { roots: { listChanged: Roots.canChange(roots) } }),
+      // oxlint-disable-next-line typescript/no-misused-spread -- plain data
       ...options.capabilities
     }
     if (roots) yield* Roots.check(context, roots)

@@ -10,7 +10,9 @@ const emit = (frames: Array<Frame>, line: string): void => {
   if (line.trim() !== "") frames.push(line.endsWith("\r") ? line.slice(0, -1) : line)
 }
 
-const report = (frames: Array<Frame>, frame: Frame | undefined): void => void (frame && frames.push(frame))
+const report = (frames: Array<Frame>, frame: Frame | undefined): void => {
+  if (frame) frames.push(frame)
+}
 
 export const decoder = (options: DecoderOptions): Decoder => {
   const limit = Math.min(options.maxFrameBytes, Bytes.longestText)

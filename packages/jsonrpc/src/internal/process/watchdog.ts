@@ -78,7 +78,9 @@ const acquire = (spawner: Process.SpawnerService): Effect.Effect<Watchdog, never
   Effect.gen(function* () {
     const started = yield* Deferred.make<Watchdog>()
     const shared = bySpawner.get(spawner) ?? { started, users: 0 }
-    const retire = (): void => void (bySpawner.get(spawner) === shared && bySpawner.delete(spawner))
+    const retire = (): void => {
+      if (bySpawner.get(spawner) === shared) bySpawner.delete(spawner)
+    }
     bySpawner.set(spawner, shared)
     if (shared.users++ === 0) yield* Deferred.succeed(started, yield* start(spawner, retire))
     const watchdog = yield* Deferred.await(shared.started)

@@ -15,7 +15,9 @@ const hasResult = (transcript: Transcript): boolean =>
   eventsOf(transcript).some((event) => "server" in event && event.server.result !== undefined)
 
 const isPastHandshake = (transcript: Transcript): boolean =>
-  eventsOf(transcript).some((event) => "client" in event && ![probe, "initialize"].includes(`${event.client.method}`))
+  eventsOf(transcript).some(
+    (event) => "client" in event && event.client.method !== probe && event.client.method !== "initialize"
+  )
 
 /** Makes the folder, and proves that the file can be written, without making or changing it. */
 export const prepare = (fs: FileSystem, file: string): Effect.Effect<void, PlatformError> =>
