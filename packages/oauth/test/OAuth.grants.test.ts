@@ -14,6 +14,7 @@ describe("client credentials", () => {
       yield* provider.call(OAuth.clientCredentials({ ...client, scopes: ["read"], parameters: { audience: "notes" } }))
       const { form, headers } = provider.to("/token")[0]!
       expect(headers.authorization).toBe(`Basic ${btoa("my-client:a%3Ab+c%2B%C3%A9")}`)
+      expect(headers["user-agent"]).toMatch(/^effect-mcp-client\//)
       expect(form).toEqual({ grant_type: "client_credentials", scope: "read", resource: serverUrl, audience: "notes" })
     })
   )

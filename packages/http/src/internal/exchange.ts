@@ -32,18 +32,24 @@ const agent = globalThis.navigator?.userAgent?.startsWith("Mozilla/")
   ? undefined
   : { "user-agent": `${library.name}/${library.version}` }
 
-/** This runs last, where it sees the headers that the user gave the `HttpClient` or `fetch` itself. Those win. */
-const withDefaults = (request: HttpClientRequest.HttpClientRequest, cookies: ReadonlyArray<string>) =>
-  Effect.map(Effect.serviceOption(FetchHttpClient.RequestInit), (init) => {
-    const ofFetch = Option.getOrUndefined(init)?.headers
-    const given = (name: string) => request.headers[name] ?? (ofFetch && new Headers(ofFetch).get(name)) ?? undefined
-    const own = given("cookie")?.split(/; */) ?? []
-    const added = cookies.filter((pair) => !own.some((other) => other.split("=")[0] === pair.split("=")[0]))
-    return HttpClientRequest.setHeaders(request, {
-      ...(given("user-agent") === undefined && agent),
-      ...(added.length > 0 && { cookie: [...own, ...added].join("; ") })
+/** The headers of `fetch`'s own options, which a header of the request would override. */
+const headersOfFetch = Effect.map(Effect.serviceOption(FetchHttpClient.RequestInit), (init) => {
+  const headers = Option.getOrUndefined(init)?.headers
+  return headers && new Headers(headers)
+})
+
+/** This runs last, where an agent or cookie that the user gave the `HttpClient` or `fetch` is in sight. Those win. */
+const withCookies = (client: HttpClient.HttpClient, cookies: ReadonlyArray<string>): HttpClient.HttpClient =>
+  HttpClient.mapRequestEffect(client, (request) =>
+    Effect.map(headersOfFetch, (ofFetch) => {
+      const ownAgent = request.headers["user-agent"] === agent?.["user-agent"] && ofFetch?.get("user-agent")
+      const named = ownAgent ? HttpClientRequest.setHeader(request, "user-agent", ownAgent) : request
+      if (cookies.length === 0) return named
+      const own = (request.headers["cookie"] ?? ofFetch?.get("cookie"))?.split(/; */) ?? []
+      const added = cookies.filter((pair) => !own.some((other) => other.split("=")[0] === pair.split("=")[0]))
+      return HttpClientRequest.setHeader(named, "cookie", [...own, ...added].join("; "))
     })
-  })
+  )
 
 /** A client with `filterStatusOk` turns a refusal into an error. */
 const unfilter = (error: HttpClientError): Effect.Effect<HttpClientResponse, HttpClientError> => {
@@ -54,12 +60,12 @@ const unfilter = (error: HttpClientError): Effect.Effect<HttpClientResponse, Htt
 export const sender = (jar: CookieJar): Effect.Effect<Send, never, HttpClient.HttpClient> =>
   Effect.map(HttpClient.HttpClient, (given) => {
     const client = withoutRedirectsOrSpans(given)
+    const withoutCookies = withCookies(client, [])
     return ({ body, headers, method, owner = "", url }) =>
       Effect.flatMap(Clock.currentTimeMillis, (now) => {
         const cookies = jar.pairsFor(url, owner, now)
-        const sent = HttpClient.mapRequestEffect(client, (request) => withDefaults(request, cookies)).execute(
-          HttpClientRequest.make(method)(url.href, { headers, body })
-        )
+        const request = HttpClientRequest.make(method)(url.href, { headers: { ...agent, ...headers }, body })
+        const sent = (cookies.length === 0 ? withoutCookies : withCookies(client, cookies)).execute(request)
         return Effect.zipWith(Effect.catch(sent, unfilter), Clock.currentTimeMillis, (response, then) => {
           jar.store(url, owner, response.cookies, then)
           return response

@@ -30,7 +30,9 @@ export const compose = (
         write(oauth, {
           // Every URL has passed a check of our own, which lets http through on loopback.
           [oauth.allowInsecureRequests]: true,
-          [oauth.customFetch]: (url, { body, headers }) => {
+          [oauth.customFetch]: (url, { body, headers: written }) => {
+            // The library names itself as the agent.
+            const { "user-agent": _, ...headers } = written
             const text = body instanceof URLSearchParams ? body.toString() : typeof body === "string" ? body : undefined
             resolve({ url: new URL(url), headers, body: text })
             return Promise.resolve(new Response())

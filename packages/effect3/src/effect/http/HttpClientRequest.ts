@@ -1,1 +1,1 @@
-export { type HttpClientRequest, make, setHeaders } from "@effect/platform/HttpClientRequest"
+export { make, setHeader } from "@effect/platform/HttpClientRequest"
