@@ -4,6 +4,7 @@ import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
 import * as Undici from "@effect/platform-node/Undici"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import type { LookupFunction } from "node:net"
 
 export { setHeader } from "@effect/platform/HttpClientRequest"
 
@@ -19,5 +20,8 @@ const through = (make: () => Undici.Dispatcher) =>
   )
 
 export const trusting = (ca: Buffer) => through(() => new Undici.Agent({ connect: { ca } }))
+
+export const resolvingWith = (lookup: LookupFunction) =>
+  Effect.provideServiceEffect(NodeHttpClient.make, NodeHttpClient.HttpAgent, NodeHttpClient.makeAgent({ lookup }))
 
 export const throughProxy = (url: string) => through(() => new Undici.ProxyAgent(url))

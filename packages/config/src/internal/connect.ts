@@ -36,6 +36,9 @@ const stdio = (
 
 const warn = ({ file, name }: Entry, text: string) => Effect.logWarning(printable(`${name} (in ${file}): ${text}`))
 
+const unsupported = ({ file, name }: Entry, description: string) =>
+  new InvalidEntry({ server: name, file, reason: "Unsupported", description })
+
 const authOf = <RA>(
   entry: RemoteEntry,
   { auth, makeAuth }: Pick<ConnectOptions<never, never, RA>, "auth" | "makeAuth">
@@ -48,16 +51,27 @@ const authOf = <RA>(
     return auth
   })
 
-const http = <RA>(entry: RemoteEntry, auth: Auth<RA> | undefined): Effect.Effect<Transport, McpError, Scope | RA> =>
+const http = <RA>(
+  entry: RemoteEntry,
+  auth: Auth<RA> | undefined
+): Effect.Effect<Transport, McpError | InvalidEntry, Scope | RA> =>
   Effect.gen(function* () {
-    const [HttpTransport, { HttpClient }, { layer }] = yield* Effect.promise(() =>
+    const [HttpTransport, { HttpClient }, { layer }, { guardClient }] = yield* Effect.promise(() =>
       Promise.all([
         import("#http/transport"),
         import("#effect/http/HttpClient"),
-        import("#effect/http/FetchHttpClient")
+        import("#effect/http/FetchHttpClient"),
+        import("effect-mcp-client/PublicAddress")
       ])
     )
     const provided = yield* Effect.serviceOption(HttpClient)
+    if (entry.untrusted && Option.isNone(provided)) {
+      const advice = "Provide one that uses `PublicAddress.guardLookup`."
+      return yield* unsupported(
+        entry,
+        `an untrusted entry needs an HttpClient that checks what names resolve to. ${advice}`
+      )
+    }
     const client = Option.isSome(provided) ? provided.value : yield* Effect.provide(HttpClient, layer)
     const options: HttpOptions<never, RA> = {
       headers: entry.headers,
@@ -66,13 +80,11 @@ const http = <RA>(entry: RemoteEntry, auth: Auth<RA> | undefined): Effect.Effect
       mode: entry.transport === "sse" ? "sse" : "auto"
     }
     const made = HttpTransport.make(Redacted.value(entry.url), options, entry.secrets.map(reveal))
-    return yield* Effect.provideService(made, HttpClient, client)
+    return yield* Effect.provideService(made, HttpClient, entry.untrusted ? guardClient(client) : client)
   })
 
 const webSocket = (entry: RemoteEntry): Effect.Effect<Transport, InvalidEntry> =>
   Effect.gen(function* () {
-    const unsupported = (description: string) =>
-      new InvalidEntry({ server: entry.name, file: entry.file, reason: "Unsupported", description })
     const [SocketTransport, Socket] = yield* Effect.promise(() =>
       Promise.all([import("effect-mcp-client/jsonrpc/SocketTransport"), import("#effect/socket/Socket")])
     )
@@ -84,7 +96,7 @@ const webSocket = (entry: RemoteEntry): Effect.Effect<Transport, InvalidEntry> =
       const construct = (url: string, options?: unknown) => new WebSocket(url, options as Array<string> | undefined)
       return yield* Effect.provideService(make, Socket.WebSocketConstructor, construct)
     }
-    return yield* unsupported("this runtime has no WebSocket. Provide `NodeSocket.layerWebSocketConstructor`.")
+    return yield* unsupported(entry, "this runtime has no WebSocket. Provide `NodeSocket.layerWebSocketConstructor`.")
   })
 
 export const connect = <RE, RS, RA>(

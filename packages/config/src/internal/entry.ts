@@ -12,6 +12,7 @@ import { refuseConfined, timeoutsOf, toolsOf } from "./restrictions.js"
 import { keysOf } from "./spellings.js"
 import * as Stdio from "./stdio.js"
 import { parseEnvFile } from "./syntax.js"
+import * as Untrusted from "./untrusted.js"
 import * as Variables from "./variables.js"
 
 export interface Context extends Variables.Surroundings {
@@ -68,10 +69,11 @@ export const read = (raw: RawEntry, context: Context): Entry => {
     const settings = isExtension(file) ? context.textOf(context.resolve(context.folder ?? "", ".env")) : undefined
     const variables = Variables.make(program, context, parseEnvFile(settings ?? ""))
     const kind = kindOf(entry, program)
+    if (context.untrusted) Untrusted.refuseLocal(entry, kind === "stdio")
     const own =
       kind === "stdio" ? Stdio.read(entry, program, variables, context) : Remote.read(entry, kind, program, variables)
     warnOfUnused(entry, variables)
-    return {
+    const usable: Entry = {
       name,
       file,
       disabled,
@@ -81,6 +83,7 @@ export const read = (raw: RawEntry, context: Context): Entry => {
       ...(variables.warnings.size > 0 && { warnings: [...variables.warnings].map(printable) }),
       secrets: [...variables.secrets].filter((secret) => secret !== "").map((secret) => Redacted.make(secret))
     }
+    return context.untrusted && usable._tag === "Remote" ? Untrusted.confine(usable) : usable
   } catch (problem) {
     if (!(problem instanceof Problem)) throw problem
     const { message: description, missing, reason } = problem

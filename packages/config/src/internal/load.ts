@@ -11,6 +11,7 @@ import { type DiscoverOptions, InvalidConfig, type McpConfig, type Options } fro
 import * as Places from "./places.js"
 import * as Switches from "./switches.js"
 import * as Syntax from "./syntax.js"
+import * as Untrusted from "./untrusted.js"
 
 export const machineOf = (options: Options): Places.Machine => {
   const platform = Platform.current()
@@ -35,12 +36,23 @@ const surroundingsOf = (document: Document.Document, options: Options) => {
   return { ...machine, home: Places.homeOf(machine), inputs: options.inputs ?? {}, declared: document.inputs }
 }
 
+/** An untrusted file has nothing of this machine to refer to. */
+const untrustedEntries = (
+  { inputs: declared }: Document.Document,
+  entries: ReadonlyArray<Document.RawEntry>,
+  file: string,
+  { inputs = {} }: Options
+): McpConfig["servers"] =>
+  entries.map((entry) => Entry.read(entry, { ...Untrusted.surroundings, file, inputs, declared }))
+
 export const parse = (
   content: string | Uint8Array,
   file: string,
   options: Options
 ): Effect.Effect<McpConfig, InvalidConfig> =>
   Effect.map(documentOf(content, file, options.workspace, options), (document) => {
+    const { entries, inputs } = document
+    if (options.untrusted) return { servers: untrustedEntries(document, entries, file, options), inputs }
     const context: Entry.Context = {
       ...surroundingsOf(document, options),
       file,
@@ -50,7 +62,7 @@ export const parse = (
       resolve: (...paths) => paths.at(-1) ?? "",
       textOf: () => undefined
     }
-    return { servers: document.entries.map((entry) => Entry.read(entry, context)), inputs: document.inputs }
+    return { servers: entries.map((entry) => Entry.read(entry, context)), inputs }
   })
 
 /** A file that has been parsed, and whose entries are still as it has them. */
@@ -78,6 +90,7 @@ export const entriesOf = (
   options: Options
 ): Effect.Effect<McpConfig["servers"], never, FileSystem | Path> =>
   Effect.gen(function* () {
+    if (options.untrusted) return untrustedEntries(document, entries, file, options)
     const [fs, path] = [yield* FileSystem, yield* Path]
     const textOf = (other: string) => Effect.map(contentOf(fs, other), Syntax.decode)
     const json = (other: string) =>

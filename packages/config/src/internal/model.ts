@@ -25,6 +25,12 @@ export interface Options {
   readonly workspace?: string | undefined
   /** Decides which variables are filled in, and the unit of a timeout. Default: told from the file's name and keys. */
   readonly dialect?: Dialect | undefined
+  /**
+   * For a config that a stranger wrote. An entry is then broken if it names a command, a variable, another file, a
+   * WebSocket or an address that is not public, and its connection refuses such addresses too. To check what names
+   * resolve to, connect with an `HttpClient` that uses `PublicAddress.guardLookup`. Default false.
+   */
+  readonly untrusted?: boolean | undefined
 }
 
 /** Where to look for config files. */
@@ -142,6 +148,8 @@ export interface RemoteEntry extends Usable {
   readonly headers: Readonly<Record<string, Redacted<string>>>
   /** How the file says to log in, if it does. `false` forbids a login. */
   readonly oauth?: OAuthSettings | false | undefined
+  /** It was read with `untrusted`, so `connect` keeps it to public addresses. */
+  readonly untrusted?: boolean | undefined
 }
 
 /** An entry's settings for a login. Apart from `callbackPort`, they are the options of `OAuth.authorizationCode`. */

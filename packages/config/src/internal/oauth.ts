@@ -5,9 +5,12 @@ import { flag, list, malformed, text } from "./fields.js"
 import { type OAuthSettings, Problem } from "./model.js"
 import type { Variables } from "./variables.js"
 
+/** The keys that name a command which makes credentials. */
+export const helperKeys = "headersHelper http_headers_helper oauthCommand oauth_command"
+
 /** Why a key is not used, by its name in the entry, or in the entry's `oauth` or `requestOptions`. */
 const unused = Object.entries({
-  "no command is run to get credentials": "headersHelper http_headers_helper oauthCommand oauth_command",
+  "no command is run to get credentials": helperKeys,
   "only its own program can log in that way": "authProviderType targetServiceAccount refresh enterpriseManaged",
   "the endpoints come from the server's metadata": "authorizationUrl tokenUrl registrationUrl authServerMetadataUrl",
   "a token is sent in a header": "tokenParamName",

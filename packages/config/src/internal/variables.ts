@@ -8,6 +8,8 @@ import { parseEnvFile } from "./syntax.js"
 
 /** What a file's variables can refer to. */
 export interface Surroundings {
+  /** A stranger wrote the file. The rest then holds nothing of this machine, so this only chooses the reason to give. */
+  readonly untrusted?: boolean | undefined
   readonly env: Values
   readonly windows: boolean
   readonly home: string | undefined
@@ -78,6 +80,10 @@ const fail = (problem: Problem): never => {
   throw problem
 }
 
+/** The problem of an untrusted entry that asks for something of this machine. */
+export const withheld = (what: string): Problem =>
+  new Problem("Unsupported", `${what} cannot be used here. Write the value itself.`)
+
 export const fromHome = (path: string, { home }: Surroundings): string =>
   path.replace(/^~(?=$|[/\\])/, (tilde) => home ?? tilde)
 
@@ -94,9 +100,14 @@ const fromEnvFiles = (program: Program, surroundings: Surroundings): Pairs => {
   return texts.flatMap((text) => parseEnvFile(text).toReversed())
 }
 
-const builtIn = (name: string, { folder, home, windows, workspace }: Surroundings): string | undefined => {
+const builtIn = (name: string, { folder, home, untrusted, windows, workspace }: Surroundings): string | undefined => {
   const known = (value: string | undefined, option: string) =>
-    value ?? fail(new Problem("MissingVariable", `\${${name}} has no value. Set ${option}.`, name))
+    value ??
+    fail(
+      untrusted
+        ? withheld(`\${${name}}`)
+        : new Problem("MissingVariable", `\${${name}} has no value. Set ${option}.`, name)
+    )
   if (name === "userHome") return known(home, "HOME")
   if (name === "extensionPath" && folder !== undefined) return folder
   if (["workspaceFolder", "workspaceRoot", "workspacePath"].includes(name))
@@ -121,7 +132,12 @@ export const make = (program: Program, surroundings: Surroundings, given: Pairs)
     return value === undefined ? undefined : use(value, isSecret(name, reveal(value)) || !isPlain(reveal(value)))
   }
   const require = (name: string): string =>
-    find(name) ?? fail(new Problem("MissingVariable", `the environment variable ${excerpt(name)} is not set.`, name))
+    find(name) ??
+    fail(
+      surroundings.untrusted
+        ? withheld(`the environment variable ${excerpt(name)}`)
+        : new Problem("MissingVariable", `the environment variable ${excerpt(name)} is not set.`, name)
+    )
   const input = (id: string): string => {
     const declared = surroundings.declared.find((candidate) => candidate.id === id)
     const value = lookUp(surroundings.inputs, id, false) ?? declared?.default
@@ -129,6 +145,7 @@ export const make = (program: Program, surroundings: Surroundings, given: Pairs)
     throw new Problem("MissingInput", `the input "${excerpt(id)}" has no value. Supply it in \`inputs\`.`, id)
   }
   const fileText = (path: string): string => {
+    if (surroundings.untrusted) throw withheld(`the file ${excerpt(path)}`)
     const file = surroundings.resolve(surroundings.folder ?? "", fromHome(path, surroundings))
     const text = surroundings.textOf(file) ?? fail(new Problem("MissingEnvFile", `the file ${file} cannot be read.`))
     return use(text.trim(), true)

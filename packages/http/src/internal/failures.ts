@@ -108,7 +108,7 @@ export const causesOf = (error: unknown, depth = 8): ReadonlyArray<Record<string
 
 const untrusted = /CERT|UNABLE_TO_(GET|VERIFY)/
 const unreached =
-  /^(ECONNREFUSED|ENOTFOUND|EAI_|UND_ERR_(CONNECT_TIMEOUT|INVALID_ARG|PRX)|ERR_SSL_WRONG_VERSION|Conn.*Refused)/
+  /^(ECONNREFUSED|ENOTFOUND|ERR_NOT_PUBLIC|EAI_|UND_ERR_(CONNECT_TIMEOUT|INVALID_ARG|PRX)|ERR_SSL_WRONG_VERSION|Conn.*Refused)/
 
 const precedesSending = ({ code, message, syscall }: Record<string, unknown>): boolean =>
   syscall === "connect" ||

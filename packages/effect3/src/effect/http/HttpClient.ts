@@ -1,1 +1,1 @@
-export { HttpClient, make, mapRequestEffect } from "@effect/platform/HttpClient"
+export { HttpClient, make, mapRequestEffect, transform } from "@effect/platform/HttpClient"
