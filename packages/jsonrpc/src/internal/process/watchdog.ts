@@ -55,7 +55,7 @@ const start = (spawner: Process.SpawnerService, onExit: () => void): Effect.Effe
     const pipes = { input: stdout, output: stdin, framing: Framing.lines }
     const pump = yield* Scope.provide(Pump.make(pipes, { name, maxFrameBytes: 64, receive }), scope)
     const exited = Process.exitStatus(spawned.value)
-    yield* Scope.provide(Pump.background(Effect.map(exited, onExit)), scope)
+    yield* Effect.asVoid(Scope.provide(Pump.background(Effect.map(exited, onExit)), scope))
 
     return {
       tell: (pid, line) =>
