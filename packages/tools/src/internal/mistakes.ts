@@ -1,0 +1,46 @@
+/** What a model is told when its call goes wrong, so that it can mend the call. */
+import * as Effect from "#effect/Effect"
+import * as Result from "#effect/Result"
+import { isObject } from "#base/json"
+import { excerpt } from "#base/text"
+import * as JsonSchema from "#jsonschema/compile"
+import { InvalidPayload, RemoteError } from "effect-mcp-client/McpError"
+import type * as McpSchema from "effect-mcp-client/McpSchema"
+import { CallRefused } from "./errors.js"
+
+export const textResult = (text: string): McpSchema.CallToolResult => ({ content: [{ type: "text", text }] })
+
+export const errorResult = (text: string): McpSchema.CallToolResult => ({ ...textResult(text), isError: true })
+
+/** `alike` are the names that it may have meant. */
+export const noSuchTool = (name: string, alike: ReadonlyArray<string>): string =>
+  `There is no tool "${excerpt(name)}".${alike.length > 0 ? ` These have similar names: ${alike.join(", ")}.` : ""}`
+
+const validators = new WeakMap<McpSchema.JsonSchema, Result.Result<JsonSchema.Validator, string>>()
+
+/** A schema that cannot be used lets everything through, for the server to judge. */
+export const checkArguments = (
+  server: string,
+  { inputSchema }: McpSchema.Tool,
+  args: unknown
+): Effect.Effect<McpSchema.JsonObject, InvalidPayload> =>
+  Effect.gen(function* () {
+    const invalid = (path: InvalidPayload["path"], reason: string) =>
+      new InvalidPayload({ server, method: "tools/call", direction: "outgoing", path, reason })
+    if (!isObject(args)) return yield* invalid([], "must be a JSON object")
+    const validator = validators.get(inputSchema) ?? (yield* JsonSchema.compile(inputSchema))
+    validators.set(inputSchema, validator)
+    const verdict = Result.isSuccess(validator) ? validator.success(args) : undefined
+    return verdict?._tag === "Invalid" ? yield* invalid(verdict.path, verdict.reason) : args
+  })
+
+/** Any failure of a call, in words that are fit to send to a model's provider. */
+export const explain = (failure: unknown): string => {
+  if (failure instanceof RemoteError || failure instanceof CallRefused) return failure.message
+  if (failure instanceof InvalidPayload && failure.direction === "outgoing") {
+    const where = failure.path.length === 0 ? "" : ` at ${failure.path.join(".")}`
+    return `Invalid arguments${where}: ${failure.reason}. The tool did not run. Correct them and call it again.`
+  }
+  // Later lines quote stderr or a response body, which are for the host.
+  return failure instanceof Error ? failure.message.replace(/\n.*/s, "") : "The tool failed."
+}
