@@ -55,7 +55,7 @@ const start = (spawner: Process.SpawnerService, onExit: () => void): Effect.Effe
     const pipes = { input: stdout, output: stdin, framing: Framing.lines }
     const pump = yield* Scope.provide(Pump.make(pipes, { name, maxFrameBytes: 64, receive }), scope)
     const exited = Process.exitStatus(spawned.value)
-    yield* Scope.provide(Pump.background(Effect.map(exited, onExit)), scope)
+    yield* Effect.asVoid(Scope.provide(Pump.background(Effect.map(exited, onExit)), scope))
 
     return {
       tell: (pid, line) =>
@@ -78,7 +78,9 @@ const acquire = (spawner: Process.SpawnerService): Effect.Effect<Watchdog, never
   Effect.gen(function* () {
     const started = yield* Deferred.make<Watchdog>()
     const shared = bySpawner.get(spawner) ?? { started, users: 0 }
-    const retire = (): void => void (bySpawner.get(spawner) === shared && bySpawner.delete(spawner))
+    const retire = (): void => {
+      if (bySpawner.get(spawner) === shared) bySpawner.delete(spawner)
+    }
     bySpawner.set(spawner, shared)
     if (shared.users++ === 0) yield* Deferred.succeed(started, yield* start(spawner, retire))
     const watchdog = yield* Deferred.await(shared.started)
