@@ -4,6 +4,7 @@ import { ChildProcess } from "#test/platform"
 import { McpClient, McpHub } from "effect-mcp-client"
 import assert from "node:assert/strict"
 import { fileURLToPath } from "node:url"
+import { replicas } from "./replicas/scenario.mjs"
 import { heap } from "./resources.mjs"
 
 const command = ChildProcess.make(process.execPath, [fileURLToPath(new URL("server.mjs", import.meta.url))])
@@ -125,5 +126,7 @@ export const scenarios = {
         Effect.forEach(range(100), (n) => expectText(hub.callTool(name, { text: `${name} ${n}` }), `${name} ${n}`))
       yield* Effect.forEach(tools, calls, { concurrency: "unbounded" })
       return `${100 * tools.length} answered`
-    })
+    }),
+
+  "two replicas on PostgreSQL, one killed": replicas
 }

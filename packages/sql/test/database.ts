@@ -1,6 +1,7 @@
 /** A new database for each test: a SQLite file, or one on the server at `POSTGRES_URL`. */
 import { Context, Effect, Layer, Redacted } from "#test/effect"
-import { LibsqlClient, PgClient, SqlClient } from "#test/sql"
+import { PgClient } from "#test/postgres"
+import { LibsqlClient, SqlClient } from "#test/sql"
 import { mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
