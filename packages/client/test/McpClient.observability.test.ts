@@ -115,6 +115,16 @@ everywhere("measures operations and sessions", function* ({ isHttp, protocol, st
   expect(yield* series("mcp.client.session.duration", name)).toMatchObject([{ count: 1, sum: 3 }])
 })
 
+inMemory("counts clients of one name in the same series", function* ({ protocol, start }) {
+  const name = `shared ${protocol}`
+  for (let n = 0; n < 2; n++) {
+    const { close, mcp } = yield* start({ tools: { a: says("") } }, { name })
+    yield* Effect.andThen(mcp.callTool("a"), close)
+  }
+  expect(yield* series("mcp.client.operation.duration", name)).toMatchObject([{ count: 2 }])
+  expect(yield* series("mcp.client.session.duration", name)).toMatchObject([{ count: 2 }])
+})
+
 inMemory("keeps a bounded number of series, whatever tools a model makes up", function* ({ protocol, start }) {
   const name = `bounded ${protocol}`
   const { mcp } = yield* start({ tools: { a: says("") } }, { name })
