@@ -7,9 +7,9 @@ export interface Strings<E> {
   readonly get: (key: string) => Effect.Effect<string | undefined, E>
   readonly set: (key: string, value: string) => Effect.Effect<void, E>
   readonly remove: (key: string) => Effect.Effect<void, E>
-  readonly clear: Effect.Effect<void, E>
-  readonly size: Effect.Effect<number, E>
-  readonly keys: Effect.Effect<ReadonlyArray<string>, E>
+  readonly clear: () => Effect.Effect<void, E>
+  readonly size: () => Effect.Effect<number, E>
+  readonly keys: () => Effect.Effect<ReadonlyArray<string>, E>
 }
 
 const failing = (method: string) =>
@@ -24,6 +24,6 @@ export const makeStringStore = (strings: Strings<Error>): KeyValueStore.KeyValue
     get: (key) => failing("get")(Effect.map(strings.get(key), Option.fromNullable)),
     set: (key: string, value: string) => failing("set")(strings.set(key, value)),
     remove: (key) => failing("remove")(strings.remove(key)),
-    clear: failing("clear")(strings.clear),
-    size: failing("size")(strings.size)
+    clear: Effect.suspend(() => failing("clear")(strings.clear())),
+    size: Effect.suspend(() => failing("size")(strings.size()))
   })

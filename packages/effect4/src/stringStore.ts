@@ -5,9 +5,9 @@ export interface Strings<E> {
   readonly get: (key: string) => Effect.Effect<string | undefined, E>
   readonly set: (key: string, value: string) => Effect.Effect<void, E>
   readonly remove: (key: string) => Effect.Effect<void, E>
-  readonly clear: Effect.Effect<void, E>
-  readonly size: Effect.Effect<number, E>
-  readonly keys: Effect.Effect<ReadonlyArray<string>, E>
+  readonly clear: () => Effect.Effect<void, E>
+  readonly size: () => Effect.Effect<number, E>
+  readonly keys: () => Effect.Effect<ReadonlyArray<string>, E>
 }
 
 const failing = (method: string) =>
@@ -19,7 +19,7 @@ export const makeStringStore = (strings: Strings<Error>): KeyValueStore.KeyValue
     get: (key) => failing("get")(strings.get(key)),
     set: (key, value) => failing("set")(strings.set(key, value)),
     remove: (key) => failing("remove")(strings.remove(key)),
-    clear: failing("clear")(strings.clear),
-    size: failing("size")(strings.size),
-    keys: failing("keys")(strings.keys)
+    clear: Effect.suspend(() => failing("clear")(strings.clear())),
+    size: Effect.suspend(() => failing("size")(strings.size())),
+    keys: Effect.suspend(() => failing("keys")(strings.keys()))
   })

@@ -45,7 +45,7 @@ export const fetch = (client: McpClient, list: List): Effect.Effect<Partial<Cata
 
 /** One server's entry in a `KeyValueStore`. A store that fails costs only a connection, so that is just logged. */
 export interface Shelf {
-  readonly load: Effect.Effect<Catalog | undefined>
+  readonly load: () => Effect.Effect<Catalog | undefined>
   readonly save: (catalog: Catalog | undefined) => Effect.Effect<void>
 }
 
@@ -82,13 +82,14 @@ export const shelf = (store: Store, server: string, key: unknown): Shelf => {
       Effect.as(Effect.logWarning(`The stored catalog of ${server} is out of reach`, error), undefined)
     )
   return {
-    load: orLog(
-      Effect.zipWith(getText(store, place), digestOf(key), (text = "", definition) => {
-        const parsed = Result.getOrUndefined(Result.try((): unknown => JSON.parse(text)))
-        const stored = Result.getOrUndefined(decode(parsed, () => {}))
-        return stored?.definition === definition ? stored : undefined
-      })
-    ),
+    load: () =>
+      orLog(
+        Effect.zipWith(getText(store, place), digestOf(key), (text = "", definition) => {
+          const parsed = Result.getOrUndefined(Result.try((): unknown => JSON.parse(text)))
+          const stored = Result.getOrUndefined(decode(parsed, () => {}))
+          return stored?.definition === definition ? stored : undefined
+        })
+      ),
     save: (catalog) =>
       Effect.asVoid(
         orLog(

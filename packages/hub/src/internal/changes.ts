@@ -16,10 +16,11 @@ export const make = (): Changes => {
   const watchers = new Set<Latch.Latch>()
   let ended = false
   const notify = () => watchers.forEach((latch) => Latch.openUnsafe(latch))
-  const subscribe = Effect.acquireRelease(
-    Effect.tap(Latch.make(true), (latch) => Effect.sync(() => watchers.add(latch))),
-    (latch) => Effect.sync(() => watchers.delete(latch))
-  )
+  const subscribe = () =>
+    Effect.acquireRelease(
+      Effect.tap(Latch.make(true), (latch) => Effect.sync(() => watchers.add(latch))),
+      (latch) => Effect.sync(() => watchers.delete(latch))
+    )
   return {
     notify,
     end: () => {
@@ -27,19 +28,21 @@ export const make = (): Changes => {
       notify()
     },
     watch: (read, isSame) =>
-      Stream.unwrap(
-        Effect.map(subscribe, (latch) =>
-          Stream.fromEffectRepeat(
-            Effect.map(latch.await, () => {
-              Latch.closeUnsafe(latch)
-              return { value: read(), ended }
-            })
+      Stream.suspend(() =>
+        Stream.unwrap(
+          Effect.map(subscribe(), (latch) =>
+            Stream.fromEffectRepeat(
+              Effect.map(latch.await, () => {
+                Latch.closeUnsafe(latch)
+                return { value: read(), ended }
+              })
+            )
           )
+        ).pipe(
+          Stream.takeUntil((look) => look.ended),
+          Stream.map((look) => look.value),
+          Stream.changesWith(isSame)
         )
-      ).pipe(
-        Stream.takeUntil((look) => look.ended),
-        Stream.map((look) => look.value),
-        Stream.changesWith(isSame)
       )
   }
 }

@@ -50,10 +50,12 @@ export const make = <R>(options: Options<R>): Effect.Effect<Hub, never, R | Scop
 
     const hub: Hub["hub"] = {
       status: Subscribable.make({ get: statuses, changes: statusChanges }),
-      settled: statusChanges.pipe(
-        Stream.filter((all) => ![...all.values()].some((status) => status._tag === "Starting")),
-        Stream.runHead,
-        Effect.flatMap(Option.match({ onNone: () => statuses, onSome: Effect.succeed }))
+      settled: Effect.suspend(() =>
+        statusChanges.pipe(
+          Stream.filter((all) => ![...all.values()].some((status) => status._tag === "Starting")),
+          Stream.runHead,
+          Effect.flatMap(Option.match({ onNone: () => statuses, onSome: Effect.succeed }))
+        )
       ),
       ...Source.make(members, changes, options, services),
       ...Lists.make(members),

@@ -39,9 +39,11 @@ export const make = (
       )
     )
   return {
-    instructions: Effect.map(
-      join(undefined, ({ instructions }, server) => (instructions ? [[server, instructions] as const] : [])),
-      (entries) => new Map(entries)
+    instructions: Effect.suspend(() =>
+      Effect.map(
+        join(undefined, ({ instructions }, server) => (instructions ? [[server, instructions] as const] : [])),
+        (entries) => new Map(entries)
+      )
     ),
     listPrompts: () =>
       join("prompts", ({ prompts }, server) =>

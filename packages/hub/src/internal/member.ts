@@ -101,7 +101,10 @@ export class Member {
     const before = this.close
     const life = Effect.andThen(before, Effect.interruptible(this.live(run)))
     const fiber = Runtime.runFork(this.settings.runtime)(Effect.uninterruptible(life))
-    this.close = Effect.asVoid(Fiber.interrupt(fiber))
+    const close = (this.close = Effect.asVoid(Fiber.interrupt(fiber)))
+    fiber.addObserver(() => {
+      if (this.close === close) this.close = Effect.void
+    })
     return run
   }
 

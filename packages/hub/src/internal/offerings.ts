@@ -46,7 +46,7 @@ export class Offerings {
 
   /** Takes the stored catalog, unless it has expired or the server has been quicker. */
   readonly restore: Effect.Effect<void> = Effect.suspend(() =>
-    Effect.map(this.settings.shelf?.load ?? Effect.succeed(undefined), (stored) => {
+    Effect.map(this.settings.shelf?.load() ?? Effect.succeed(undefined), (stored) => {
       if (this.catalog !== undefined) return
       this.set(stored)
       if (this.isExpired()) this.set(undefined)

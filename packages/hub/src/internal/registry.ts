@@ -41,8 +41,10 @@ const memberOf = (
     name,
     // A pool opens its further connections on the fibers of callers, who do not have the services. A server that is
     // added later also gets those of the hub, since an optional one such as the token store would be missed in silence.
-    connect: Effect.updateContext(Definitions.connect(name, own.connect), (caller: Context.Context<Scope>) =>
-      Context.add(Context.merge(services, Runtime.contextOf(wiring.runtime)), Scope, Context.get(caller, Scope))
+    connect: Effect.suspend(() =>
+      Effect.updateContext(Definitions.connect(name, own.connect), (caller: Context.Context<Scope>) =>
+        Context.add(Context.merge(services, Runtime.contextOf(wiring.runtime)), Scope, Context.get(caller, Scope))
+      )
     ),
     idleTimeout: own.idleTimeout ?? hub.idleTimeout,
     startupWait: own.startupWait ?? hub.startupWait,

@@ -12,10 +12,8 @@ const entryOf = (text: string): { readonly key: string; readonly value: string }
 export const makeValues = (tables: Tables, owner: string): Store => {
   const { keyring, sql } = tables
   const rowOf = (key: string) => tables.rowOf(owner, "value", key)
-  const owned = Effect.map(
-    Effect.suspend(() => tables.ownerOf(owner)),
-    (hash) => sql`effect_mcp_client_entries WHERE owner = ${hash} AND kind = 'value'`
-  )
+  const owned = () =>
+    Effect.map(tables.ownerOf(owner), (hash) => sql`effect_mcp_client_entries WHERE owner = ${hash} AND kind = 'value'`)
   return makeStringStore({
     get: (key) =>
       rowOf(key).pipe(
@@ -38,15 +36,17 @@ export const makeValues = (tables: Tables, owner: string): Store => {
       Effect.asVoid(
         Effect.flatMap(rowOf(key), (row) => run(sql`DELETE FROM effect_mcp_client_entries WHERE ${at(sql, row)}`))
       ),
-    clear: Effect.asVoid(Effect.flatMap(owned, (rows) => run(sql`DELETE FROM ${rows}`))),
-    size: owned.pipe(
-      Effect.flatMap((rows) => run(sql<{ readonly size: unknown }>`SELECT COUNT(*) AS size FROM ${rows}`)),
-      Effect.map(([found]) => Number(found?.size))
-    ),
-    keys: owned.pipe(
-      Effect.flatMap((rows) => run(sql<Row & Encrypted>`SELECT * FROM ${rows}`)),
-      Effect.flatMap((rows) => Effect.forEach(rows, (row) => keyring.decrypt(placeOf(row), row))),
-      Effect.map((texts) => texts.map((text) => entryOf(text).key))
-    )
+    clear: () => Effect.asVoid(Effect.flatMap(owned(), (rows) => run(sql`DELETE FROM ${rows}`))),
+    size: () =>
+      owned().pipe(
+        Effect.flatMap((rows) => run(sql<{ readonly size: unknown }>`SELECT COUNT(*) AS size FROM ${rows}`)),
+        Effect.map(([found]) => Number(found?.size))
+      ),
+    keys: () =>
+      owned().pipe(
+        Effect.flatMap((rows) => run(sql<Row & Encrypted>`SELECT * FROM ${rows}`)),
+        Effect.flatMap((rows) => Effect.forEach(rows, (row) => keyring.decrypt(placeOf(row), row))),
+        Effect.map((texts) => texts.map((text) => entryOf(text).key))
+      )
   })
 }
