@@ -12,7 +12,7 @@ import { scenarios } from "./scenarios.mjs"
 const heapSlack = 2e6
 
 const run = async (scenario) => {
-  const bounded = Effect.timeout(Effect.scoped(scenario), "10 minutes")
+  const bounded = Effect.timeout(Effect.scoped(scenario), "30 minutes")
   const counted = countingFibers((alive) => Effect.map(bounded, (seen) => [seen, alive]))
   const [seen, alive] = await Effect.runPromise(Effect.provide(counted, NodeServices.layer))
   // Node closes descriptors a few turns after their process has ended.

@@ -10,7 +10,7 @@ import { setTimeout } from "node:timers/promises"
 import { serve } from "./ipc.mjs"
 
 const lifetimeSeconds = 5
-/** Each way, so that there is a time in which a kill cuts a refresh. */
+/** Each way, so that the replicas have time to race for a refresh. */
 const latencyMillis = 25
 
 const codes = new Map()
@@ -19,6 +19,7 @@ const [accessTokens, refreshTokens] = [new Map(), new Map()]
 const sessions = new Map()
 const seen = { logins: 0, refreshes: 0, calls: 0, strangers: 0, replays: [] }
 const responses = new Set()
+let cut
 
 const tools = ["whoami", "search", "read", "write", "list"].map((name) => ({
   name,
@@ -72,11 +73,16 @@ const mcp = (request, response, body) => {
   if (method === "server/discover" && isStateless) {
     return answer({ supportedVersions: ["2026-07-28"], capabilities: { tools: {} } })
   }
-  if (method !== "initialize") return [400, { jsonrpc: "2.0", id, error: { code: -32601, message: "Method not found" } }]
+  if (method !== "initialize")
+    return [400, { jsonrpc: "2.0", id, error: { code: -32601, message: "Method not found" } }]
   const opened = randomUUID()
   sessions.set(opened, login.user)
   return answer(
-    { protocolVersion: "2025-11-25", capabilities: { tools: { listChanged: true } }, serverInfo: { name: "soak", version: "1" } },
+    {
+      protocolVersion: "2025-11-25",
+      capabilities: { tools: { listChanged: true } },
+      serverInfo: { name: "soak", version: "1" }
+    },
     { "mcp-session-id": opened }
   )
 }
@@ -88,7 +94,10 @@ const route = async (request, response, body) => {
   if (request.url === "/register") return [201, { ...JSON.parse(body), client_id: randomUUID() }]
   if (request.url === "/token") {
     await setTimeout(latencyMillis)
-    return setTimeout(latencyMillis, grant(new URLSearchParams(body), request.headers["x-replica"]))
+    const replica = request.headers["x-replica"]
+    const answer = grant(new URLSearchParams(body), replica)
+    if (cut?.replica === replica) return cut.resolve()
+    return setTimeout(latencyMillis, answer)
   }
   return [
     200,
@@ -117,6 +126,8 @@ const origin = `http://127.0.0.1:${server.address().port}`
 serve({
   origin: () => origin,
   seen: () => ({ ...seen, open: responses.size }),
+  /** From now on, this replica's refreshes are spent and not answered. It returns at the first. */
+  cut: (replica) => new Promise((resolve) => (cut = { replica, resolve })),
   /** Stands in for the person, and gives the callback. */
   authorize: (url, user) => {
     const [query, code] = [new URL(url).searchParams, randomUUID()]

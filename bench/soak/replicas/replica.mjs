@@ -1,24 +1,33 @@
 /** One replica of a back end, built as docs/sql.md says. It never drops a user, so that idle ones can be weighed. */
+import { effectContext } from "#effect/Layer"
 import { getText } from "#major/keyValueStore"
-import { Effect, Layer, LayerMap, Redacted } from "#test/effect"
+import { Context, Effect, Layer, LayerMap, Redacted } from "#test/effect"
 import { nodeClient, setHeader } from "#test/httpClients"
 import { HttpClient, KeyValueStore } from "#test/platform"
 import { runMain } from "#test/program"
 import { PgClient } from "#test/postgres"
-import { McpClient, McpHub, OAuth } from "effect-mcp-client"
+import { McpClient, McpHub, OAuth, OAuthStore } from "effect-mcp-client"
 import { SqlStore } from "effect-mcp-client/sql"
 import { heap } from "../resources.mjs"
 import { serve } from "./ipc.mjs"
 
 const { database, key, name, urls } = JSON.parse(process.argv[2])
 
-const hub = Effect.flatMap(KeyValueStore.KeyValueStore, (catalogStore) => {
-  const servers = Object.entries(urls).map(([server, url]) => [server, McpClient.makeHttp(url, { auth: OAuth.stored() })])
-  return McpHub.make(Object.fromEntries(servers), { lazy: true, idleTimeout: "2 seconds", catalogStore })
-})
+const servers = Object.fromEntries(
+  Object.entries(urls).map(([server, url]) => [server, McpClient.makeHttp(url, { auth: OAuth.stored() })])
+)
 
-const lookup = (user) =>
-  Layer.provideMerge(Layer.unwrap(Effect.map(hub, (hub) => Layer.succeed(McpHub.McpHub, hub))), SqlStore.layerOwner(user))
+/** On a busy machine, a listing has to wait longer than usual to be sure of every server. */
+const options = { lazy: true, idleTimeout: "2 seconds", startupWait: "1 minute" }
+
+const servicesOf = (user) =>
+  Effect.gen(function* () {
+    const store = yield* SqlStore.SqlStore
+    const [logins, catalogStore] = [store.logins(user), store.values(user)]
+    const stores = Context.add(Context.make(OAuthStore.OAuthStore, logins), KeyValueStore.KeyValueStore, catalogStore)
+    const hub = yield* Effect.provide(McpHub.make(servers, { ...options, catalogStore }), stores)
+    return Context.add(stores, McpHub.McpHub, hub)
+  })
 
 const routes = {
   begin: (_, server) =>
@@ -42,7 +51,7 @@ const routes = {
 }
 
 const program = Effect.gen(function* () {
-  const users = yield* LayerMap.make(lookup, { idleTimeToLive: "1 hour" })
+  const users = yield* LayerMap.make((user) => effectContext(servicesOf(user)), { idleTimeToLive: "1 hour" })
   const asUser = (route) => (user, argument) =>
     route(user, argument).pipe(
       Effect.provide(users.get(user)),
@@ -55,11 +64,16 @@ const program = Effect.gen(function* () {
   return yield* Effect.never
 })
 
-const Named = Layer.effect(HttpClient.HttpClient, Effect.map(HttpClient.HttpClient, HttpClient.mapRequest(setHeader("x-replica", name))))
+const Named = Layer.effect(
+  HttpClient.HttpClient,
+  Effect.map(HttpClient.HttpClient, HttpClient.mapRequest(setHeader("x-replica", name)))
+)
 
 program.pipe(
   Effect.scoped,
-  Effect.provide(Layer.provide(SqlStore.layer({ keys: [Redacted.make(key)] }), PgClient.layer({ url: Redacted.make(database) }))),
+  Effect.provide(
+    Layer.provide(SqlStore.layer({ keys: [Redacted.make(key)] }), PgClient.layer({ url: Redacted.make(database) }))
+  ),
   Effect.provide(Layer.provide(Named, nodeClient)),
   runMain
 )

@@ -47,8 +47,18 @@ const idleHeap = async (remote, replica) => {
 const grow = async (remote, [a, b], size) => {
   const add = async (users) => {
     await forEach(users, async (user) => {
-      for (const server of servers) await logIn(remote, ...pick([[a, b], [b, a]]), user, server)
-      const use = (replica) => Promise.all([replica.ask("list", user), ...servers.map((server) => replica.ask("call", user, server))])
+      for (const server of servers)
+        await logIn(
+          remote,
+          ...pick([
+            [a, b],
+            [b, a]
+          ]),
+          user,
+          server
+        )
+      const use = (replica) =>
+        Promise.all([replica.ask("list", user), ...servers.map((server) => replica.ask("call", user, server))])
       for (const answers of await Promise.all([use(a), use(b)])) assert.deepEqual(answers, [15, user, user, user])
     })
     return idleHeap(remote, b)
@@ -63,13 +73,13 @@ const grow = async (remote, [a, b], size) => {
   }
 }
 
-/** Sends each call to both replicas at once, so that they race for its refresh, and kills one of them half way. */
+/** Sends each call to both replicas at once, so that they race for its refresh, and kills one in mid-refresh. */
 const race = async (remote, [a, b], users, seconds) => {
-  const end = Date.now() + seconds * 1000
+  let end = Infinity
   const killed = setTimeout(seconds * 500).then(async () => {
-    const { refreshes } = await remote.ask("seen")
-    while (Date.now() < end && (await remote.ask("seen")).refreshes === refreshes);
+    await remote.ask("cut", "a")
     await a.kill()
+    end = Date.now() + seconds * 500
     return Date.now()
   })
   const refused = new Set()
@@ -94,6 +104,7 @@ const play = async (remote, replicas, size, seconds) => {
   const { slopes, warm } = await grow(remote, replicas, size)
   const { killedAt, refused } = await race(remote, replicas, range(0, size), seconds)
   const { calls, logins, refreshes, replays } = await remote.ask("seen")
+  assert.ok(replays.length > 0, "the kill cut no refresh")
   for (const { spent } of replays) {
     assert.ok(spent.replica === "a" && spent.at > killedAt - 2000, "a refresh token was spent twice")
   }
@@ -115,21 +126,35 @@ const play = async (remote, replicas, size, seconds) => {
 const using = (acquire, release) =>
   Effect.acquireRelease(Effect.promise(acquire), (resource) => Effect.promise(async () => release(resource)))
 
-const child = (file, ...args) => using(() => start(file, ...args), (process) => process.kill())
+const child = (file, ...args) =>
+  using(
+    () => start(file, ...args),
+    (process) => process.kill()
+  )
 
 export const replicas = (scale) =>
   Effect.gen(function* () {
     if (!process.env.POSTGRES) return "skipped: set `POSTGRES` to the folder of PostgreSQL's programs"
-    const postgres = yield* using(() => startPostgres(process.env.POSTGRES), (server) => server.stop())
-    const folder = yield* using(async () => mkdtempSync(join(tmpdir(), "soak-")), (path) => rmSync(path, { recursive: true }))
+    const postgres = yield* using(
+      () => startPostgres(process.env.POSTGRES),
+      (server) => server.stop()
+    )
+    const folder = yield* using(
+      async () => mkdtempSync(join(tmpdir(), "soak-")),
+      (path) => rmSync(path, { recursive: true })
+    )
     // It runs bundled, since a loader of TypeScript makes every closure larger.
     const program = join(folder, "replica.mjs")
-    yield* Effect.promise(() => bundleProgram(new URL("replica.mjs", import.meta.url), program, major).then(stopBundler))
+    yield* Effect.promise(() =>
+      bundleProgram(new URL("replica.mjs", import.meta.url), program, major).then(stopBundler)
+    )
     const remote = yield* child(new URL("remote.mjs", import.meta.url))
     const origin = yield* Effect.promise(() => remote.ask("origin"))
     const urls = Object.fromEntries(servers.map((server) => [server, `${origin}/mcp/${server}`]))
     const settings = { database: postgres.url, key: randomBytes(32).toString("base64"), urls }
-    const both = yield* Effect.forEach(["a", "b"], (name) => child(program, JSON.stringify({ ...settings, name })), { concurrency: 2 })
+    const both = yield* Effect.forEach(["a", "b"], (name) => child(program, JSON.stringify({ ...settings, name })), {
+      concurrency: 2
+    })
     const size = Math.max(Math.ceil(Number(process.env.USERS ?? 1000) * scale), 5)
     return yield* Effect.promise(() => play(remote, both, size, 40 * scale))
   })
