@@ -1,6 +1,8 @@
+import { build } from "esbuild"
 import { join } from "node:path"
+import { pathToFileURL } from "node:url"
 import type { Plugin } from "vitest/config"
-import { dependencyOf, folders, homeOf, majors, resolve } from "./scripts/source.mjs"
+import { dependencyOf, folders, homeOf, majors, resolve, root } from "./scripts/source.mjs"
 
 /** Points the package's own import paths at the source, so that a test needs no build, and Effect's at one major. */
 const fromSource = (major: number): Plugin => ({
@@ -11,6 +13,15 @@ const fromSource = (major: number): Plugin => ({
     const file = resolve(specifier, major)
     if (file !== undefined || !/^(#effect|effect|@effect\/platform-node)(\/|$)/.test(specifier)) return file
     return this.resolve(dependencyOf(specifier), join(homeOf(major), "package.json"))
+  },
+  // Node starts code mode's thread by itself, and cannot read TypeScript.
+  async transform(code, id) {
+    if (!id.endsWith("code/src/internal/thread.ts")) return undefined
+    const outfile = join(root, `node_modules/.cache/worker${major}.mjs`)
+    await build({ entryPoints: [join(id, "../worker.ts")], outfile, bundle: true, packages: "external", format: "esm" })
+    return code
+      .replaceAll("../internal/worker.js", pathToFileURL(outfile).href)
+      .replaceAll("import.meta.url", "undefined")
   }
 })
 

@@ -48,12 +48,18 @@ const declare = (major, dist) => {
   rmSync(emitted, { recursive: true })
 }
 
+/** Code mode's thread starts from a file of its own, which loads no Effect. */
+const worker = { in: join(packages, "code/src/internal/worker.ts"), out: "internal/worker" }
+
 for (const major of majors) {
   const dist = join(packages, `effect${major}`, "dist")
   rmSync(dist, { recursive: true, force: true })
   declare(major, dist)
   await build({
-    entryPoints: [...modules].filter((module) => !isIndex(module)).map(([out, file]) => ({ in: file, out })),
+    entryPoints: [...modules]
+      .filter((module) => !isIndex(module))
+      .map(([out, file]) => ({ in: file, out }))
+      .concat(worker),
     outdir: dist,
     bundle: true,
     splitting: true,

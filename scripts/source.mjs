@@ -26,6 +26,7 @@ export const folders = {
   hub: { prefix: "" },
   main: { prefix: "" },
   ai: { prefix: "ai/" },
+  code: { prefix: "code/" },
   lsp: { prefix: "lsp/" },
   testing: { prefix: "testing/" },
   cli: {}

@@ -3,7 +3,7 @@ import { describe, expect, it } from "#test/vitest"
 import * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
 import * as McpSchema from "effect-mcp-client/McpSchema"
 import { readdirSync, readFileSync } from "node:fs"
-import { reader } from "#protocol/decode"
+import { decoder } from "#protocol/decode"
 import * as Wire from "#protocol/schema/results"
 
 const examples = new URL("../../../shared/spec/2026-07-28/examples/", import.meta.url)
@@ -16,7 +16,7 @@ const reads =
   <A>(schema: Schema.Codec<A>, defaults: Json = {}): Check =>
   (example) => {
     const value = Result.getOrThrowWith(
-      reader(schema)(structuredClone(example), (issue) => expect.fail(JSON.stringify(issue))),
+      decoder(schema)(structuredClone(example), (issue) => expect.fail(JSON.stringify(issue))),
       (issue) => new Error(JSON.stringify(issue))
     )
     expect(value).toStrictEqual({ ...defaults, ...example })

@@ -6,22 +6,18 @@
  * const readOnly = McpToolSource.filter(hub, (tool) => tool.annotations?.readOnlyHint === true)
  * ```
  */
-import * as Arr from "#effect/Array"
 import * as Clock from "#effect/Clock"
 import * as Effect from "#effect/Effect"
-import * as Equivalence from "#effect/Equivalence"
 import * as Stream from "#effect/Stream"
 import type { NoInfer } from "#effect/Types"
 import { currentMillis } from "#major/clock"
 import type { CallOptions } from "effect-mcp-client/McpClient"
 import type { JsonObject, Tool } from "effect-mcp-client/McpSchema"
 import { CallRefused, UnknownTool } from "./internal/errors.js"
-import { callExactly, findTool, type McpToolSource, originOf, withFinder } from "./internal/source.js"
+import { callExactly, findTool, isSameList, type McpToolSource, originOf, withFinder } from "./internal/source.js"
 
 export { CallRefused, UnknownTool } from "./internal/errors.js"
 export type { McpToolSource } from "./internal/source.js"
-
-const isSameList = Arr.makeEquivalence(Equivalence.strictEqual<unknown>())
 
 /** Lists only the tools that pass. A call to any other fails with `UnknownTool`, and is not sent. */
 export const filter = <T extends Tool, E = never, ListE = never, R = never>(

@@ -29,6 +29,7 @@ export {
   runForEachWhile,
   runHead,
   type Stream,
+  suspend,
   takeUntil,
   takeWhile,
   tap,

@@ -27,6 +27,9 @@ export interface McpToolSource<out T extends Tool = Tool, out E = never, out Lis
   readonly "~call"?: Effect.Effect<CallToolResult, E, R>
 }
 
+export const isSameList = (a: ReadonlyArray<Tool>, b: ReadonlyArray<Tool>): boolean =>
+  a.length === b.length && a.every((tool, at) => tool === b[at])
+
 /** A hub may have to start a server to find a tool, which counts against the limits in `options`. */
 type Finder<T, E> = (name: string, options: CallOptions<unknown, unknown> | undefined) => Effect.Effect<T, E>
 

@@ -1,0 +1,1 @@
+export * as McpCodeMode from "./McpCodeMode.js"

@@ -1,0 +1,37 @@
+/**
+ * The code that runs in QuickJS before a script. It is a function of the three things that cross the boundary, each of
+ * which takes only text and numbers. The limits are kept outside, so a script gains nothing by tampering with it.
+ */
+export const prelude: string = `(call, log, done) => {
+  const waiting = new Map()
+  const plain = (_, value) =>
+    typeof value === "bigint" ? String(value)
+    : value instanceof Map ? Object.fromEntries(value)
+    : value instanceof Set ? [...value]
+    : value instanceof Error ? String(value)
+    : value
+  const show = (value) => (typeof value === "string" || value instanceof Error ? String(value) : JSON.stringify(value, plain) ?? String(value))
+  const print = (...values) => log(values.map(show).join(" "))
+  globalThis.console = { log: print, info: print, warn: print, error: print, debug: print }
+  const tool = (name) => async (args = {}) => {
+    // Made before the wait, while the stack still has the script's line.
+    const error = new Error()
+    const id = call(name, JSON.stringify(args) ?? "null")
+    const [isError, text] = await new Promise((resolve) => waiting.set(id, resolve))
+    if (isError) throw Object.assign(error, { name: "ToolError", message: text })
+    return JSON.parse(text)
+  }
+  globalThis.tools = new Proxy({}, {
+    get: (_, name) => (typeof name === "string" && name !== "then" && name !== "toJSON" ? tool(name) : undefined)
+  })
+  return {
+    answer: (id, isError, text) => {
+      waiting.get(id)([isError, text])
+      waiting.delete(id)
+    },
+    run: (script) =>
+      script()
+        .then((value) => done(0, value === undefined ? "" : show(value), ""))
+        .catch((error) => done(1, show(error), String(error?.stack)))
+  }
+}`

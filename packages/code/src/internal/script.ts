@@ -1,0 +1,103 @@
+/** Runs a script from the host's side: answers its calls, gathers its output, and holds it to its time. */
+import * as Duration from "#effect/Duration"
+import * as Effect from "#effect/Effect"
+import * as Queue from "#effect/Queue"
+import * as Result from "#effect/Result"
+import * as Schema from "#effect/Schema"
+import * as Semaphore from "#effect/Semaphore"
+import { isTooDeep } from "#base/json"
+import { printable } from "#base/text"
+import { errorResult, explain, textResult } from "#tools/mistakes"
+import type { CallToolResult } from "effect-mcp-client/McpSchema"
+import type { FromThread, Limits } from "./messages.js"
+import * as Thread from "./thread.js"
+
+/** The sandbox could not be started. No script has run. */
+export class SandboxUnavailable extends Schema.TaggedError<SandboxUnavailable>("effect-mcp-client/SandboxUnavailable")(
+  "SandboxUnavailable",
+  { reason: Schema.String }
+) {
+  override get message(): string {
+    return `Code mode could not start its sandbox. It needs \`npm install quickjs-emscripten\`.\n${printable(this.reason)}`
+  }
+}
+
+export type CallTool<R> = (name: string, args: unknown) => Effect.Effect<CallToolResult, unknown, R>
+
+/** How many of one script's calls run at a time. */
+const maxConcurrentCalls = 16
+
+const textOf = ({ content }: CallToolResult): string =>
+  content
+    .map((block) => {
+      if (block.type === "text") return block.text
+      if (block.type === "resource" && "text" in block.resource) return block.resource.text
+      return block.type === "resource_link" ? block.uri : `[${block.type}, not shown]`
+    })
+    .join("\n")
+
+const answerOf = (result: CallToolResult): { readonly isError: boolean; readonly text: string } => {
+  if (result.isError) return { isError: true, text: textOf(result) || "The tool failed, and gave no reason." }
+  return isTooDeep(result.structuredContent)
+    ? { isError: true, text: "The tool ran, but its result nests too deeply." }
+    : { isError: false, text: JSON.stringify(result.structuredContent ?? textOf(result)) }
+}
+
+export const run = <R>(
+  code: string,
+  limits: Limits,
+  timeout: Duration.Duration,
+  callTool: CallTool<R>
+): Effect.Effect<CallToolResult, SandboxUnavailable, R> =>
+  Effect.suspend(() => {
+    const logs: Array<string> = []
+    let running = 0
+    const resultOf = (isError: boolean, text: string): CallToolResult => {
+      const cancelled = running > 0 && `[${running} tool calls were still running, and were cancelled.]`
+      return (isError ? errorResult : textResult)(
+        [...logs, text, cancelled].filter(Boolean).join("\n") || "[no output]"
+      )
+    }
+
+    const converse = Effect.gen(function* () {
+      // The thread bounds what it sends by the limits.
+      const inbox = yield* Queue.unbounded<Effect.Effect<FromThread>>()
+      const receive = (message: FromThread) => void Queue.offerUnsafe(inbox, Effect.succeed(message))
+      const send = yield* Effect.mapError(Thread.start(receive), (reason) => new SandboxUnavailable({ reason }))
+      const turns = yield* Semaphore.make(maxConcurrentCalls)
+      const answer = (id: number, name: string, args: string) =>
+        Effect.suspend(() =>
+          callTool(
+            name,
+            Result.getOrElse(
+              Result.try((): unknown => JSON.parse(args)),
+              () => args
+            )
+          )
+        ).pipe(
+          Effect.match({ onSuccess: answerOf, onFailure: (error) => ({ isError: true, text: explain(error) }) }),
+          Effect.map((outcome) => {
+            running--
+            send({ _tag: "Answer", id, ...outcome })
+          }),
+          Effect.onError((cause) => Queue.offer(inbox, Effect.failCause(cause))),
+          turns.withPermits(1)
+        )
+      send({ _tag: "Run", code, limits })
+      while (true) {
+        const message = yield* Effect.flatten(Queue.take(inbox))
+        if (message._tag === "Unavailable") return yield* new SandboxUnavailable({ reason: message.reason })
+        if (message._tag === "Done") return resultOf(message.isError, message.text)
+        if (message._tag === "Log") logs.push(message.text)
+        else {
+          running++
+          yield* Effect.forkScoped(answer(message.id, message.name, message.args))
+        }
+      }
+    })
+
+    return Effect.timeoutOrElse(Effect.interruptible(Effect.scoped(converse)), {
+      duration: timeout,
+      orElse: () => Effect.sync(() => resultOf(true, `The script was stopped after ${Duration.format(timeout)}.`))
+    })
+  })

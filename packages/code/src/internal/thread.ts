@@ -1,0 +1,38 @@
+/** A thread for one script, which ends with the scope however busy it is. */
+import * as Effect from "#effect/Effect"
+import type { Scope } from "#effect/Scope"
+import type { FromThread, ToThread } from "./messages.js"
+import * as NodeThreads from "./nodeThreads.js"
+
+interface Thread {
+  readonly postMessage: (message: ToThread) => void
+  readonly terminate: () => unknown
+}
+
+type Receive = (message: FromThread) => void
+
+const onWeb = (receive: Receive): Thread => {
+  // Bundlers look for this very expression.
+  const worker = new Worker(new URL("../internal/worker.js", import.meta.url), { type: "module" })
+  worker.addEventListener("message", (event: MessageEvent<FromThread>) => receive(event.data))
+  worker.addEventListener("error", (event) => {
+    event.preventDefault()
+    receive({ _tag: "Unavailable", reason: event.message })
+  })
+  return worker
+}
+
+const onNode = async (receive: Receive): Promise<Thread> => {
+  const { Worker } = await NodeThreads.load()
+  const worker = new Worker(new URL("../internal/worker.js", import.meta.url), { env: {}, execArgv: [] })
+  worker.on("message", receive)
+  worker.on("error", (error: Error) => receive({ _tag: "Unavailable", reason: error.message }))
+  return worker
+}
+
+/** Gives the function that sends to it. Ending a thread does not wait for its code, so the finalizer is quick. */
+export const start = (receive: Receive): Effect.Effect<(message: ToThread) => void, string, Scope> =>
+  Effect.acquireRelease(
+    Effect.tryPromise({ try: async () => (typeof Worker === "function" ? onWeb : onNode)(receive), catch: String }),
+    (thread) => Effect.promise(async () => thread.terminate())
+  ).pipe(Effect.map((thread) => (message) => thread.postMessage(message)))
