@@ -1,14 +1,15 @@
 /**
- * An agent over the servers in a config file, one of which is broken. The model is scripted, so this needs no key: put
- * `AnthropicLanguageModel.layer` or another provider's in its place.
+ * An agent over the servers in a config file, one of which is broken. Their tools are pinned, each call is approved, and
+ * the model finds them by search. It is scripted, so this needs no key: put `AnthropicLanguageModel.layer` or another
+ * provider's in its place.
  *
  * Run it from the project's root: `npx tsx scratchpad/agent.ts`
  */
 import { Chat, LanguageModel, type Response } from "@effect/ai"
-import { FileSystem } from "@effect/platform"
+import { FileSystem, KeyValueStore } from "@effect/platform"
 import { NodeContext, NodeRuntime } from "@effect/platform-node"
 import { Console, Effect, Layer, Stream } from "effect"
-import { McpHub } from "effect-mcp-client"
+import { McpHub, McpToolPins, McpToolSearch, McpToolSource } from "effect-mcp-client"
 import { McpToolkit } from "effect-mcp-client/ai"
 import assert from "node:assert/strict"
 
@@ -16,7 +17,10 @@ const agent = Effect.gen(function* () {
   const hub = yield* McpHub.McpHub
   for (const [name, status] of yield* hub.settled) yield* Console.log(`${name}: ${status._tag}`)
 
-  const toolkit = McpToolkit.make(hub)
+  const approved = McpToolSource.approve(yield* McpToolPins.make(hub), ({ tool }) =>
+    Effect.succeed(!tool.originalName.startsWith("delete") || { reason: "this agent may delete nothing." })
+  )
+  const toolkit = McpToolkit.make(McpToolSearch.make(approved))
   const chat = yield* Chat.fromPrompt("Read note.txt and remember what it says.")
   while (true) {
     const response = yield* chat.generateText({ prompt: [], toolkit })
@@ -25,7 +29,9 @@ const agent = Effect.gen(function* () {
   }
 })
 
-/** Forgets an argument, is told so, reads the note, stores what it read, and answers with what memory then holds. */
+const call = (name: string, args: object) => ({ name: "call_tool", params: { name, arguments: args } })
+
+/** Searches, forgets an argument, reads the note, stores it, is refused a deletion, and answers from memory. */
 const scriptedModel = (folder: string) =>
   LanguageModel.make({
     streamText: () => Stream.empty,
@@ -33,13 +39,12 @@ const scriptedModel = (folder: string) =>
       const results = prompt.content.flatMap((message) => (message.role === "tool" ? message.content : []))
       const last = String(results.at(-1)?.result)
       const steps = [
-        { name: "files__read_text_file", params: {} },
-        { name: "files__read_text_file", params: { path: `${folder}/note.txt` } },
-        {
-          name: "memory__create_entities",
-          params: { entities: [{ name: "note", entityType: "file", observations: [last] }] }
-        },
-        { name: "memory__open_nodes", params: { names: ["note"] } }
+        { name: "search_tools", params: { query: "read a text file", detail: "summary", limit: 2 } },
+        call("files__read_text_file", {}),
+        call("files__read_text_file", { path: `${folder}/note.txt` }),
+        call("memory__create_entities", { entities: [{ name: "note", entityType: "file", observations: [last] }] }),
+        call("memory__delete_entities", { entityNames: ["note"] }),
+        call("memory__open_nodes", { names: ["note"] })
       ]
       const step = steps[results.length]
       const part: Response.PartEncoded = step
@@ -56,6 +61,7 @@ const main = Effect.gen(function* () {
 
   const answer = yield* Effect.provide(agent, [
     McpHub.layerFile("scratchpad/agent.mcp.json", { inputs: { folder } }),
+    KeyValueStore.layerMemory,
     Layer.effect(LanguageModel.LanguageModel, scriptedModel(folder))
   ])
   yield* Console.log(answer)

@@ -24,9 +24,8 @@ describe.each(servers)("$name", ({ args, initializationOptions, pulls }) => {
       const rootUri = pathToFileURL(yield* (yield* FileSystem.FileSystem).makeTempDirectoryScoped()).href
       const uri = `${rootUri}/@answer.ts`
       const executor = yield* Process.Spawner
-      const children = []
-      const spawn = (command) =>
-        Effect.tap(Process.spawn(executor, command), (child) => Effect.sync(() => children.push(child)))
+      let child
+      const spawn = (command) => Effect.map(Process.spawn(executor, command), (started) => (child = started))
 
       yield* Effect.gen(function* () {
         // Without this, tsserver would ask npm for the types of packages.
@@ -54,8 +53,7 @@ describe.each(servers)("$name", ({ args, initializationOptions, pulls }) => {
         yield* lsp.close(uri)
       }).pipe(Effect.scoped, Effect.provideService(Process.Spawner, makeSpawner(spawn)))
 
-      // The server, and its watchdog.
-      expect(yield* Effect.forEach(children, (child) => child.isRunning)).toEqual([false, false])
+      expect(yield* child.isRunning).toBe(false)
     }).pipe(Effect.provide(NodeServices.layer))
   )
 })

@@ -223,41 +223,32 @@ describe("a host that dies with its scopes open", () => {
 })
 
 describe("the watchdog", () => {
-  /** Connects through a spawner that may change what it starts, and gives all that was started. */
-  const startedBy = (options: StdioTransport.Options, change = (_command, start) => start) =>
+  const watchdogs = () =>
+    spawnSync("pgrep", ["-P", `${process.pid}`, "-f", "effect-mcp-client watchdog"], { encoding: "utf8" })
+      .stdout.split("\n")
+      .filter(Boolean)
+      .map(Number)
+
+  test("is one for all servers, is hidden from the spawner, and ends with the last server", () =>
     Effect.gen(function* () {
       const real = yield* Process.Spawner
-      const started = []
-      const spawner = makeSpawner((command) =>
-        Effect.tap(change(Process.describe(command), Process.spawn(real, command)), (child) =>
-          Effect.sync(() => started.push(child))
-        )
+      let starts = 0
+      const spawner = makeSpawner((command) => Effect.suspend(() => (starts++, Process.spawn(real, command))))
+      const during = yield* Effect.map(Effect.all([connect(server()), connect(server())]), watchdogs).pipe(
+        Effect.provideService(Process.Spawner, spawner),
+        Effect.scoped
       )
-      const peer = yield* Effect.provideService(connect(server(), options), Process.Spawner, spawner)
-      expect(yield* peer.request("echo", [1])).toEqual([1])
-      return started
-    })
-
-  test("ends with the last server", () =>
-    Effect.gen(function* () {
-      const started = yield* Effect.scoped(startedBy({}))
-      expect(started.map(({ pid }) => isRunning(pid))).toEqual([false, false])
+      expect([starts, during.length, watchdogs()]).toEqual([2, 1, []])
     }))
 
   test("can be turned off", () =>
-    Effect.map(startedBy({ shutdown: { watchdog: false } }), (started) => expect(started).toHaveLength(1)))
-
-  test("may be refused by the spawner", () =>
-    Effect.map(
-      startedBy({}, ({ command }, start) => (command === "/bin/sh" ? Effect.die("not allowed") : start)),
-      (started) => expect(started).toHaveLength(1)
-    ))
+    Effect.map(connect(server(), { shutdown: { watchdog: false } }), () => expect(watchdogs()).toEqual([])))
 
   test("may be killed", () =>
     Effect.gen(function* () {
-      const kill = ([, watchdog]) => Process.kill(watchdog, "SIGKILL")
-      const started = yield* Effect.scoped(Effect.tap(startedBy({}), kill))
-      expect(started.map(({ pid }) => isRunning(pid))).toEqual([false, false])
+      const peer = yield* connect(server())
+      process.kill(watchdogs()[0], "SIGKILL")
+      expect(yield* peer.request("echo", [1])).toEqual([1])
     }))
 
   it.each([

@@ -1,108 +1,77 @@
 /**
  * Ends process groups when this process dies without closing their scopes. No code of ours runs after a signal such as
- * SIGKILL, so the work falls to one `sh` that waits on a pipe. The servers of one spawner share it, and it lives only
- * while one of them does. A server runs just as well if the watchdog cannot start.
+ * SIGKILL, so the work falls to one `sh` that waits on a pipe. All servers share it, and it lives only while one of them
+ * does. A server runs just as well if the watchdog cannot start.
+ *
+ * It does not go through the spawner: programs wrap that to count, log or confine their servers.
  */
 import * as Effect from "#effect/Effect"
-import * as Exit from "#effect/Exit"
-import * as Fiber from "#effect/Fiber"
-import * as Scope from "#effect/Scope"
+import type * as Scope from "#effect/Scope"
 import * as Deferred from "#major/deferred"
-import * as Process from "#major/process"
 import { within } from "#base/grace"
 import * as Platform from "#base/platform"
-import * as Framing from "../../Framing.js"
-import * as Pump from "../pump.js"
 import type { Graces } from "./shutdown.js"
 import * as Script from "./watchdogScript.js"
 
 interface Watchdog {
   /** Sends a line about a process, and waits until it has been dealt with. */
-  readonly tell: (pid: number, line: string) => Effect.Effect<void>
+  readonly tell: (line: string) => Effect.Effect<void>
   readonly stop: Effect.Effect<void>
-}
-
-interface Shared {
-  readonly started: Deferred.Deferred<Watchdog>
   users: number
 }
 
-const bySpawner = new WeakMap<Process.SpawnerService, Shared>()
+let shared: Watchdog | undefined
 
 /** The limit on each wait for the watchdog, which normally takes a millisecond or two. */
 const answerGrace = "1 second"
 
-const name = "watchdog"
-
-const absent: Watchdog = { tell: () => Effect.void, stop: Effect.void }
-
-const start = (spawner: Process.SpawnerService, onExit: () => void): Effect.Effect<Watchdog> =>
-  Effect.gen(function* () {
-    const { env } = Platform.current()
-    const program = { command: "/bin/sh", args: ["-c", Script.script, name, `${Platform.pid()}`], shell: false }
-    const command = Process.rewrite(Process.make(program.command, []), program, { PATH: env.PATH ?? "/usr/bin:/bin" })
-    const scope = yield* Scope.make()
-    const release = Effect.forkDetach(Scope.close(scope, Exit.void))
-    const spawned = yield* Effect.exit(Scope.provide(Process.spawn(spawner, command), scope))
-    if (Exit.isFailure(spawned)) return yield* Effect.as(release, absent)
-
-    const { stdin, stdout } = spawned.value
-    const echoes = new Map<unknown, Deferred.Deferred<void>>()
-    const receive = (frame: Framing.Frame): void => {
-      const echo = echoes.get(frame)
-      if (echo) Deferred.doneUnsafe(echo, Effect.void)
-    }
-    const pipes = { input: stdout, output: stdin, framing: Framing.lines }
-    const pump = yield* Scope.provide(Pump.make(pipes, { name, maxFrameBytes: 64, receive }), scope)
-    const exited = Process.exitStatus(spawned.value)
-    yield* Effect.asVoid(Scope.provide(Pump.background(Effect.map(exited, onExit)), scope))
-
-    return {
-      tell: (pid, line) =>
-        Effect.gen(function* () {
-          const echo = yield* Deferred.make<void>()
-          echoes.set(`${pid}`, echo)
-          const told = Effect.ignore(Effect.andThen(pump.write([line]), Deferred.await(echo)))
-          yield* within(Effect.raceFirst(told, exited), answerGrace)
-          echoes.delete(`${pid}`)
-        }),
-      stop: Effect.gen(function* () {
-        yield* pump.endOutput(Pump.closedLocally(name))
-        yield* within(exited, answerGrace)
-        yield* within(Fiber.await(yield* release), answerGrace)
-      })
-    }
-  })
-
-const acquire = (spawner: Process.SpawnerService): Effect.Effect<Watchdog, never, Scope.Scope> =>
-  Effect.gen(function* () {
-    const started = yield* Deferred.make<Watchdog>()
-    const shared = bySpawner.get(spawner) ?? { started, users: 0 }
-    const retire = (): void => {
-      if (bySpawner.get(spawner) === shared) bySpawner.delete(spawner)
-    }
-    bySpawner.set(spawner, shared)
-    if (shared.users++ === 0) yield* Deferred.succeed(started, yield* start(spawner, retire))
-    const watchdog = yield* Deferred.await(shared.started)
-    yield* Effect.addFinalizer(() =>
+const start = (): Watchdog | undefined => {
+  const child = Platform.startShell(["-c", Script.script, "watchdog", `${Platform.pid()}`])
+  if (child === undefined) return undefined
+  const exited = Deferred.makeUnsafe<void>()
+  /** It answers each line with one of its own, in order. */
+  const waiting: Array<Deferred.Deferred<void>> = []
+  const release = (count: number): void => {
+    for (const echo of waiting.splice(0, count)) Deferred.doneUnsafe(echo, Effect.void)
+  }
+  const onExit = (): void => {
+    if (shared === watchdog) shared = undefined
+    Deferred.doneUnsafe(exited, Effect.void)
+    release(waiting.length)
+  }
+  const watchdog: Watchdog = {
+    users: 0,
+    tell: (line) =>
       Effect.suspend(() => {
-        if (--shared.users > 0) return Effect.void
-        retire()
-        return watchdog.stop
-      })
-    )
-    return watchdog
-  })
+        if (Deferred.isDoneUnsafe(exited)) return Effect.void
+        const echo = Deferred.makeUnsafe<void>()
+        waiting.push(echo)
+        child.stdin?.write(`${line}\n`)
+        return within(Deferred.await(echo), answerGrace)
+      }),
+    stop: Effect.suspend(() => {
+      child.stdin?.end()
+      return within(Deferred.await(exited), answerGrace)
+    })
+  }
+  child.on("exit", onExit).on("error", onExit)
+  // A write fails only if it has died, which its exit reports.
+  child.stdin?.on("error", () => {})
+  child.stdout?.on("data", (bytes: Uint8Array) => release(bytes.filter((byte) => byte === 0x0a).length))
+  return watchdog
+}
 
 /** Has the group of a process watched until the scope closes, if it is a group on this machine. */
-export const watch = (
-  spawner: Process.SpawnerService,
-  pid: number,
-  graces: Graces
-): Effect.Effect<void, never, Scope.Scope> =>
+export const watch = (pid: number, graces: Graces): Effect.Effect<void, never, Scope.Scope> =>
   Effect.gen(function* () {
-    if (!Platform.hasGroup(pid)) return
-    const watchdog = yield* acquire(spawner)
-    yield* Effect.addFinalizer(() => watchdog.tell(pid, Script.forget(pid)))
-    yield* watchdog.tell(pid, Script.watch(pid, graces))
+    const watchdog = Platform.hasGroup(pid) ? (shared ??= start()) : undefined
+    if (watchdog === undefined) return
+    watchdog.users++
+    const leave = Effect.suspend(() => {
+      if (--watchdog.users > 0) return Effect.void
+      if (shared === watchdog) shared = undefined
+      return watchdog.stop
+    })
+    yield* Effect.addFinalizer(() => Effect.andThen(watchdog.tell(Script.forget(pid)), leave))
+    yield* watchdog.tell(Script.watch(pid, graces))
   }).pipe(Effect.uninterruptible)
