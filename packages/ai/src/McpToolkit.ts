@@ -8,24 +8,27 @@
  * Each tool result has two sides. `result` is for the host: the whole `CallToolResult`, or a typed `Failure`.
  * `encodedResult` is what the model reads: text of a bounded length, with a note in place of binary content.
  */
+import type { Prompt } from "#effect/ai/Prompt"
 import type * as AiTool from "#effect/ai/Tool"
 import type * as Toolkit from "#effect/ai/Toolkit"
 import * as Context from "#effect/Context"
 import type { Input as DurationInput } from "#effect/Duration"
 import * as Effect from "#effect/Effect"
-import * as Result from "#effect/Result"
 import type { NoInfer } from "#effect/Types"
 import { type Dynamic, dynamicToolkit, type HandlerResult } from "#major/ai"
 import { unchecked } from "#major/schema"
-import { isObject } from "#base/json"
-import * as JsonSchema from "#jsonschema/compile"
+import { explain } from "#tools/mistakes"
+import { callOffered } from "#tools/modelCall"
+import * as Render from "#tools/render"
+import * as Parameters from "#tools/schema/parameters"
 import { originOf } from "#tools/source"
+import { isForModel } from "#tools/visibility"
 import type { McpClient } from "effect-mcp-client/McpClient"
-import { InvalidPayload, type McpError, RemoteError, ToolFailed } from "effect-mcp-client/McpError"
+import { type McpError, ToolFailed } from "effect-mcp-client/McpError"
 import type { HubError, McpHub, Tool as HubTool } from "effect-mcp-client/McpHub"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
-import { CallRefused, type McpToolSource, UnknownTool } from "effect-mcp-client/McpToolSource"
-import * as Render from "./internal/render.js"
+import { type McpToolSource, UnknownTool } from "effect-mcp-client/McpToolSource"
+import * as Images from "./internal/images.js"
 import * as Tools from "./internal/tool.js"
 
 /** Why a call gave no result. Bad arguments are an `InvalidPayload`, and a result with `isError` is a `ToolFailed`. */
@@ -51,23 +54,14 @@ export interface Options<T extends McpSchema.Tool = McpSchema.Tool> {
   readonly onProgress?: ((progress: McpSchema.Progress, tool: T) => Effect.Effect<unknown>) | undefined
 }
 
-const validators = new WeakMap<McpSchema.JsonSchema, Result.Result<JsonSchema.Validator, string>>()
+const adapted = new WeakMap<McpSchema.JsonSchema, Parameters.Parameters>()
 
-/** A schema that cannot be used lets everything through, for the server to judge. */
-const check = (
-  server: string,
-  { inputSchema }: McpSchema.Tool,
-  args: unknown
-): Effect.Effect<McpSchema.JsonObject, InvalidPayload> =>
-  Effect.gen(function* () {
-    const invalid = (path: InvalidPayload["path"], reason: string) =>
-      new InvalidPayload({ server, method: "tools/call", direction: "outgoing", path, reason })
-    if (!isObject(args)) return yield* invalid([], "must be a JSON object")
-    const validator = validators.get(inputSchema) ?? (yield* JsonSchema.compile(inputSchema))
-    validators.set(inputSchema, validator)
-    const verdict = Result.isSuccess(validator) ? validator.success(args) : undefined
-    return verdict?._tag === "Invalid" ? yield* invalid(verdict.path, verdict.reason) : args
-  })
+/** A toolkit is made for each generation, and a schema is adapted once. */
+const parametersOf = ({ inputSchema }: McpSchema.Tool): Parameters.Parameters => {
+  const parameters = adapted.get(inputSchema) ?? Parameters.plain(inputSchema)
+  adapted.set(inputSchema, parameters)
+  return parameters
+}
 
 const run = <T extends McpSchema.Tool, E, R>(
   source: McpToolSource<T, E, unknown, R>,
@@ -76,24 +70,12 @@ const run = <T extends McpSchema.Tool, E, R>(
   { onProgress, timeout }: Options<T>
 ): Effect.Effect<McpSchema.CallToolResult, Failure | E, R> =>
   Effect.gen(function* () {
-    const origin = originOf(source, tool)
-    const args = yield* check(origin.server, tool, params ?? {})
-    const result = yield* source.callTool(tool.name, args, {
+    const result = yield* callOffered(source, { tool, parameters: parametersOf(tool) }, params, {
       timeout,
       onProgress: onProgress && ((progress) => onProgress(progress, tool))
     })
-    return result.isError ? yield* new ToolFailed({ ...origin, result }, unchecked) : result
+    return result.isError ? yield* new ToolFailed({ ...originOf(source, tool), result }, unchecked) : result
   })
-
-const explain = (failure: unknown): string => {
-  if (failure instanceof RemoteError || failure instanceof CallRefused) return failure.message
-  if (failure instanceof InvalidPayload && failure.direction === "outgoing") {
-    const where = failure.path.length === 0 ? "" : ` at ${failure.path.join(".")}`
-    return `Invalid arguments${where}: ${failure.reason}. The tool did not run. Correct them and call it again.`
-  }
-  // Later lines quote stderr or a response body, which are for the host and not for a model's provider.
-  return failure instanceof Error ? failure.message.replace(/\n.*/s, "") : "The tool failed."
-}
 
 const handle = <T extends McpSchema.Tool, E, R>(
   source: McpToolSource<T, E, unknown, R>,
@@ -118,7 +100,7 @@ const handle = <T extends McpSchema.Tool, E, R>(
 
 /**
  * A toolkit that follows the list of tools. Pass the Effect itself as `toolkit`, and each generation gets the tools of
- * that moment. Input schemas reach the provider as the server wrote them, and arguments are checked against them.
+ * that moment. Input schemas are adapted to what providers accept, and arguments are checked against the server's own.
  */
 export function make(hub: McpHub, options?: Options<HubTool>): Effect.Effect<McpToolkit>
 export function make<T extends McpSchema.Tool, E = never, ListE = never, R = never>(
@@ -134,10 +116,16 @@ export function make(
   const options = given as Options
   return Effect.gen(function* () {
     const services = yield* Effect.context<unknown>()
-    const tools = yield* Tools.byModelName((yield* source.listTools()).filter((tool) => options.filter?.(tool) ?? true))
+    const listed = yield* source.listTools()
+    const tools = yield* Tools.byModelName(
+      listed.filter((tool) => isForModel(tool) && (options.filter?.(tool) ?? true))
+    )
     return dynamicToolkit(
       Object.fromEntries(
-        Array.from(tools, ([name, tool]): [string, Tool<unknown>] => [name, Tools.describe(name, tool)])
+        Array.from(tools, ([name, tool]): [string, Tool<unknown>] => [
+          name,
+          Tools.describe(name, tool, parametersOf(tool).schema)
+        ])
       ),
       (name, params) =>
         Effect.updateContext(handle(source, name, tools.get(name), params, options), (own: Context.Context<never>) =>
@@ -146,6 +134,14 @@ export function make(
     )
   })
 }
+
+/**
+ * The images in a response's tool results, as a prompt for the next generation. Effect's providers send a tool's result
+ * as text, so only a user message can show a model an image. The prompt is empty where there is none.
+ */
+export const images = (response: {
+  readonly toolResults: ReadonlyArray<{ readonly id: string; readonly name: string; readonly result: unknown }>
+}): Prompt => Images.promptOf(response.toolResults)
 
 /**
  * Puts a toolkit of your own, or a second MCP one, beside an MCP toolkit. Where a name is in both, the first keeps it

@@ -51,6 +51,38 @@ describe("the tools", () => {
     })
   )
 
+  it.effect("are renamed where Effect's Anthropic provider has a tool of that name, and are not an app's own", () =>
+    Effect.gen(function* () {
+      const app = { ...double, _meta: { ui: { visibility: ["app"] } } }
+      const toolkit = McpToolkit.make((yield* connect({ tools: { bash: double, "2fa": double, app } })).mcp)
+      const names = Object.keys((yield* toolkit).tools)
+      expect(names).toEqual([expect.stringMatching(/^bash_\w+$/), "2fa"])
+      expect((yield* call(toolkit, names[0] ?? "", { n: 1 })).encodedResult).toBe("2")
+    })
+  )
+
+  it.effect("have schemas that providers accept, whose arguments map back", () =>
+    Effect.gen(function* () {
+      const inputSchema = { type: "object", properties: { $ids: { type: "array" } }, anyOf: [{ required: ["$ids"] }] }
+      const { mcp, server } = yield* connect({ tools: { it: { ...double, inputSchema, description: "" } } })
+      const toolkit = McpToolkit.make(mcp)
+      expect(Object.values((yield* toolkit).tools).map((tool) => [tool.description, Tool.getJsonSchema(tool)])).toEqual(
+        [
+          [
+            undefined,
+            {
+              type: "object",
+              properties: { _ids: { type: "array", items: {}, description: 'Stands for "$ids".' } },
+              required: ["_ids"]
+            }
+          ]
+        ]
+      )
+      yield* call(toolkit, "it", { _ids: [1] })
+      expect(yield* server.toolCalls).toMatchObject([{ arguments: { $ids: [1] } }])
+    })
+  )
+
   it.effect("carry their hints, and one with a bottomless schema is left out", () =>
     Effect.gen(function* () {
       const deep = JSON.parse(`${'{"not":'.repeat(1000)}{}${"}".repeat(1000)}`)
@@ -167,6 +199,20 @@ describe("a result is summarised for the model and whole for the host", () => {
         "[content of an unknown kind, not shown]"
       ])
       expect(part.result).toHaveProperty("content.1.data", "AAAAAA==")
+    })
+  )
+
+  it.effect("and its images make a user message", () =>
+    Effect.gen(function* () {
+      const picture = yield* resultOf({ content: [{ type: "image", mimeType: "image/png", data: "AAAA" }] })
+      const others = [
+        yield* resultOf("text"),
+        ...["own", {}, { content: [null] }].map((result) => ({ ...picture, result }))
+      ]
+      expect(McpToolkit.images({ toolResults: others }).content).toEqual([])
+      expect(McpToolkit.images({ toolResults: [picture, ...others] }).content).toMatchObject([
+        { role: "user", content: [{ type: "text" }, { type: "file", mediaType: "image/png", data: new Uint8Array(3) }] }
+      ])
     })
   )
 

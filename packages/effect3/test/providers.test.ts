@@ -66,30 +66,34 @@ const anthropic = (content: ReadonlyArray<unknown>) => {
 const twoTurns = Effect.gen(function* () {
   const hub = yield* McpHub.McpHub
   const chat = yield* Chat.empty
-  yield* chat.generateText({ prompt: "Go", toolkit: McpToolkit.make(hub) })
-  yield* chat.generateText({ prompt: [], toolkit: McpToolkit.make(hub) })
+  const response = yield* chat.generateText({ prompt: "Go", toolkit: McpToolkit.make(hub) })
+  yield* chat.generateText({ prompt: McpToolkit.images(response), toolkit: McpToolkit.make(hub) })
   const tools = yield* hub.listTools()
   expect(new Set(tools.map((tool) => tool.server)).size).toBe(2)
   for (const { name } of tools) expect(name).toMatch(/^[A-Za-z0-9_-]{1,64}$/)
-  return tools
+  return tools.map((tool) => ({ ...tool, inputSchema: { ...tool.inputSchema, $schema: undefined } }))
 })
 
 const picture = expect.stringMatching(/^"[^[]*\[image, image\/png, \d+ bytes, not shown\].{0,100}$/)
 const complaint = expect.stringMatching(/^"Invalid arguments at a: /)
 
 it.layer(Hub, { excludeTestServices: true })((it) => {
-  it.effect("Anthropic gets each schema unchanged, a summary of a picture, and a failure marked as one", () =>
-    Effect.gen(function* () {
-      const { bodies, layer } = anthropic(calls.map((call) => ({ type: "tool_use", ...call })))
-      const tools = yield* Effect.provide(twoTurns, layer)
-      expect(bodies[0]?.tools).toEqual(
-        tools.map(({ description, inputSchema, name }) => ({ name, description, input_schema: inputSchema }))
-      )
-      expect(bodies[1]).toHaveProperty("messages.2.content", [
-        { type: "tool_result", tool_use_id: "call_1", is_error: false, content: picture },
-        { type: "tool_result", tool_use_id: "call_2", is_error: true, content: complaint }
-      ])
-    })
+  it.effect(
+    "Anthropic gets each schema without its dialect, a picture after its summary, and a failure marked as one",
+    () =>
+      Effect.gen(function* () {
+        const { bodies, layer } = anthropic(calls.map((call) => ({ type: "tool_use", ...call })))
+        const tools = yield* Effect.provide(twoTurns, layer)
+        expect(bodies[0]?.tools).toEqual(
+          tools.map(({ description, inputSchema, name }) => ({ name, description, input_schema: inputSchema }))
+        )
+        expect(bodies[1]).toHaveProperty("messages.2.content", [
+          { type: "tool_result", tool_use_id: "call_1", is_error: false, content: picture },
+          { type: "tool_result", tool_use_id: "call_2", is_error: true, content: complaint },
+          { type: "text", text: expect.stringContaining("call_1") },
+          { type: "image", source: { type: "base64", media_type: "image/png", data: expect.stringMatching(/^iVBOR/) } }
+        ])
+      })
   )
 
   it.effect("OpenAI gets the same, once its strict mode is off", () =>
@@ -137,7 +141,14 @@ it.layer(Hub, { excludeTestServices: true })((it) => {
       expect(http.bodies[1]?.input).toEqual(
         expect.arrayContaining([
           { type: "function_call_output", call_id: "call_1", output: picture },
-          { type: "function_call_output", call_id: "call_2", output: complaint }
+          { type: "function_call_output", call_id: "call_2", output: complaint },
+          {
+            role: "user",
+            content: [
+              expect.objectContaining({ type: "input_text" }),
+              expect.objectContaining({ image_url: expect.stringMatching(/^data:image\/png;base64,iVBOR/) })
+            ]
+          }
         ])
       )
     })

@@ -40,6 +40,11 @@ export const releases: ReadonlyArray<Release> = [
       }
     ],
     setAside: [
+      ...["Anthropic gets each schema unchanged", "OpenAI gets the same"].map((test) => ({
+        file: "test/interop/providers.test.ts",
+        test,
+        reason: "It asserts a wrong result: a toolkit sends `$schema`, for which Gemini refuses the whole request."
+      })),
       {
         file: "packages/jsonrpc/test/Rpc.test.ts",
         test: '"result":1,"error":null} malformed',

@@ -6,8 +6,9 @@ import * as Result from "#effect/Result"
 import { modelIdOf, type Response, textTokensOf } from "#major/ai"
 import { isObject, isTooDeep } from "#base/json"
 import { modelName } from "#tools/modelName"
+import * as Render from "#tools/render"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
-import * as Render from "./render.js"
+import { unreserved } from "./tool.js"
 
 type Block = McpSchema.SamplingContent
 
@@ -26,7 +27,7 @@ const messagesOf = (message: McpSchema.SamplingMessage, called: Map<string, stri
   const results: Array<Prompt.ToolResultPart> = []
   for (const block of Arr.ensure(message.content)) {
     if (block.type === "tool_use") {
-      const name = modelName(block.name)
+      const name = unreserved(modelName(block.name))
       called.set(block.id, name)
       const params = isTooDeep(block.input) ? { note: Render.tooDeep } : block.input
       calls.push(Prompt.makePart("tool-call", { id: block.id, name, params, providerExecuted: false }))

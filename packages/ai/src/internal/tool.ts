@@ -5,7 +5,8 @@ import * as Effect from "#effect/Effect"
 import { type Dynamic, dynamicTool } from "#major/ai"
 import { isTooDeep } from "#base/json"
 import { excerpt, printable } from "#base/text"
-import { modelNameOf } from "#tools/modelName"
+import { descriptionOf } from "#tools/modelCall"
+import { aliasOf, modelNameOf } from "#tools/modelName"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
 
 const annotationsOf = ({ annotations = {}, name, title }: McpSchema.Tool): Context.Context<never> =>
@@ -16,20 +17,27 @@ const annotationsOf = ({ annotations = {}, name, title }: McpSchema.Tool): Conte
     Context.add(AiTool.OpenWorld, annotations.openWorldHint ?? true)
   )
 
-export const describe = <Success, Failure>(name: string, tool: McpSchema.Tool): Dynamic<Success, Failure> =>
-  dynamicTool(name, {
-    description: tool.description ?? tool.title,
-    // Providers insist on this type.
-    jsonSchema: { ...tool.inputSchema, type: "object" },
-    annotations: annotationsOf(tool)
-  })
+export const describe = <Success, Failure>(
+  name: string,
+  tool: McpSchema.Tool,
+  // Providers insist on this type.
+  jsonSchema: McpSchema.JsonObject = { ...tool.inputSchema, type: "object" }
+): Dynamic<Success, Failure> =>
+  dynamicTool(name, { description: descriptionOf(tool), jsonSchema, annotations: annotationsOf(tool) })
+
+/** `@effect/ai-anthropic` takes a call to one of these for a call to its own built-in tool, whoever offered it. */
+const reserved = new Set(
+  "bash code_execution computer str_replace_based_edit_tool str_replace_editor web_search".split(" ")
+)
+
+export const unreserved = (name: string): string => (reserved.has(name) ? aliasOf(name) : name)
 
 /** Tools by the names that a model sees. One that no provider could serialise is left out, so the rest still work. */
 export const byModelName = (tools: ReadonlyArray<McpSchema.Tool>): Effect.Effect<ReadonlyMap<string, McpSchema.Tool>> =>
   Effect.gen(function* () {
     const named = new Map<string, McpSchema.Tool>()
     for (const tool of tools) {
-      const name = modelNameOf(tool)
+      const name = unreserved(modelNameOf(tool))
       if (isTooDeep(tool.inputSchema)) {
         yield* Effect.logWarning(`The tool ${printable(excerpt(tool.name))} is left out: its schema nests too deeply.`)
       } else if (!named.has(name)) named.set(name, tool)

@@ -28,6 +28,9 @@ const hash = (text: string): string => {
   return folded.toString(16).padStart(hashLength, "0")
 }
 
+const withHash = (stem: string, originals: ReadonlyArray<string | null>): string =>
+  `${stem.slice(0, maxLength - hashLength - 1)}_${hash(JSON.stringify(originals))}`
+
 const shortPrefix = (server: string): string => `${clean(server).slice(0, serverLength)}__`
 
 /** The name that a model sees for a tool: alone, or as one of `server`'s in a hub. */
@@ -37,9 +40,11 @@ export const modelName = (tool: string, server?: string): string => {
   const isClear = server === undefined || plain.indexOf("__") === server.length
   // A toolkit keeps names as keys of plain objects, where `__proto__` is lost.
   if (isClear && isModelName(plain) && !hashed.test(plain) && plain !== "__proto__") return plain
-  const stem = (server === undefined ? "" : shortPrefix(server)) + clean(tool)
-  return `${stem.slice(0, maxLength - hashLength - 1)}_${hash(JSON.stringify([server ?? null, tool]))}`
+  return withHash((server === undefined ? "" : shortPrefix(server)) + clean(tool), [server ?? null, tool])
 }
+
+/** Another name for one that is right for most providers, and that one of them refuses. It begins with no digit. */
+export const aliasOf = (name: string): string => withHash(/^[A-Za-z_]/.test(name) ? name : `_${name}`, [name])
 
 /** The name that a model sees for a listed tool. One that a hub has named keeps that name. */
 export const modelNameOf = (tool: Tool): string => {
