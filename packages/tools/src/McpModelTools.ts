@@ -1,0 +1,115 @@
+/**
+ * The tools of any source, for the SDKs of OpenAI, Anthropic and Gemini. Names and schemas are adapted to what the
+ * provider accepts, and a model's arguments are mapped back and checked against the server's own schema.
+ *
+ * ```ts
+ * const tools = yield* McpModelTools.make(hub, { format: "anthropic" })
+ * // Send `tools.definitions` with the request. Then, for each `tool_use` block of the answer:
+ * const result = yield* tools.run(block)
+ * ```
+ */
+import * as Effect from "#effect/Effect"
+import * as Result from "#effect/Result"
+import type { NoInfer } from "#effect/Types"
+import type { CallToolResult, Tool } from "effect-mcp-client/McpSchema"
+import { type Format as Rules, formats, type Shapes } from "./internal/formats.js"
+import { errorResult, explain, noSuchTool } from "./internal/mistakes.js"
+import { callOffered, descriptionOf, type Offer } from "./internal/modelCall.js"
+import { modelNameOf } from "./internal/modelName.js"
+import { outputOf } from "./internal/output.js"
+import type { McpToolSource } from "./internal/source.js"
+import { isForModel } from "./internal/visibility.js"
+
+/** A provider's API: Anthropic's Messages, OpenAI's Responses or Chat Completions, or Gemini's `generateContent`. */
+export type Format = keyof Shapes
+
+/** A tool as a request lists it. For Gemini, it is a function declaration. */
+export type Definition<F extends Format> = Shapes[F]["definition"]
+
+/** A model's call: a `tool_use` block, a `function_call` item, one of `tool_calls`, or Gemini's `FunctionCall`. */
+export type ToolCall<F extends Format> = Shapes[F]["call"]
+
+/** The answer to a call: a `tool_result` block, a `function_call_output` item, a `tool` message, or Gemini's `Part`. */
+export type ToolResult<F extends Format> = Shapes[F]["result"]
+
+/** The tools of one moment. A call needs `R`. */
+export interface McpModelTools<F extends Format, R = never> {
+  /** For the request, in the provider's own shape. */
+  readonly definitions: Array<Definition<F>>
+  /** Runs a model's call. A mistake in it, and any failure, becomes an error result for the model to read. */
+  readonly run: (call: ToolCall<F>) => Effect.Effect<ToolResult<F>, never, R>
+}
+
+/** Which provider the tools are for. */
+export interface Options<F extends Format = Format> {
+  readonly format: F
+  /** Uses the strict mode of OpenAI or Anthropic for each tool that can have it. Gemini has none. Default false. */
+  readonly strict?: boolean | undefined
+}
+
+const notJson = "Invalid arguments: they are not JSON. The tool did not run. Correct them and call it again."
+
+/** Names that have a word in common with this one, those with the most first. */
+const namesLike = (name: string, names: Iterable<string>): ReadonlyArray<string> => {
+  const words =
+    name
+      .slice(0, 128)
+      .toLowerCase()
+      .match(/[a-z\d]{2,}/g) ?? []
+  return Array.from(names, (other) => ({ other, shared: words.filter((word) => other.toLowerCase().includes(word)) }))
+    .filter(({ shared }) => shared.length > 0)
+    .toSorted((a, b) => b.shared.length - a.shared.length)
+    .slice(0, 5)
+    .map(({ other }) => other)
+}
+
+/**
+ * Lists the tools once. Run it again to follow a change. No tool is dropped for the provider's sake: where there are
+ * more than it takes, a warning is logged.
+ */
+export const make = <F extends Format, T extends Tool, E = never, ListE = never, R = never>(
+  source: McpToolSource<T, E, ListE, R>,
+  options: Options<F>
+): Effect.Effect<McpModelTools<NoInfer<F>, NoInfer<R>>, NoInfer<ListE>> =>
+  Effect.gen(function* () {
+    const format: Rules<F> = formats[options.format]
+    const adapt = format.adapter(options.strict === true)
+    const offers = new Map<string, Offer<T>>()
+    for (const tool of (yield* source.listTools()).filter(isForModel)) {
+      const usual = modelNameOf(tool)
+      const name = format.rename?.(usual) ?? usual
+      if (!offers.has(name)) offers.set(name, { tool, parameters: adapt(tool.inputSchema) })
+    }
+    if (format.maxTools !== undefined && offers.size > format.maxTools) {
+      yield* Effect.logWarning(
+        `There are ${offers.size} tools, and ${options.format} takes ${format.maxTools} in a request. ` +
+          "Offer fewer with McpToolSource.filter, or use McpToolSearch."
+      )
+    }
+
+    const resultOf = (call: ToolCall<F>): Effect.Effect<CallToolResult, never, R> => {
+      const { args, name } = format.read(call)
+      const offer = offers.get(name)
+      if (offer === undefined) {
+        const mistake = noSuchTool(name, namesLike(name, offers.keys()))
+        return Effect.succeed(errorResult(`${mistake} Use a name from the list of tools.`))
+      }
+      if (Result.isFailure(args)) return Effect.succeed(errorResult(notJson))
+      return Effect.match(callOffered(source, offer, args.success), {
+        onSuccess: (result) => result,
+        onFailure: (failure) => errorResult(explain(failure))
+      })
+    }
+
+    return {
+      definitions: Array.from(offers, ([name, { parameters, tool }]) => {
+        const description = descriptionOf(tool)
+        return format.define(description === undefined ? { name } : { name, description }, parameters)
+      }),
+      run: (call: ToolCall<F>) =>
+        Effect.map(
+          Effect.suspend(() => resultOf(call)),
+          (result) => format.answer(call, outputOf(result, format.takes))
+        )
+    }
+  })

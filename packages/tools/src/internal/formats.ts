@@ -1,0 +1,173 @@
+/** Each provider's shapes for a tool, a call and a result, and its rules. Arrays are mutable because the SDKs' are. */
+import * as Result from "#effect/Result"
+import type { JsonObject } from "#base/json"
+import type { Image, MediaType } from "./images.js"
+import { aliasOf } from "./modelName.js"
+import * as Parameters from "./schema/parameters.js"
+import { anthropicAllowance } from "./schema/strict.js"
+
+interface Named {
+  name: string
+  description?: string
+}
+
+/** The definition, the call and the result of each format. */
+export interface Shapes {
+  readonly anthropic: {
+    readonly definition: Named & { input_schema: Parameters.ObjectSchema; strict?: true }
+    readonly call: { readonly type?: string; readonly id: string; readonly name: string; readonly input: unknown }
+    readonly result: {
+      type: "tool_result"
+      tool_use_id: string
+      content: Array<
+        | { type: "text"; text: string }
+        | { type: "image"; source: { type: "base64"; media_type: MediaType; data: string } }
+      >
+      is_error?: true
+    }
+  }
+  readonly "openai-responses": {
+    readonly definition: Named & { type: "function"; parameters: Parameters.ObjectSchema; strict: boolean }
+    readonly call: {
+      readonly type?: string
+      readonly call_id: string
+      readonly name: string
+      readonly arguments: string
+    }
+    readonly result: {
+      type: "function_call_output"
+      call_id: string
+      output:
+        | string
+        | Array<{ type: "input_text"; text: string } | { type: "input_image"; image_url: string; detail: "auto" }>
+    }
+  }
+  readonly "openai-chat": {
+    readonly definition: { type: "function"; function: Named & { parameters: Parameters.ObjectSchema; strict?: true } }
+    /** The SDK's type also has calls of custom tools, which have no `function`. */
+    readonly call: {
+      readonly type?: string
+      readonly id: string
+      readonly function?: { readonly name: string; readonly arguments: string }
+    }
+    readonly result: { role: "tool"; tool_call_id: string; content: string }
+  }
+  readonly gemini: {
+    readonly definition: Named & { parametersJsonSchema: Parameters.ObjectSchema }
+    readonly call: {
+      readonly id?: string | undefined
+      readonly name?: string | undefined
+      readonly args?: JsonObject | undefined
+    }
+    readonly result: {
+      functionResponse: {
+        id?: string
+        name: string
+        response: { output: string } | { error: string }
+        parts?: Array<{ inlineData: { mimeType: MediaType; data: string } }>
+      }
+    }
+  }
+}
+
+/** What a model is to read and see of a call, in order. No text is empty. */
+export interface Output {
+  readonly parts: ReadonlyArray<string | Image>
+  readonly isError: boolean
+}
+
+export interface Format<F extends keyof Shapes> {
+  readonly maxTools?: number
+  /** Whether a result may have this image. */
+  readonly takes: (image: Image) => boolean
+  readonly rename?: (name: string) => string
+  /** Makes the function that adapts the schemas of one request. */
+  readonly adapter: (strict: boolean) => (inputSchema: JsonObject) => Parameters.Parameters
+  readonly define: (named: Named, parameters: Parameters.Parameters) => Shapes[F]["definition"]
+  /** `args` fails where they are not JSON. */
+  readonly read: (call: Shapes[F]["call"]) => { readonly name: string; readonly args: Result.Result<unknown, unknown> }
+  readonly answer: (call: Shapes[F]["call"], output: Output) => Shapes[F]["result"]
+}
+
+const isText = (part: string | Image): part is string => typeof part === "string"
+
+const textOf = ({ parts }: Output): string => parts.filter(isText).join("\n")
+
+/** A model may write nothing at all for a tool that takes no arguments. */
+const parse = (text: string): Result.Result<unknown, unknown> =>
+  Result.try((): unknown => (text.trim() === "" ? {} : JSON.parse(text)))
+
+const openAiAdapter = (strict: boolean) => (strict ? Parameters.openAiStrict : Parameters.plain)
+
+/** OpenAI has no flag for a failure, so the text says it. */
+const openAiText = (output: Output): string => (output.isError ? `Error: ${textOf(output)}` : textOf(output))
+
+export const formats: { readonly [F in keyof Shapes]: Format<F> } = {
+  anthropic: {
+    takes: () => true,
+    adapter: (strict) => {
+      const allows = anthropicAllowance()
+      return strict ? (inputSchema) => Parameters.anthropicStrict(inputSchema, allows) : Parameters.plain
+    },
+    define: (named, { isStrict, schema }) => ({ ...named, input_schema: schema, ...(isStrict && { strict: true }) }),
+    read: ({ input, name }) => ({ name, args: Result.succeed(input) }),
+    answer: ({ id }, { isError, parts }) => ({
+      type: "tool_result",
+      tool_use_id: id,
+      content: parts.map((part) =>
+        isText(part)
+          ? { type: "text", text: part }
+          : { type: "image", source: { type: "base64", media_type: part.mediaType, data: part.data } }
+      ),
+      ...(isError && { is_error: true })
+    })
+  },
+  "openai-responses": {
+    takes: () => true,
+    adapter: openAiAdapter,
+    // Without `strict`, this API tries to make each schema strict by itself.
+    define: (named, { isStrict, schema }) => ({ type: "function", ...named, parameters: schema, strict: isStrict }),
+    read: (call) => ({ name: call.name, args: parse(call.arguments) }),
+    answer: ({ call_id }, output) => ({
+      type: "function_call_output",
+      call_id,
+      output: output.parts.every(isText)
+        ? openAiText(output)
+        : output.parts.map((part) =>
+            isText(part)
+              ? { type: "input_text", text: part }
+              : { type: "input_image", image_url: `data:${part.mediaType};base64,${part.data}`, detail: "auto" }
+          )
+    })
+  },
+  "openai-chat": {
+    maxTools: 128,
+    takes: () => false,
+    adapter: openAiAdapter,
+    define: (named, { isStrict, schema }) => ({
+      type: "function",
+      function: { ...named, parameters: schema, ...(isStrict && { strict: true }) }
+    }),
+    read: (call) => ({ name: call.function?.name ?? "", args: parse(call.function?.arguments ?? "") }),
+    answer: ({ id }, output) => ({ role: "tool", tool_call_id: id, content: openAiText(output) })
+  },
+  gemini: {
+    maxTools: 512,
+    takes: ({ mediaType }) => mediaType !== "image/gif",
+    rename: (name) => (/^[A-Za-z_]/.test(name) ? name : aliasOf(name)),
+    adapter: () => Parameters.gemini,
+    define: (named, { schema }) => ({ ...named, parametersJsonSchema: schema }),
+    read: ({ args, name = "" }) => ({ name, args: Result.succeed(args) }),
+    answer: ({ id, name = "" }, output) => {
+      const parts = output.parts.flatMap((part) =>
+        isText(part) ? [] : [{ inlineData: { mimeType: part.mediaType, data: part.data } }]
+      )
+      // Always text: a `$ref` key in a tool's own JSON would be refused here.
+      const text = textOf(output) || "[see the attached images]"
+      const response = output.isError ? { error: text } : { output: text }
+      return {
+        functionResponse: { ...(id !== undefined && { id }), name, response, ...(parts.length > 0 && { parts }) }
+      }
+    }
+  }
+}
