@@ -27,6 +27,7 @@ export const folders = {
   main: { prefix: "" },
   ai: { prefix: "ai/" },
   code: { prefix: "code/" },
+  sql: { prefix: "sql/" },
   lsp: { prefix: "lsp/" },
   testing: { prefix: "testing/" },
   cli: {}

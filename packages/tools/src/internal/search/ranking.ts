@@ -1,4 +1,4 @@
-/** Ranks tools for a query by BM25, with a weight for each part of a definition. */
+/** Ranks tools for a query by BM25F: each field of a definition has its own weight and its own usual length. */
 import { childOf, isObject } from "#base/json"
 import { termsOf } from "./terms.js"
 
@@ -28,29 +28,25 @@ const ownNameOf = (tool: Searchable): string => {
   return typeof original === "string" ? original : tool.name
 }
 
-const partsOf = (tool: Searchable): ReadonlyArray<readonly [text: unknown, weight: number]> => {
+/** The texts of each field: what a tool is called, what it does, and what it takes. */
+const fieldsOf = (tool: Searchable): ReadonlyArray<ReadonlyArray<unknown>> => {
   const properties = childOf(childOf(tool, "inputSchema"), "properties")
   const args = isObject(properties) ? Object.entries(properties).slice(0, maxArguments) : []
   return [
-    [ownNameOf(tool), 2],
-    [childOf(tool, "title"), 1],
-    [tool.server, 1],
-    [tool.description, 1],
-    ...args.flatMap(([name, schema]) => [[name, 0.3] as const, [childOf(schema, "description"), 0.3] as const])
+    [ownNameOf(tool)],
+    [childOf(tool, "title"), tool.server],
+    [tool.description],
+    args.flatMap(([name, schema]) => [name, childOf(schema, "description")])
   ]
 }
 
-const frequenciesOf = (tool: Searchable): ReadonlyMap<string, number> => {
-  const frequencies = new Map<string, number>()
-  for (const [text, weight] of partsOf(tool)) {
-    for (const term of typeof text === "string" ? termsOf(text) : []) {
-      frequencies.set(term, (frequencies.get(term) ?? 0) + weight)
-    }
-  }
-  return frequencies
-}
+const fieldWeights = [2, 1, 1, 0.3]
 
-const sum = (numbers: Iterable<number>): number => Array.from(numbers).reduce((a, b) => a + b, 0)
+const termsIn = (texts: ReadonlyArray<unknown>): ReadonlyArray<string> =>
+  texts.flatMap((text) => (typeof text === "string" ? termsOf(text) : []))
+
+/** A name without its case and separators, so that `list files` is `listFiles`. */
+const spellingOf = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, "")
 
 const append = <A>(lists: Map<string, Array<A>>, key: string, item: A): void => {
   if (lists.get(key)?.push(item) === undefined) lists.set(key, [item])
@@ -58,16 +54,24 @@ const append = <A>(lists: Map<string, Array<A>>, key: string, item: A): void => 
 
 export const index = <T extends Searchable>(given: Iterable<T>): Index<T> => {
   const tools = Array.from(given)
-  const documents = tools.map(frequenciesOf)
-  const meanLength = sum(documents.map((document) => sum(document.values()))) / tools.length
+  const documents = tools.map((tool) => fieldsOf(tool).map(termsIn))
+  const fields = fieldWeights.map((weight, at) => {
+    const total = documents.reduce((sum, document) => sum + (document[at]?.length ?? 0), 0)
+    return { weight, meanLength: total / tools.length }
+  })
   const postings = new Map<string, Array<readonly [place: number, weight: number]>>()
   documents.forEach((document, place) => {
-    const damping = saturation * (1 - lengthEffect + (lengthEffect * sum(document.values())) / meanLength)
-    for (const [term, frequency] of document) append(postings, term, [place, frequency / (frequency + damping)])
+    const frequencies = new Map<string, number>()
+    fields.forEach(({ meanLength, weight }, at) => {
+      const terms = document[at] ?? []
+      const share = weight / (1 - lengthEffect + (lengthEffect * terms.length) / meanLength)
+      for (const term of terms) frequencies.set(term, (frequencies.get(term) ?? 0) + share)
+    })
+    for (const [term, frequency] of frequencies) append(postings, term, [place, frequency / (frequency + saturation)])
   })
   const byName = new Map<string, Array<T>>()
-  for (const tool of tools) append(byName, tool.name.toLowerCase(), tool)
-  for (const tool of tools) append(byName, ownNameOf(tool).toLowerCase(), tool)
+  for (const tool of tools) append(byName, spellingOf(tool.name), tool)
+  for (const tool of tools) append(byName, spellingOf(ownNameOf(tool)), tool)
 
   /** The places of the best tools, by insertion into a short list: most tools that match are not among the best. */
   const best = (scores: Float64Array, limit: number): ReadonlyArray<number> => {
@@ -90,7 +94,7 @@ export const index = <T extends Searchable>(given: Iterable<T>): Index<T> => {
         for (const [place, weight] of found) scores[place] = (scores[place] ?? 0) + rarity * weight
       }
       const name = query.trim()
-      const named = byName.get(name.toLowerCase()) ?? []
+      const named = byName.get(spellingOf(name)) ?? []
       const ranked = best(scores, limit).flatMap((place) => tools[place] ?? [])
       return [...new Set([...named.filter((tool) => tool.name === name), ...named, ...ranked])].slice(0, limit)
     }
