@@ -11,6 +11,7 @@ import { login, logout } from "./commands/login.js"
 import { prompt, prompts } from "./commands/prompts.js"
 import { read, resources } from "./commands/resources.js"
 import { servers } from "./commands/servers.js"
+import { session } from "./commands/session.js"
 import { tools } from "./commands/tools.js"
 import { watch } from "./commands/watch.js"
 import { exitCodes, usage } from "./Failure.js"
@@ -21,7 +22,7 @@ import * as Help from "./usage/help.js"
 
 const { name } = Help
 
-const all = [servers, tools, call, resources, read, prompts, prompt, watch, login, logout, doctor, generate]
+const all = [servers, tools, call, resources, read, prompts, prompt, watch, session, login, logout, doctor, generate]
 
 /** What the library logs or tells the user comes out as plain text, and never amid a result. */
 const withPlainOutput = <A, E, R>(effect: Effect.Effect<A, E, R>) => {

@@ -22,7 +22,7 @@ export const doctor: Command.Command = Command.make(
   { ...Flags.server, json: Flags.json },
   (flags) =>
     Effect.gen(function* () {
-      const findings = yield* Target.resolve(flags).pipe(
+      const findings = yield* Target.locate(flags).pipe(
         Effect.flatMap((target) => examine(target, flags)),
         Effect.catchTag("InvalidEntry", (error) => Effect.succeed([failed("config", error)]))
       )

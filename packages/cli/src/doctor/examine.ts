@@ -2,7 +2,6 @@
 import { childOf } from "#base/json"
 import type { NodeContext } from "@effect/platform-node/NodeContext"
 import { CommandExecutor, makeExecutor, type Process } from "@effect/platform/CommandExecutor"
-import type { McpClient } from "effect-mcp-client/McpClient"
 import type { McpError } from "effect-mcp-client/McpError"
 import * as Chunk from "effect/Chunk"
 import * as Clock from "effect/Clock"
@@ -14,7 +13,8 @@ import * as Option from "effect/Option"
 import * as Stream from "effect/Stream"
 import * as Layout from "../output/layout.js"
 import * as Connection from "../server/connect.js"
-import type { Target } from "../server/target.js"
+import type { Session, Target } from "../server/target.js"
+import type { Client } from "../session/protocol.js"
 import type { ServerFlags } from "../usage/flags.js"
 import * as Findings from "./findings.js"
 import { schemas } from "./schemas.js"
@@ -50,7 +50,7 @@ const counted = (check: string, noun: string, list: Effect.Effect<ReadonlyArray<
   })
 
 /** A client does not ask for what a server has not declared, so such a server looks empty. */
-const undeclared = (mcp: McpClient): Effect.Effect<Found> =>
+const undeclared = (mcp: Client): Effect.Effect<Found> =>
   Effect.gen(function* () {
     const { capabilities } = yield* mcp.server
     const absent = (["tools", "resources", "prompts"] as const).filter((name) => capabilities[name] === undefined)
@@ -67,7 +67,7 @@ const undeclared = (mcp: McpClient): Effect.Effect<Found> =>
     return found.flat()
   })
 
-const question = (mcp: McpClient): Effect.Effect<Found> =>
+const question = (mcp: Client): Effect.Effect<Found> =>
   Effect.gen(function* () {
     const tools = yield* Effect.either(mcp.listTools())
     const listed = Either.getOrElse(tools, () => [])
@@ -89,7 +89,7 @@ const question = (mcp: McpClient): Effect.Effect<Found> =>
 const gather = <A>(events: Stream.Stream<A>) =>
   Effect.forkDaemon(Effect.map(Stream.runCollect(Stream.takeRight(events, maxEvents)), Chunk.toReadonlyArray))
 
-const visit = (target: Target, flags: ServerFlags, lifetime: Findings.Lifetime) =>
+const visit = (target: Target | Session, flags: ServerFlags, lifetime: Findings.Lifetime) =>
   Effect.gen(function* () {
     const [time, { mask, mcp }] = yield* Effect.timed(Connection.openTarget(target, flags, { mayLogIn: false }))
     const [diagnostics, stderr] = [yield* gather(mcp.diagnostics), yield* gather(mcp.stderr)]
@@ -105,7 +105,7 @@ const visit = (target: Target, flags: ServerFlags, lifetime: Findings.Lifetime) 
     Effect.updateService(CommandExecutor, (executor) => observed(executor, lifetime))
   )
 
-export const examine = (target: Target, flags: ServerFlags): Effect.Effect<Found, never, NodeContext> =>
+export const examine = (target: Target | Session, flags: ServerFlags): Effect.Effect<Found, never, NodeContext> =>
   Effect.gen(function* () {
     const lifetime: Findings.Lifetime = { starts: 0, signal: undefined }
     const { closedAt, diagnostics, found, isUp, mask, stderr } = yield* visit(target, flags, lifetime)

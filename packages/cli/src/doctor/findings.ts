@@ -2,7 +2,7 @@
 import { isModelName, modelName } from "#tools/modelName"
 import type { Diagnostic, Server } from "effect-mcp-client/McpClient"
 import { ProtocolVersion, type Tool } from "effect-mcp-client/McpSchema"
-import { from, type LibraryError } from "../Failure.js"
+import { type Failure, from, type LibraryError } from "../Failure.js"
 import * as Layout from "../output/layout.js"
 import * as Render from "../output/render.js"
 
@@ -21,7 +21,7 @@ export const finding = (
   details: ReadonlyArray<string> = []
 ): Finding => ({ check, level, summary, details })
 
-export const failed = (check: string, error: LibraryError): Finding => {
+export const failed = (check: string, error: Failure | LibraryError): Finding => {
   const [summary = "", ...details] = from(error).text?.split("\n") ?? []
   return finding(check, "problem", summary, details)
 }

@@ -1,4 +1,4 @@
-/** A connection to the named server, for the length of one command. */
+/** A connection to the named server, for the length of one command: its own, or that of a session. */
 import { Opaque } from "#base/opaque"
 import { roundingNotice } from "#client/connection/connection"
 import { permits } from "#hub/offeredTools"
@@ -14,6 +14,8 @@ import type { Scope } from "effect/Scope"
 import * as Stream from "effect/Stream"
 import type { Failure, LibraryError } from "../Failure.js"
 import * as Render from "../output/render.js"
+import { attach } from "../session/attach.js"
+import type { Client } from "../session/protocol.js"
 import { elicit } from "../terminal/elicit.js"
 import * as Terminal from "../terminal/terminal.js"
 import type { ServerFlags } from "../usage/flags.js"
@@ -21,7 +23,7 @@ import type * as Remote from "./remote.js"
 import * as Target from "./target.js"
 
 export interface Connection {
-  readonly mcp: McpClient
+  readonly mcp: Client
   /** Whether the config entry's allow and deny lists let a tool through. */
   readonly permits: (tool: { readonly name: string }) => boolean
   /** The tools that they let through. */
@@ -30,7 +32,7 @@ export interface Connection {
   readonly mask: (text: string) => string
 }
 
-export interface Options extends Pick<McpConfig.ConnectOptions, "logLevel" | "reconnect"> {
+export interface Options extends Pick<McpConfig.ConnectOptions, "logLevel" | "onElicit" | "reconnect"> {
   /** Whether a person at a terminal is offered a login that the server asks for. Default true. */
   readonly mayLogIn?: boolean
 }
@@ -39,47 +41,70 @@ export interface Options extends Pick<McpConfig.ConnectOptions, "logLevel" | "re
 export const remote: Effect.Effect<typeof Remote> = Effect.promise(() => import("./remote.js"))
 
 /** What `--verbose` shows. It ends when the client closes. */
-const verboseLines = (mcp: McpClient): Stream.Stream<string> =>
+const verboseLines = (mcp: Client, mask: Connection["mask"]): Stream.Stream<string> =>
   Stream.mergeAll(
     [
       Stream.map(mcp.stderr, (line) => `stderr: ${line}`),
-      Stream.map(mcp.logs, (log) => mcp[Opaque].context.mask(Render.log(log))),
+      Stream.map(mcp.logs, (log) => mask(Render.log(log))),
       Stream.map(mcp.diagnostics, (diagnostic) => `client: ${Render.diagnostic(diagnostic)}`)
     ],
     { concurrency: "unbounded" }
   )
 
 /** What is shown without `--verbose`: what makes the output differ from what the server sent. */
-const warnings = (mcp: McpClient): Stream.Stream<string> =>
+export const warnings = (mcp: McpClient): Stream.Stream<string> =>
   Stream.map(
     Stream.filter(mcp.diagnostics, ({ message }) => message.startsWith(roundingNotice)),
     ({ message }) => `warning: ${message}`
   )
 
-export const openTarget = (
+/** A client of its own, which closes with the scope. */
+export const connect = (
   target: Target.Target,
-  { account, noBrowser, protocol, verbose }: ServerFlags,
-  { mayLogIn = true, ...own }: Options = {}
-): Effect.Effect<Connection, LibraryError, NodeContext | Scope> =>
+  { account, noBrowser, protocol, verbose }: Pick<ServerFlags, "account" | "noBrowser" | "protocol" | "verbose">,
+  { mayLogIn = true, ...own }: Options
+): Effect.Effect<McpClient, LibraryError, NodeContext | Scope> => {
+  const logLevel = verbose ? "debug" : undefined
+  const options: McpConfig.ConnectOptions = { protocol, onElicit: elicit, reconnect: false, logLevel, ...own }
+  return target._tag === "Stdio"
+    ? McpConfig.connect(target, options)
+    : Effect.flatMap(remote, (loaded) => loaded.connect(target, options, { account, mayLogIn, noBrowser }))
+}
+
+const reach = (target: Target.Target | Target.Session, flags: ServerFlags, options: Options) =>
+  Effect.gen(function* () {
+    if (target._tag !== "Session") {
+      const mcp = yield* connect(target, flags, options)
+      return { mcp, allow: target.allow, deny: target.deny, mask: mcp[Opaque].context.mask, warnings: warnings(mcp) }
+    }
+    const { timeout, verbose } = flags
+    const { logLevel = verbose ? "debug" : undefined, onElicit = elicit } = options
+    // The session sends the warnings itself, since its diagnostics start with those of earlier commands.
+    return { ...(yield* attach(target.name, { logLevel, onElicit, timeout, verbose })), warnings: undefined }
+  })
+
+export const openTarget = (
+  target: Target.Target | Target.Session,
+  flags: ServerFlags,
+  options: Options = {}
+): Effect.Effect<Connection, Failure | LibraryError, NodeContext | Scope> =>
   Effect.gen(function* () {
     let printing: Fiber.Fiber<void> = Fiber.void
     // Added first, so that it runs after the client has closed and the server's last words are shown.
     yield* Effect.addFinalizer(() => Fiber.await(printing))
-    const logLevel = verbose ? "debug" : undefined
-    const options: McpConfig.ConnectOptions = { protocol, onElicit: elicit, reconnect: false, logLevel, ...own }
-    const mcp = yield* target._tag === "Stdio"
-      ? McpConfig.connect(target, options)
-      : (yield* remote).connect(target, options, { account, mayLogIn, noBrowser })
-    printing = yield* Effect.forkDaemon(Stream.runForEach(verbose ? verboseLines(mcp) : warnings(mcp), Terminal.note))
-    const isPermitted: Connection["permits"] = (tool) => permits(target, tool.name)
-    return { mcp, permits: isPermitted, tools: McpToolSource.filter(mcp, isPermitted), mask: mcp[Opaque].context.mask }
+    const reached = yield* reach(target, flags, options)
+    const { mask, mcp }: Pick<Connection, "mask" | "mcp"> = reached
+    const lines = flags.verbose ? verboseLines(mcp, mask) : reached.warnings
+    if (lines !== undefined) printing = yield* Effect.forkDaemon(Stream.runForEach(lines, Terminal.note))
+    const isPermitted: Connection["permits"] = (tool) => permits(reached, tool.name)
+    return { mcp, permits: isPermitted, tools: McpToolSource.filter(mcp, isPermitted), mask }
   })
 
 export const open = (
   flags: ServerFlags,
   options?: Options
 ): Effect.Effect<Connection, Failure | LibraryError, NodeContext | Scope> =>
-  Effect.flatMap(Target.resolve(flags), (target) => openTarget(target, flags, options))
+  Effect.flatMap(Target.locate(flags), (target) => openTarget(target, flags, options))
 
 /** The options of a call whose progress shows as a bar. */
 export const withProgress: { readonly onProgress: (progress: McpSchema.Progress) => Effect.Effect<void> } = {

@@ -20,17 +20,13 @@ import * as Layer from "effect/Layer"
 import * as Redacted from "effect/Redacted"
 import type { Scope } from "effect/Scope"
 import { createServer } from "node:http"
-import { homedir } from "node:os"
-import { isAbsolute, join } from "node:path"
+import { join } from "node:path"
 import { Failure, type LibraryError } from "../Failure.js"
 import * as Terminal from "../terminal/terminal.js"
 import { given, type LoginSettings, read } from "./loginSettings.js"
+import { stateFolder } from "./stateFolder.js"
 
-const stateFolder = [process.env["XDG_STATE_HOME"], process.platform === "win32" && process.env["LOCALAPPDATA"]].find(
-  (folder) => typeof folder === "string" && isAbsolute(folder)
-)
-
-export const loginsFile: string = join(stateFolder || join(homedir(), ".local/state"), "effect-mcp-client/logins.json")
+export const loginsFile: string = join(stateFolder, "logins.json")
 
 const Logins = OAuthStore.layerFile(loginsFile)
 

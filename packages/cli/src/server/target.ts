@@ -93,3 +93,21 @@ export const resolve = (flags: ServerFlags): Resolved =>
     if (flags.env.length > 0) return yield* usage("--env is for a local server. A remote one takes --header.")
     return { ...entry, ...timeouts, headers: over(entry.headers, flags.header, (name) => name.toLowerCase()) }
   })
+
+/** A server that is running already. */
+export interface Session {
+  readonly _tag: "Session"
+  readonly name: string
+}
+
+/** `resolve`, or the session that was named. How a session connects was settled when it started. */
+export const locate = (
+  flags: ServerFlags
+): Effect.Effect<Target | Session, Effect.Effect.Error<Resolved>, FileSystem | Path> => {
+  if (flags.session === undefined) return resolve(flags)
+  const settled = ["config", "input", "env", "header", "protocol", "account"] as const
+  const stray = settled.find((name) => (flags[name]?.length ?? 0) > 0)
+  return stray === undefined
+    ? Effect.succeed({ _tag: "Session", name: flags.session })
+    : Effect.fail(usage(`--${stray} goes with "session start", and not with --session.`))
+}

@@ -48,8 +48,9 @@ const valuesOf = (command: Declaration, flags: ReadonlyArray<Flag>, operands: Ar
     const problem = flags.map((flag) => problemOf(flag, flags, known)).find(Boolean)
     if (problem !== undefined) return yield* Either.left(problem)
     // Before the operands, since a server's command with no `--` in front would be taken for them.
-    const servers = flags.filter(({ name }) => name === "--url" || name === "--server").length + (program ? 1 : 0)
-    if ("url" in command.parameters && servers !== 1) {
+    const servers =
+      flags.filter(({ name }) => ["--url", "--server", "--session"].includes(name)).length + (program ? 1 : 0)
+    if ("url" in command.parameters && (servers > 1 || (servers === 0 && !command.isServerOptional))) {
       const many = servers === 0 ? "a" : "only one"
       return yield* Either.left(`Name ${many} server: --server NAME, --url URL, or -- and its command.`)
     }

@@ -24,6 +24,8 @@ export interface Declaration {
   /** Its line in the overview. */
   readonly summary: string
   readonly parameters: Readonly<Record<string, Parameter>>
+  /** Whether it can do without a server, although it has the flags that name one. */
+  readonly isServerOptional?: boolean
 }
 
 export const flagsOf = ({ parameters }: Declaration): Array<Parameter> =>
@@ -92,6 +94,7 @@ export interface TargetFlags extends ConfigFlags, Program {
 }
 
 export interface ServerFlags extends TargetFlags {
+  readonly session?: string | undefined
   readonly header: ReadonlyArray<Values.Pair>
   readonly env: ReadonlyArray<Values.Pair>
   readonly timeout: Duration.Duration | undefined
@@ -112,8 +115,9 @@ export const target: Declared<Omit<TargetFlags, "program">> = {
   ...config
 }
 
-export const server: Declared<Omit<ServerFlags, "program">> = {
+export const server: Declared<Omit<ServerFlags, "program" | "session"> & { readonly session: string | undefined }> = {
   ...target,
+  session: text("session", "NAME", "The server that this session keeps running."),
   header: repeated("header", "'NAME: VALUE'", "A header to send to a remote server.", Values.header),
   env: repeated("env", "NAME[=VALUE]", "A variable for a local server. A name alone passes on yours.", (text) =>
     Values.variable(text, process.env)

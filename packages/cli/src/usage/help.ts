@@ -14,6 +14,7 @@ ${Layout.indent(Layout.table(all.map((one) => [one.name, one.summary])))}
 SERVER is one of:
   --server NAME [--config FILE]  an entry of a config file
   --url URL                      a remote server
+  --session NAME                 one that "session start" keeps running
   -- PROGRAM [ARGUMENTS]         a local server; this comes last
 
 Example:

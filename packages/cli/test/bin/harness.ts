@@ -41,7 +41,7 @@ export const control = /[^\P{Cc}\t\n]|[\u202a-\u202e]/u
 export const eventually = (check: () => unknown) => expect.poll(check, { timeout: 40_000 }).toBeTruthy()
 
 /** A zombie has ended, though nobody has collected it. */
-const isAlive = (pid: number) => {
+export const isAlive = (pid: number) => {
   try {
     process.kill(pid, 0)
     return process.platform !== "linux" || !/\) Z /.test(fs.readFileSync(`/proc/${pid}/stat`, "utf8"))
