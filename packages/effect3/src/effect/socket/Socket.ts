@@ -1,1 +1,8 @@
-export { CloseEvent, Socket, type SocketError, WebSocket, WebSocketConstructor } from "@effect/platform/Socket"
+export {
+  CloseEvent,
+  layerWebSocketConstructorGlobal,
+  Socket,
+  type SocketError,
+  WebSocket,
+  WebSocketConstructor
+} from "@effect/platform/Socket"
