@@ -51,6 +51,7 @@ describe("a script", () => {
     ["await new Promise(() => {})", /nothing can settle/],
     ["const f = () => f() + 1; f()", /stack/],
     ["const all = []; for (;;) all.push(new Uint8Array(1e6))", /out of memory/],
+    ["const all = []; for (;;) all.push({ at: all.length })", /out of memory/],
     ["for (;;) await tools.rows()", /more than 3 tool calls/]
   ])("that fails tells the model why: %j", ([code, why]) =>
     Effect.map(run(code, { maxCalls: 3, maxMemoryBytes: 32 * 2 ** 20 }), (result) =>

@@ -32,6 +32,7 @@ export const prelude: string = `(call, log, done) => {
     run: (script) =>
       script()
         .then((value) => done(0, value === undefined ? "" : show(value), ""))
-        .catch((error) => done(1, show(error), String(error?.stack)))
+        // With no memory left for an error, QuickJS throws null.
+        .catch((error) => done(1, error === null ? "InternalError: out of memory" : show(error), String(error?.stack)))
   }
 }`
