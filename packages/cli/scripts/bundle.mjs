@@ -25,7 +25,9 @@ if (outdir === published) rmSync(outdir, { recursive: true, force: true })
 
 const { metafile } = await build({
   absWorkingDir: root,
-  entryPoints: ["packages/cli/src/bin.ts"],
+  // Code mode starts its thread from `../internal/worker.js`, as seen from the chunk that it is in.
+  entryPoints: { bin: "packages/cli/src/bin.ts", "internal/worker": "packages/code/src/internal/worker.ts" },
+  chunkNames: "internal/[name]-[hash]",
   outdir,
   bundle: true,
   // What is loaded with `import()` stays in a file of its own: a local server pays for no HTTP, OAuth or WebSocket.
@@ -33,8 +35,8 @@ const { metafile } = await build({
   format: "esm",
   platform: "node",
   target: "node20",
-  // Dependencies are installed with the package. The other two are optional speed-ups of `ws`.
-  external: [...Object.keys(dependencies), "bufferutil", "utf-8-validate"],
+  // Dependencies are installed with the package. The others are optional: code mode's sandbox, and speed-ups of `ws`.
+  external: [...Object.keys(dependencies), "quickjs-emscripten", "bufferutil", "utf-8-validate"],
   // What is bundled from CommonJS calls `require`.
   banner: {
     js: 'import{createRequire as __requireFrom}from"node:module";const require=__requireFrom(import.meta.url);'

@@ -21,7 +21,18 @@ export class Failure extends Data.TaggedError("Failure")<{
   readonly kind: keyof typeof exitCodes
   /** Left out where the output has said it all. */
   readonly text?: string
+  /** The library's error behind it. */
+  readonly origin?: LibraryError
 }> {}
+
+/** The facts that a script may rely on. Other fields of the library's error may hold secrets. */
+export const toJson = ({ kind, origin, text }: Failure): object => ({
+  kind,
+  exitCode: exitCodes[kind],
+  message: text,
+  error: origin?._tag,
+  code: origin?._tag === "RemoteError" ? origin.code : undefined
+})
 
 export const usage = (text: string): Failure => new Failure({ kind: "Usage", text })
 
@@ -114,7 +125,7 @@ export const from = (error: Failure | LibraryError): Failure => {
   const lines = [quotesServer(error) ? first : withFlags(first), ...quoted]
   const isOurs = error._tag === "InvalidPayload" && error.direction === "outgoing"
   const text = abridge(lines).map((line) => excerpt(line, 1000))
-  return new Failure({ kind: isOurs ? "Usage" : kinds[error._tag], text: text.join("\n") })
+  return new Failure({ kind: isOurs ? "Usage" : kinds[error._tag], text: text.join("\n"), origin: error })
 }
 
 /** A file or folder of the user's could not be used. */

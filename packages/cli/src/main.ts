@@ -4,16 +4,21 @@ import * as Arr from "effect/Array"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Logger from "effect/Logger"
+import { add, remove } from "./commands/add.js"
 import { call } from "./commands/call.js"
 import { doctor } from "./commands/doctor.js"
 import { generate } from "./commands/generate.js"
+import { info } from "./commands/info.js"
 import { login, logout } from "./commands/login.js"
+import { diff, pin } from "./commands/pin.js"
 import { prompt, prompts } from "./commands/prompts.js"
 import { read, resources } from "./commands/resources.js"
+import { run } from "./commands/run.js"
+import { search } from "./commands/search.js"
 import { servers } from "./commands/servers.js"
 import { tools } from "./commands/tools.js"
 import { watch } from "./commands/watch.js"
-import { exitCodes, usage } from "./Failure.js"
+import { exitCodes, Failure, toJson, usage } from "./Failure.js"
 import * as Terminal from "./terminal/terminal.js"
 import * as Argv from "./usage/argv.js"
 import { scripts } from "./usage/completions.js"
@@ -21,7 +26,27 @@ import * as Help from "./usage/help.js"
 
 const { name } = Help
 
-const all = [servers, tools, call, resources, read, prompts, prompt, watch, login, logout, doctor, generate]
+const all = [
+  servers,
+  add,
+  remove,
+  info,
+  tools,
+  search,
+  call,
+  run,
+  resources,
+  read,
+  prompts,
+  prompt,
+  watch,
+  login,
+  logout,
+  doctor,
+  generate,
+  pin,
+  diff
+]
 
 /** What the library logs or tells the user comes out as plain text, and never amid a result. */
 const withPlainOutput = <A, E, R>(effect: Effect.Effect<A, E, R>) => {
@@ -31,9 +56,13 @@ const withPlainOutput = <A, E, R>(effect: Effect.Effect<A, E, R>) => {
   ).pipe(Effect.provide(Logger.replace(Logger.defaultLogger, logger)))
 }
 
-const run = (args: ReadonlyArray<string>, version: string) =>
+const start = (args: ReadonlyArray<string>, version: string) =>
   Effect.gen(function* () {
-    const asked = yield* Effect.mapError(Argv.read(args, all), usage)
+    // Taken out first, so that it holds for a mistake in the other arguments too.
+    const end = args.includes("--") ? args.indexOf("--") : args.length
+    const others = args.filter((word, at) => word !== "--json-stderr" || at > end)
+    if (others.length < args.length) yield* Terminal.useJson
+    const asked = yield* Effect.mapError(Argv.read(others, all), usage)
     if (asked._tag === "Run") return yield* Effect.provide(asked.command.run(asked.values), NodeContext.layer)
     if (asked._tag === "Version") return yield* Terminal.print(version)
     if (asked._tag === "Help") return yield* Terminal.print(asked.command ? Help.of(asked.command) : Help.overview(all))
@@ -42,12 +71,13 @@ const run = (args: ReadonlyArray<string>, version: string) =>
   })
 
 export const main = (args: ReadonlyArray<string>, version: string): Effect.Effect<number> =>
-  withPlainOutput(run(args, version)).pipe(
+  withPlainOutput(start(args, version)).pipe(
     Effect.as(0),
-    Effect.catchAll(({ kind, text }) =>
-      Effect.as(text === undefined ? Effect.void : Terminal.note(text), exitCodes[kind])
+    Effect.catchAllDefect(
+      (defect) =>
+        new Failure({ kind: "Bug", text: `This is a bug in ${name} ${version}: ${Cause.pretty(Cause.die(defect))}` })
     ),
-    Effect.catchAllDefect((defect) =>
-      Effect.as(Terminal.note(`This is a bug in ${name} ${version}: ${Cause.pretty(Cause.die(defect))}`), exitCodes.Bug)
+    Effect.catchAll((failure) =>
+      Effect.as(Terminal.report("failure", toJson(failure), failure.text), exitCodes[failure.kind])
     )
   )

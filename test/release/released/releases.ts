@@ -46,6 +46,12 @@ export const releases: ReadonlyArray<Release> = [
         reason: "It asserts a wrong result: a toolkit sends `$schema`, for which Gemini refuses the whole request."
       })),
       {
+        file: "packages/cli/test/bin.test.ts",
+        test: 'starts nothing for ["--config",".mcp.json"]',
+        reason:
+          "It asserts a refusal that is no longer right: `--config FILE` alone asks for every server of that file."
+      },
+      {
         file: "packages/jsonrpc/test/Rpc.test.ts",
         test: '"result":1,"error":null} malformed',
         reason: "It asserts a wrong result: a null error beside a result is a success."

@@ -2,6 +2,7 @@
 import { mapStrings } from "#base/json"
 import type { Tool } from "effect-mcp-client/McpSchema"
 import * as Effect from "effect/Effect"
+import * as Across from "../across/servers.js"
 import * as Arguments from "../arguments/arguments.js"
 import { fieldsOf } from "../arguments/shape.js"
 import { problemOf } from "../arguments/validate.js"
@@ -10,6 +11,7 @@ import * as Layout from "../output/layout.js"
 import * as Render from "../output/render.js"
 import * as Save from "../output/save.js"
 import * as Connection from "../server/connect.js"
+import * as Answers from "../terminal/answers.js"
 import * as Terminal from "../terminal/terminal.js"
 import * as Flags from "../usage/flags.js"
 import * as Command from "./command.js"
@@ -28,24 +30,29 @@ const validated = (tool: Tool, given: Arguments.Given) =>
     return problem === undefined ? args : yield* invalidArguments(tool)(problem)
   })
 
-export const call: Command.Command = Command.make(
+const command = Command.make(
   "call",
   "Call a tool, with arguments as key=value.",
   {
-    tool: Flags.operand("tool", "The tool's name."),
+    tool: Flags.operand("tool", "The tool's name, or SERVER__TOOL for a server of a config."),
     pairs: Flags.pairs,
     args: Flags.args,
+    ...Flags.files,
+    ...Flags.answers,
     noValidate: Flags.boolean("no-validate", "Call the tool even if it is not listed, or the arguments do not fit."),
     save: Flags.save,
-    ...Flags.server,
+    ...Flags.across,
     json: Flags.json
   },
   (flags) =>
     Effect.gen(function* () {
-      const { tool: name } = flags
       const given = yield* Command.given(flags)
       const save = yield* Save.prepare(flags.save)
-      const { mask, mcp, permits, tools } = yield* Connection.open(flags)
+      const answers = Answers.make(flags)
+      const { connection, name } = Across.isAsked(flags)
+        ? yield* Across.find(flags.tool, flags, answers.options)
+        : { connection: yield* Connection.open(flags, answers.options), name: flags.tool }
+      const { mask, mcp, permits, tools } = connection
       // An allow list keeps out a mistyped name too, which is better answered with a suggestion.
       if (!permits({ name }) && (flags.noValidate || (yield* mcp.listTools()).some((one) => one.name === name))) {
         return yield* usage(`The config entry of ${mcp.name} turns off the tool "${name}".`)
@@ -56,7 +63,7 @@ export const call: Command.Command = Command.make(
         ? Effect.mapError(Arguments.typed(given, tool.inputSchema), invalidArguments(tool))
         : validated(tool, given)
 
-      const result = yield* mcp.callTool(name, args, Connection.withProgress)
+      const result = yield* answers.explain(mcp.callTool(name, args, Connection.withProgress))
       if (!result.isError) yield* Command.output(flags, result, () => Render.toolResult(result))
       // A failure often quotes the request that was refused, credentials and all.
       else if (flags.json) yield* Terminal.printJson(mapStrings(result, mask))
@@ -65,6 +72,9 @@ export const call: Command.Command = Command.make(
           `${name} failed:\n${Layout.indent(mask(Render.toolResult(result)) || "It gave no reason.")}`
         )
       yield* save(result.content)
+      yield* answers.verdict
       if (result.isError) return yield* new Failure({ kind: "Negative" })
     })
 )
+
+export const call: Command.Command = { ...command, findsServers: ([tool = ""]) => tool.includes("__") }

@@ -3,9 +3,10 @@ import type { NodeContext } from "@effect/platform-node/NodeContext"
 import * as Effect from "effect/Effect"
 import type { Scope } from "effect/Scope"
 import * as Arguments from "../arguments/arguments.js"
+import { bytesOf, textOf } from "../arguments/files.js"
 import * as Failure from "../Failure.js"
 import * as Terminal from "../terminal/terminal.js"
-import type { Declaration, Declared, Program } from "../usage/flags.js"
+import type { Declaration, Declared, FileFlags, Program } from "../usage/flags.js"
 import { namesOf, noSuch } from "../usage/suggest.js"
 
 export interface Command extends Declaration {
@@ -39,14 +40,22 @@ export const output = (
   return text === "" && ifEmpty !== undefined ? Terminal.note(ifEmpty) : Terminal.print(text)
 }
 
-/** Reads `--args` and the `key=value` words. */
-export const given = (flags: {
-  readonly args: string | undefined
-  readonly pairs: ReadonlyArray<string>
-}): Effect.Effect<Arguments.Given, Failure.Failure> =>
-  Effect.flatMap(flags.args === "-" ? Terminal.input : Effect.succeed(flags.args), (json) =>
-    Effect.mapError(Arguments.given(json, flags.pairs), Failure.usage)
-  )
+/** Reads `--args`, the `key=value` words, and the files, each of which counts as one more such word. */
+export const given = (
+  flags: FileFlags & { readonly args: string | undefined; readonly pairs: ReadonlyArray<string> }
+): Effect.Effect<Arguments.Given, Failure.Failure> =>
+  Effect.gen(function* () {
+    const sources = [flags.args, ...[...flags.file, ...flags.fileBase64].map(([, path]) => path)]
+    if (sources.filter((source) => source === "-").length > 1)
+      return yield* Failure.usage("Only one flag can read stdin.")
+    const json = flags.args === "-" ? yield* Terminal.input : flags.args
+    const words = yield* Effect.mapError(Arguments.given(json, flags.pairs), Failure.usage)
+    const pairs = [...words.pairs]
+    for (const [key, path] of flags.file)
+      pairs.push([key, yield* textOf(path, "For any other file, use --file-base64.")])
+    for (const [key, path] of flags.fileBase64) pairs.push([key, (yield* bytesOf(path)).toString("base64")])
+    return { ...words, pairs }
+  })
 
 /** The item of this name, or a suggestion. */
 export const pick = <A extends { readonly name: string }>(

@@ -1,5 +1,6 @@
 /** `doctor`: why a server does not work, or what it does wrong. */
 import * as Effect from "effect/Effect"
+import * as Across from "../across/servers.js"
 import { examine } from "../doctor/examine.js"
 import { failed, type Finding } from "../doctor/findings.js"
 import { Failure } from "../Failure.js"
@@ -16,20 +17,49 @@ const render = ({ check, details, level, summary }: Finding): string => {
   return [`${level.padEnd(9)}${check.padEnd(10)}${Layout.oneLine(summary, 1000)}`, ...lines].join("\n")
 }
 
+const tally = (findings: ReadonlyArray<Finding>, level: Finding["level"]): number =>
+  findings.filter((finding) => finding.level === level).length
+
+const verdictOn = (findings: ReadonlyArray<Finding>): string =>
+  `${Layout.count(tally(findings, "problem"), "problem")}, ${Layout.count(tally(findings, "warning"), "warning")}.`
+
+const ofOne = (flags: Flags.ServerFlags) =>
+  Effect.gen(function* () {
+    const findings = yield* Target.resolve(flags).pipe(
+      Effect.flatMap((target) => examine(target, flags)),
+      Effect.catchTag("InvalidEntry", (error) => Effect.succeed([failed("config", error)]))
+    )
+    const text = `${findings.map(render).join("\n")}\n\n${verdictOn(findings)}`
+    return { result: { ok: tally(findings, "problem") === 0, findings }, text }
+  })
+
+const ofAll = (flags: Flags.AcrossFlags) =>
+  Effect.gen(function* () {
+    const servers = yield* Effect.forEach(
+      yield* Across.entries(flags),
+      (entry) =>
+        Across.targetOf(entry, flags).pipe(
+          Effect.flatMap((target) => examine(target, flags)),
+          Effect.catchTag("InvalidEntry", (error) => Effect.succeed([failed("config", error)])),
+          Effect.map((findings) => ({ name: entry.name, ok: tally(findings, "problem") === 0, findings }))
+        ),
+      { concurrency: Across.concurrency }
+    )
+    const sections = servers.map(
+      ({ findings, name }) => `${Layout.oneLine(name)}\n${Layout.indent(findings.map(render).join("\n"))}`
+    )
+    const verdict = `${Layout.count(servers.length, "server")}: ${verdictOn(servers.flatMap((one) => one.findings))}`
+    return { result: { ok: servers.every(({ ok }) => ok), servers }, text: [...sections, verdict].join("\n\n") }
+  })
+
 export const doctor: Command.Command = Command.make(
   "doctor",
   "Say why a server does not work, or what it does wrong. It calls no tool.",
-  { ...Flags.server, json: Flags.json },
+  { ...Flags.across, json: Flags.json },
   (flags) =>
     Effect.gen(function* () {
-      const findings = yield* Target.resolve(flags).pipe(
-        Effect.flatMap((target) => examine(target, flags)),
-        Effect.catchTag("InvalidEntry", (error) => Effect.succeed([failed("config", error)]))
-      )
-      const tally = (level: Finding["level"]) => findings.filter((finding) => finding.level === level).length
-      const verdict = `${Layout.count(tally("problem"), "problem")}, ${Layout.count(tally("warning"), "warning")}.`
-      const ok = tally("problem") === 0
-      yield* Command.output(flags, { ok, findings }, () => `${findings.map(render).join("\n")}\n\n${verdict}`)
-      if (!ok) return yield* new Failure({ kind: "Negative" })
+      const { result, text } = Across.isAsked(flags) ? yield* ofAll(flags) : yield* ofOne(flags)
+      yield* Command.output(flags, result, () => text)
+      if (!result.ok) return yield* new Failure({ kind: "Negative" })
     })
 )

@@ -5,6 +5,7 @@ import { usage } from "../Failure.js"
 import * as Render from "../output/render.js"
 import * as Save from "../output/save.js"
 import * as Connection from "../server/connect.js"
+import * as Answers from "../terminal/answers.js"
 import * as Flags from "../usage/flags.js"
 import * as Command from "./command.js"
 
@@ -26,6 +27,8 @@ export const prompt: Command.Command = Command.make(
     prompt: Flags.operand("prompt", "The prompt's name."),
     pairs: Flags.pairs,
     args: Flags.args,
+    ...Flags.files,
+    ...Flags.answers,
     save: Flags.save,
     ...Flags.server,
     json: Flags.json
@@ -34,7 +37,8 @@ export const prompt: Command.Command = Command.make(
     Effect.gen(function* () {
       const args = yield* Effect.mapError(Arguments.texts(yield* Command.given(flags)), usage)
       const save = yield* Save.prepare(flags.save)
-      const { mcp } = yield* Connection.open(flags)
+      const answers = Answers.make(flags)
+      const { mcp } = yield* Connection.open(flags, answers.options)
       const found = yield* Command.pick("prompt", flags.prompt, yield* mcp.listPrompts())
       const declared = (found.arguments ?? []).map(({ name }) => name)
       yield* Command.warnOfUndeclared(args, declared)
@@ -42,8 +46,9 @@ export const prompt: Command.Command = Command.make(
       if (missing) {
         return yield* usage(`The arguments do not fit ${Render.promptSignature(found)}:\n  ${missing.name}: is missing`)
       }
-      const result = yield* mcp.getPrompt(found.name, args, Connection.withProgress)
+      const result = yield* answers.explain(mcp.getPrompt(found.name, args, Connection.withProgress))
       yield* Command.output(flags, result, () => Render.promptResult(result))
       yield* save(result.messages.map((message) => message.content))
+      yield* answers.verdict
     })
 )

@@ -6,6 +6,7 @@ import { usage } from "../Failure.js"
 import * as Render from "../output/render.js"
 import * as Save from "../output/save.js"
 import * as Connection from "../server/connect.js"
+import * as Answers from "../terminal/answers.js"
 import * as Flags from "../usage/flags.js"
 import * as Command from "./command.js"
 
@@ -32,6 +33,8 @@ export const read: Command.Command = Command.make(
     uri: Flags.operand("uri", "The resource's URI, or a template if variables follow."),
     pairs: Flags.pairs,
     args: Flags.args,
+    ...Flags.files,
+    ...Flags.answers,
     save: Flags.save,
     ...Flags.server,
     json: Flags.json
@@ -44,10 +47,12 @@ export const read: Command.Command = Command.make(
       if (problem !== undefined) return yield* usage(problem)
       const uri = keys.length === 0 ? flags.uri : { uriTemplate: flags.uri, variables }
       const save = yield* Save.prepare(flags.save)
-      const { mcp } = yield* Connection.open(flags)
-      const result = yield* mcp.readResource(uri, Connection.withProgress)
+      const answers = Answers.make(flags)
+      const { mcp } = yield* Connection.open(flags, answers.options)
+      const result = yield* answers.explain(mcp.readResource(uri, Connection.withProgress))
       if (flags.json || flags.save === undefined)
         yield* Command.output(flags, result, () => Render.resourceResult(result))
       yield* save(result.contents.map((resource) => ({ type: "resource", resource })))
+      yield* answers.verdict
     })
 )

@@ -5,7 +5,7 @@ import type * as McpSchema from "effect-mcp-client/McpSchema"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Encoding from "effect/Encoding"
-import { join, parse } from "node:path"
+import { join, parse, resolve } from "node:path"
 import * as Failure from "../Failure.js"
 import * as Terminal from "../terminal/terminal.js"
 
@@ -79,7 +79,7 @@ const write = (fs: FileSystem, folder: string, { data, encoding, name }: Attachm
     for (let copy = 1; ; copy++) {
       const path = join(folder, copy === 1 ? name : `${stem}-${copy}${ext}`)
       const outcome = yield* Effect.either(create(fs, path, bytes))
-      if (Either.isRight(outcome)) return yield* Terminal.note(`Saved ${path}`)
+      if (Either.isRight(outcome)) return yield* Terminal.report("saved", { path: resolve(path) }, `Saved ${path}`)
       const isTaken = outcome.left._tag === "SystemError" && outcome.left.reason === "AlreadyExists"
       if (!isTaken || copy === maxCopies) return yield* Failure.file(`save ${path}`, outcome.left)
     }

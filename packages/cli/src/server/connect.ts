@@ -30,7 +30,7 @@ export interface Connection {
   readonly mask: (text: string) => string
 }
 
-export interface Options extends Pick<McpConfig.ConnectOptions, "logLevel" | "reconnect"> {
+export interface Options extends Pick<McpConfig.ConnectOptions, "logLevel" | "onElicit" | "reconnect"> {
   /** Whether a person at a terminal is offered a login that the server asks for. Default true. */
   readonly mayLogIn?: boolean
 }

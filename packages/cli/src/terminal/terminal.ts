@@ -26,6 +26,12 @@ const readerLeft = Effect.unsafeMakeLatch()
 const keyboard = Effect.unsafeMakeSemaphore(1)
 let status: string | undefined
 let isAsking = false
+let isJson = false
+
+/** From now on, each note is one line of JSON. */
+export const useJson: Effect.Effect<void> = Effect.sync(() => {
+  isJson = true
+})
 
 const eraseStatus = (): void => {
   if (status !== undefined) stderr.write("\r\u001b[K")
@@ -64,8 +70,17 @@ export const printJson = (value: unknown, indent = 2): Effect.Effect<void, Failu
 
 export const unsafeNote = (text: string, done?: () => void): void => {
   eraseStatus()
-  stderr.write(asLines(text), done)
+  stderr.write(asLines(isJson ? JSON.stringify({ event: "note", message: text }) : text), done)
 }
+
+/** Writes to stderr something that a script may act on: as `text`, if there is any, or as JSON. */
+export const report = (event: string, facts: object, text: string | undefined): Effect.Effect<void> =>
+  Effect.async((resume) => {
+    const line = isJson ? JSON.stringify({ event, ...facts }) : text
+    if (line === undefined) return resume(Effect.void)
+    eraseStatus()
+    stderr.write(asLines(line), () => resume(Effect.void))
+  })
 
 /** Writes to stderr. */
 export const note = (text: string): Effect.Effect<void> =>
@@ -74,7 +89,7 @@ export const note = (text: string): Effect.Effect<void> =>
 /** Shows one line in place of the last, until anything else is written. Without a terminal it shows nothing. */
 export const showStatus = (line: string): Effect.Effect<void> =>
   Effect.sync(() => {
-    if (!canRedraw || isAsking || line === status) return
+    if (!canRedraw || isJson || isAsking || line === status) return
     status = line
     // With wrapping off, a long line stays on the one row that gets erased.
     stderr.write(`\r\u001b[K\u001b[?7l${printable(line)}\u001b[?7h`)

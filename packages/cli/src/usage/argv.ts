@@ -47,11 +47,17 @@ const valuesOf = (command: Declaration, flags: ReadonlyArray<Flag>, operands: Ar
     const known = flagsOf(command)
     const problem = flags.map((flag) => problemOf(flag, flags, known)).find(Boolean)
     if (problem !== undefined) return yield* Either.left(problem)
+    const has = (name: string) => flags.some((flag) => flag.name === name)
+    const isAcross =
+      "all" in command.parameters && (has("--all") || has("--config") || command.findsServers?.(operands))
     // Before the operands, since a server's command with no `--` in front would be taken for them.
     const servers = flags.filter(({ name }) => name === "--url" || name === "--server").length + (program ? 1 : 0)
-    if ("url" in command.parameters && servers !== 1) {
+    if ("url" in command.parameters && (servers > 1 || (servers === 0 && !isAcross))) {
       const many = servers === 0 ? "a" : "only one"
       return yield* Either.left(`Name ${many} server: --server NAME, --url URL, or -- and its command.`)
+    }
+    if (has("--all") && (servers > 0 || has("--config"))) {
+      return yield* Either.left("--all means the usual places, so it goes with no server and no --config.")
     }
     const missing = Object.values(command.parameters).filter(({ count }) => count === "required")[operands.length]
     const [reasons, entries] = Arr.partitionMap(Object.entries(command.parameters), ([key, parameter]) => {

@@ -21,6 +21,8 @@ export type Declared<A> = { readonly [K in keyof A]: Parameter<A[K]> }
 
 export interface Declaration {
   readonly name: string
+  /** Whether these operands lead it to servers, where no flag names one. */
+  readonly findsServers?: (operands: ReadonlyArray<string>) => boolean
   /** Its line in the overview. */
   readonly summary: string
   readonly parameters: Readonly<Record<string, Parameter>>
@@ -145,3 +147,33 @@ export const args: Parameter<string | undefined> = text(
 )
 
 export const pairs: Parameter<ReadonlyArray<string>> = operands("key=value", "An argument. It wins over --args.")
+
+export const files: Declared<FileFlags> = {
+  file: repeated("file", "KEY=PATH", "An argument whose value is the text of a file, or of stdin for -.", Values.pair),
+  fileBase64: repeated("file-base64", "KEY=PATH", "An argument whose value is any file, as Base64.", Values.pair)
+}
+
+export const answers: Declared<AnswerFlags> = {
+  answer: repeated("answer", "FIELD=VALUE", "The answer to a field of a form that the server asks for.", Values.pair),
+  accept: boolean("accept", "Accept every form, even one that has no field of --answer.")
+}
+
+/** Of a command that takes one server, or those of a whole config. */
+export const across: typeof server & { readonly all: Parameter<boolean> } = {
+  ...server,
+  all: boolean("all", "Use every server of the usual places, this project's included.")
+}
+
+export interface FileFlags {
+  readonly file: ReadonlyArray<Values.Pair>
+  readonly fileBase64: ReadonlyArray<Values.Pair>
+}
+
+export interface AnswerFlags {
+  readonly answer: ReadonlyArray<Values.Pair>
+  readonly accept: boolean
+}
+
+export interface AcrossFlags extends ServerFlags {
+  readonly all: boolean
+}

@@ -16,6 +16,9 @@ SERVER is one of:
   --url URL                      a remote server
   -- PROGRAM [ARGUMENTS]         a local server; this comes last
 
+For every server of a config, give --config FILE alone, or --all.
+With --json-stderr, failures, saved paths and notes are lines of JSON.
+
 Example:
   ${name} call echo message=hello -- npx -y @modelcontextprotocol/server-everything
 

@@ -36,6 +36,9 @@ export const duration = (text: string): Either.Either<Duration.Duration, string>
 export const port = (text: string): Either.Either<number, string> =>
   /^\d{1,5}$/.test(text) && Number(text) <= 65_535 ? Either.right(Number(text)) : Either.left("needs a port number.")
 
+export const count = (text: string): Either.Either<number, string> =>
+  /^[1-9]\d{0,8}$/.test(text) ? Either.right(Number(text)) : Either.left("needs a whole number, from 1 up.")
+
 export const oneOf =
   <const A extends string | number>(choices: ReadonlyArray<A>) =>
   (text: string): Either.Either<A, string> =>

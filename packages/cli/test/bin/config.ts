@@ -64,7 +64,7 @@ describe("config files", () => {
   })
 
   it.each([
-    [["--config", ".mcp.json"], "Name a server"],
+    [[], "Name a server"],
     [["--server", "secnod"], 'Did you mean "second"?'],
     [["--server", "broken"], "UNSET_VARIABLE"],
     [["--server", "first", "--config", "gone.json"], "there is no such file"]

@@ -3,7 +3,10 @@ import { execFileSync } from "node:child_process"
 import { readFileSync } from "node:fs"
 import { bundle, control, inRepo, manifest, unruly, user } from "./harness.js"
 
-const commands = "servers tools call resources read prompts prompt watch login logout doctor generate".split(" ")
+const commands = (
+  "servers add remove info tools search call run resources read prompts prompt watch login logout " +
+  "doctor generate pin diff"
+).split(" ")
 
 describe("usage", () => {
   it("prints its version and an overview", async () => {

@@ -68,7 +68,7 @@ const envOf = (entry: JsonObject, program: Program, variables: Variables, contex
 }
 
 /** Secrets that are written out in an argument: in a header, or in the query of a URL. */
-const inlineSecrets = (arg: string): ReadonlyArray<string> => [
+export const inlineSecrets = (arg: string): ReadonlyArray<string> => [
   ...(/\b(?:Bearer|Basic) ([\w.~+/=-]{8,})/.exec(arg)?.slice(1) ?? []),
   ...Array.from(arg.matchAll(/(?:^|[?&])([\w-]+)(?:=|:(?!\/\/) ?)([^&\s]+)/g)).flatMap(([, name = "", value = ""]) =>
     isSecret(name, value) && !/^(Bearer|Basic|\$\{.*)$/.test(value) ? [value] : []

@@ -89,7 +89,7 @@ const yaml = async (): Promise<Parser> => {
 
 const parsers = { JSON: json, TOML: toml, YAML: yaml }
 
-const formatOf = (file: string, text: string): keyof typeof parsers => {
+export const formatOf = (file: string, text: string): "JSON" | "TOML" | "YAML" => {
   if (/\.toml$/i.test(file)) return "TOML"
   if (/\.ya?ml$/i.test(file)) return "YAML"
   if (/\.json[c5]?$/i.test(file)) return "JSON"

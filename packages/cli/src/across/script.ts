@@ -1,0 +1,58 @@
+/** Code mode over the servers of one command. Only `run` loads this. */
+import { mapStrings } from "#base/json"
+import * as McpCodeMode from "effect-mcp-client/code/McpCodeMode"
+import type { McpError } from "effect-mcp-client/McpError"
+import type { CallToolResult } from "effect-mcp-client/McpSchema"
+import { type McpToolSource, UnknownTool } from "effect-mcp-client/McpToolSource"
+import type { Duration } from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as Stream from "effect/Stream"
+import { createRequire } from "node:module"
+import { type Failure, from, usage } from "../Failure.js"
+import type { Gathered, Listed } from "./servers.js"
+
+/** A person's script is not held to what a model can read. */
+const limits = { maxCalls: 100_000, maxOutputLength: 16 * 2 ** 20 }
+
+/** Fails before any server is started. The sandbox is an optional peer, so it is looked for from where this is installed. */
+export const needSandbox: Effect.Effect<unknown, Failure> = Effect.try({
+  try: () => createRequire(import.meta.url).resolve("quickjs-emscripten"),
+  catch: () =>
+    usage(
+      "run needs a sandbox, which is not installed. Install it beside effect-mcp-client (with -g if that is global):\n" +
+        "  npm install quickjs-emscripten"
+    )
+})
+
+const sourceOf = ({ members, tools }: Gathered): McpToolSource<Listed, McpError | UnknownTool, never> => {
+  const routes = new Map(
+    members.flatMap(({ connection, tools: own }) => own.map((tool) => [tool.name, { connection, tool }] as const))
+  )
+  return {
+    listTools: () => Effect.succeed(tools),
+    watchTools: Stream.concat(Stream.make(tools), Stream.never),
+    callTool: (name, args, options) => {
+      const route = routes.get(name)
+      if (route === undefined) return Effect.fail(new UnknownTool({ tool: name }))
+      const { connection, tool } = route
+      // A failure often quotes the request that was refused, credentials and all.
+      return Effect.map(connection.mcp.callTool(tool.originalName ?? name, args, options), (result) =>
+        // Only the text in it has changed.
+        result.isError ? (mapStrings(result, connection.mask) as CallToolResult) : result
+      )
+    }
+  }
+}
+
+export const run = (
+  code: string,
+  gathered: Gathered,
+  timeout: Duration | undefined
+): Effect.Effect<CallToolResult, Failure> =>
+  McpCodeMode.make(sourceOf(gathered), { ...limits, timeout: timeout ?? "10 minutes" })
+    .callTool("run_code", { code })
+    .pipe(
+      Effect.mapError((error) =>
+        error._tag === "SandboxUnavailable" || error._tag === "UnknownTool" ? usage(error.message) : from(error)
+      )
+    )

@@ -1,0 +1,58 @@
+/** `add` and `remove`: edit a config file. They start nothing. */
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import { usage } from "../Failure.js"
+import * as Flags from "../usage/flags.js"
+import * as Values from "../usage/values.js"
+import * as Command from "./command.js"
+
+const editor = Effect.promise(() => import("../edit/edit.js"))
+
+const name = Flags.operand("name", "The server's name in the file.")
+const config = Flags.text("config", "FILE", "The config file to edit. Default: .mcp.json.")
+
+const variable = (text: string): Either.Either<Values.Pair, string> =>
+  /^[A-Za-z_]\w*$/.test(text) ? Either.right([text, `\${${text}}`]) : Values.pair(text)
+
+export const add: Command.Command = Command.make(
+  "add",
+  "Add a server to a config file.",
+  {
+    name,
+    config,
+    address: Flags.text("url", "URL", "The URL of a remote server."),
+    header: Flags.server.header,
+    env: Flags.repeated(
+      "env",
+      "NAME[=VALUE]",
+      "A variable for a local server. A name alone refers to yours.",
+      variable
+    ),
+    replace: Flags.boolean("replace", "Overwrite an entry of this name."),
+    allowSecrets: Flags.boolean("allow-secrets", "Write secrets into the file as they are.")
+  },
+  ({ address: url, env, header: headers, program, ...flags }) =>
+    Effect.gen(function* () {
+      if (flags.name.trim() === "") return yield* usage("The server needs a name.")
+      if (url === undefined ? !program?.[0] : program !== undefined) {
+        return yield* usage("Give either --url URL, or -- and the server's command.")
+      }
+      if (url === undefined && headers.length > 0) {
+        return yield* usage("--header is for a remote server. A local one takes --env.")
+      }
+      if (url !== undefined && env.length > 0) {
+        return yield* usage("--env is for a local server. A remote one takes --header.")
+      }
+      yield* (yield* editor).add(flags.name, { url, program: program ?? [], env, headers }, flags)
+    })
+)
+
+export const remove: Command.Command = Command.make(
+  "remove",
+  "Remove a server from a config file.",
+  { name, config },
+  (flags) =>
+    flags.program === undefined
+      ? Effect.flatMap(editor, (edit) => edit.remove(flags.name, flags.config))
+      : Effect.fail(usage("remove takes a server's name, and no command."))
+)

@@ -1,0 +1,77 @@
+/** A file of pins, and how tools differ from it. */
+import { canonicalJson, childOf, isObject } from "#base/json"
+import { printable } from "#base/text"
+import { isSameDefinition } from "#client/context/definition"
+import type { Tool } from "effect-mcp-client/McpSchema"
+import * as Either from "effect/Either"
+import * as Layout from "../output/layout.js"
+
+const version = 1
+
+/** In the order of their names, and with what would not show in a review escaped. */
+export const print = (tools: ReadonlyArray<Tool>): string => {
+  const sorted = tools.toSorted((a, b) => (a.name < b.name ? -1 : a.name > b.name ? 1 : 0))
+  return `${printable(JSON.stringify({ version, tools: sorted }, undefined, 2))}\n`
+}
+
+/** A pin is only compared, so its name is all that it must have. */
+const isPin = (value: unknown): value is Tool => typeof childOf(value, "name") === "string"
+
+/** Fails with the end of a sentence that begins with the file's name. */
+export const parse = (text: string): Either.Either<ReadonlyArray<Tool>, string> => {
+  const root = Either.getOrUndefined(Either.try((): unknown => JSON.parse(text)))
+  const [written, tools] = [childOf(root, "version"), childOf(root, "tools")]
+  if (typeof written === "number" && written > version) {
+    return Either.left(`has version ${written}, and this effect-mcp-client reads pins of version ${version}.`)
+  }
+  return written === version && Array.isArray(tools) && tools.every(isPin)
+    ? Either.right(tools)
+    : Either.left("is not a file of pins, or is damaged.")
+}
+
+export interface Change {
+  readonly name: string
+  readonly change: "added" | "changed" | "removed"
+  readonly pinned?: Tool
+  readonly current?: Tool
+}
+
+export const changes = (pins: ReadonlyArray<Tool>, tools: ReadonlyArray<Tool>): ReadonlyArray<Change> => {
+  // A server may list two tools of one name.
+  const byName = new Map<string, Array<Tool>>()
+  for (const pin of pins) byName.set(pin.name, [...(byName.get(pin.name) ?? []), pin])
+  const listed = new Set(tools.map(({ name }) => name))
+  return [
+    ...tools.flatMap((current): Array<Change> => {
+      const { name } = current
+      const [pinned, ...others] = byName.get(name) ?? []
+      if (pinned === undefined) return [{ name, change: "added", current }]
+      const isSame = [pinned, ...others].some((pin) => isSameDefinition(current, pin))
+      return isSame ? [] : [{ name, change: "changed", pinned, current }]
+    }),
+    ...pins.flatMap((pinned): Array<Change> =>
+      listed.has(pinned.name) ? [] : [{ name: pinned.name, change: "removed", pinned }]
+    )
+  ]
+}
+
+/** Objects are opened this many levels down. */
+const maxLevels = 8
+
+/** Values are shown whole, since what was slipped into a description is often at its end. */
+const differences = (before: unknown, after: unknown, path: ReadonlyArray<string>): ReadonlyArray<string> => {
+  if (isObject(before) && isObject(after) && path.length < maxLevels) {
+    const keys = new Set([...Object.keys(before), ...Object.keys(after)])
+    return [...keys].flatMap((key) => differences(childOf(before, key), childOf(after, key), [...path, key]))
+  }
+  const [old, now] = [before, after].map((value) =>
+    value === undefined ? undefined : (canonicalJson(value) ?? Layout.json(value))
+  )
+  if (old === now) return []
+  return [Layout.oneLine(path.join(".")), ...(old ? [`  - ${old}`] : []), ...(now ? [`  + ${now}`] : [])]
+}
+
+export const render = ({ change, current, name, pinned }: Change): string => {
+  const details = current ? differences(pinned ?? { name }, current, []) : []
+  return [`${change} ${Layout.oneLine(name)}`, ...details.map((line) => `  ${line}`)].join("\n")
+}

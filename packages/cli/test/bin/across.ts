@@ -1,0 +1,76 @@
+import { describe, expect, it } from "@effect/vitest"
+import { control, unruly, unrulyEntry, user } from "./harness.js"
+
+const config = ["--config", ".mcp.json"]
+
+const configured = () => {
+  const person = user()
+  person.write(".mcp.json", {
+    mcpServers: {
+      dead: unrulyEntry("crash"),
+      one: { ...unrulyEntry("extra"), includeTools: ["extra"] },
+      "two.2": { ...unrulyEntry("second"), includeTools: ["argv"] },
+      off: { ...unrulyEntry(), disabled: true }
+    }
+  })
+  return person
+}
+
+describe("a whole config", () => {
+  it("lists the tools of the servers that work, and calls one by its name there", async () => {
+    const { journal, run, survivors } = configured()
+    const { code, stdout } = await run("tools", "--json", ...config)
+    const { failures, tools } = JSON.parse(stdout)
+    expect(code).toBe(0)
+    expect(tools).toMatchObject([{ name: "one__extra" }, { server: "two.2", originalName: "argv" }])
+    expect(failures).toMatchObject([{ server: "dead", kind: "Connection", error: "ProcessExited" }])
+    const before = journal().length
+    expect(JSON.parse((await run("call", tools[1].name, ...config)).stdout).argv).toEqual(["second"])
+    expect(journal().filter(({ pid }, at) => pid && at >= before)).toHaveLength(1)
+    expect(survivors()).toEqual([])
+  })
+
+  it("starts a project's servers only when asked", async () => {
+    const { journal, run, write } = configured()
+    for (const args of [["search", "more"], ["call", "one__extra"], ["doctor"], ["tools", "--all", "--env", "A=b"]]) {
+      expect((await run(...args)).code).toBe(2)
+    }
+    expect(journal()).toEqual([])
+    expect((await run("search", "one", "more", "--limit", "1", "--all")).stdout).toBe("one__extra()\n    One more.\n")
+    write("../../.cursor/mcp.json", { mcpServers: { one: unrulyEntry("mine") } })
+    expect(JSON.parse((await run("call", "one__argv")).stdout).argv).toEqual(["mine"])
+  })
+
+  it("examines each server", async () => {
+    const { code, stdout } = await configured().run("doctor", "--json", ...config)
+    expect(code).toBe(1)
+    expect(JSON.parse(stdout).servers).toMatchObject([{ name: "dead", ok: false }, { name: "one" }, { name: "two.2" }])
+  })
+})
+
+describe("pins", () => {
+  it("shows what has changed, and fails", async () => {
+    const { read, run, write } = user()
+    await run("pin", "pins.json", ...unruly())
+    expect(read("pins.json")).not.toMatch(control)
+    expect(await run("diff", "pins.json", ...unruly())).toMatchObject({ code: 0, stdout: "" })
+    write("pins.json", read("pins.json").replace('"minimum": 1', '"minimum": 2').replace('"big"', '"gone"'))
+    const { code, stdout } = await run("diff", "pins.json", ...unruly())
+    expect(code).toBe(1)
+    expect(stdout).toMatch(/^changed typed\n {2}inputSchema.properties.count.minimum\n {4}- 2\n {4}\+ 1\nadded big\n/)
+    expect(stdout).toMatch(/\nremoved gone\n$/)
+  })
+
+  it("takes neither a dead server for a change, nor another file for pins", async () => {
+    const { read, run, write } = user()
+    write(".mcp.json", { mcpServers: { one: unrulyEntry(), two: unrulyEntry() } })
+    await run("pin", "pins.json", ...config)
+    const pinned = read("pins.json")
+    write(".mcp.json", { mcpServers: { one: unrulyEntry(), two: unrulyEntry("crash") } })
+    expect(await run("diff", "pins.json", ...config)).toMatchObject({ code: 3, stdout: "" })
+    expect([(await run("pin", "pins.json", ...config)).code, read("pins.json")]).toEqual([3, pinned])
+    expect((await run("pin", ".mcp.json", ...config)).stderr).toContain("is not a file of pins")
+    write("pins.json", { version: 2 })
+    expect((await run("diff", "pins.json", ...config)).stderr).toContain("has version 2")
+  })
+})
