@@ -53,7 +53,7 @@ it.effect("names a missing setting, and starts nothing", () =>
     const processes = yield* FakeProcess.make()
     const layer = McpClient.layerStdioConfig(ChildProcess.make("a"), { env: { KEY: Config.Redacted("ABSENT") } })
     const error = yield* Effect.flip(Layer.launch(Layer.provide(layer, processes.layer)))
-    expect([error._tag, error.message]).toEqual(["ConfigError", expect.stringMatching(/\bABSENT\b/)])
+    expect([error._tag, String(error as unknown)]).toEqual(["ConfigError", expect.stringMatching(/\bABSENT\b/)])
     expect(yield* processes.started).toEqual([])
   }).pipe(configured)
 )
