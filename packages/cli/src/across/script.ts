@@ -1,6 +1,6 @@
 /** Code mode over the servers of one command. Only `run` loads this. */
 import { mapStrings } from "#base/json"
-import { McpCodeMode } from "effect-mcp-client/code"
+import * as McpCodeMode from "effect-mcp-client/code/McpCodeMode"
 import type { McpError } from "effect-mcp-client/McpError"
 import type { CallToolResult } from "effect-mcp-client/McpSchema"
 import { type McpToolSource, UnknownTool } from "effect-mcp-client/McpToolSource"

@@ -44,7 +44,7 @@ export const entriesOf = (root: unknown, file: string): ReadonlyArray<Document.R
 const hostOf = (program: Program, path: Path, file: string): Host => {
   if (program !== "standard") return program
   if (path.at(-1)?.endsWith("servers")) return "vscode"
-  return /\.cursor[/\\]mcp\.json$/.test(file) ? "cursor" : /mcp_config\.json$/.test(file) ? "windsurf" : program
+  return /\.cursor[/\\]mcp\.json$/.test(file) ? "cursor" : file.endsWith("mcp_config.json") ? "windsurf" : program
 }
 
 export const ofEntry = ({ name, program, root, value }: Document.RawEntry, file: string): Place | undefined => {
