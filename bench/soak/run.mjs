@@ -11,6 +11,9 @@ import { scenarios } from "./scenarios.mjs"
 /** Compiled code and type feedback live on the heap too, and grow with use. */
 const heapSlack = 2e6
 
+/** The loader of TypeScript keeps a process, if its cache lacked a file. */
+const { children } = counts()
+
 const run = async (scenario) => {
   const bounded = Effect.timeout(Effect.scoped(scenario), "30 minutes")
   const counted = countingFibers((alive) => Effect.map(bounded, (seen) => [seen, alive]))
@@ -31,7 +34,7 @@ for (const [name, scenario] of Object.entries(scenarios).filter(([name]) => name
   console.log(
     `| ${name} | ${seen} | ${((performance.now() - start) / 1000).toFixed(0)} | ${growth > 0 ? "+" : ""}${(growth / 1e6).toFixed(1)} MB |`
   )
-  assert.deepEqual(counts(), { ...before, children: 0 })
+  assert.deepEqual(counts(), { ...before, children })
   assert.ok(growth < heapSlack, "the heap did not come back")
 }
 console.log("\nFibers, descriptors, timers and child processes were back where they began after each.")
