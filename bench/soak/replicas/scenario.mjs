@@ -96,7 +96,7 @@ const race = async (remote, [a, b], users, seconds) => {
     }
   })
   await forEach(users, (user) => Promise.all(servers.map((server) => call(b, user, server))))
-  return { refused: [...refused].sort(), killedAt: await killed }
+  return { refused: [...refused], killedAt: await killed }
 }
 
 const play = async (remote, replicas, size, seconds) => {
@@ -108,7 +108,11 @@ const play = async (remote, replicas, size, seconds) => {
   for (const { spent } of replays) {
     assert.ok(spent.replica === "a" && spent.at > killedAt - 2000, "a refresh token was spent twice")
   }
-  assert.deepEqual(refused, replays.map(({ resource, user }) => `${user} ${resource.split("/").at(-1)}`).sort())
+  assert.deepEqual(
+    new Set(refused),
+    new Set(replays.map(({ resource, user }) => `${user} ${resource.split("/").at(-1)}`))
+  )
+  assert.equal(refused.length, replays.length)
   for (const [user, server] of refused.map((pair) => pair.split(" "))) {
     await logIn(remote, b, b, user, server)
     assert.equal(await b.ask("call", user, server), user)
