@@ -14,7 +14,7 @@ const maxDetails = 20
 const render = ({ check, details, level, summary }: Finding): string => {
   const more = details.length > maxDetails ? [`… and ${details.length - maxDetails} more; --json has them all`] : []
   const lines = [...details.slice(0, maxDetails), ...more].map((line) => Layout.indent(line, " ".repeat(21)))
-  return [`${level.padEnd(9)}${check.padEnd(10)}${Layout.oneLine(summary, 1000)}`, ...lines].join("\n")
+  return [`${level.padEnd(9)}${check.padEnd(9)} ${Layout.oneLine(summary, 1000)}`, ...lines].join("\n")
 }
 
 const tally = (findings: ReadonlyArray<Finding>, level: Finding["level"]): number =>
