@@ -1,8 +1,7 @@
 /** A fiber, from plain code. */
+import { async, type Effect } from "effect/Effect"
 import type { RuntimeFiber } from "effect/Fiber"
 import * as FiberId from "effect/FiberId"
-
-export { async as callback } from "effect/Effect"
 
 type Fiber = RuntimeFiber<unknown, unknown>
 
@@ -12,3 +11,17 @@ export const interruptUnsafe = (fiber: Fiber | undefined): void => fiber?.unsafe
 export const hasEnded = (fiber: Fiber): boolean => fiber.unsafePoll() !== null
 
 export const isInSpan = (fiber: Fiber): boolean => fiber.currentSpan !== undefined
+
+/**
+ * `Effect.async`, which lets go of `register` once it has run, so it serves one run. V8 puts a closure of Effect's straight
+ * into the old generation, where it would keep a whole request alive until a full collection.
+ */
+export const callbackOnce = <A, E = never>(
+  register?: (resume: (effect: Effect<A, E>) => void) => void
+): Effect<A, E> =>
+  async((resume) => {
+    register?.(resume)
+    register = undefined
+  })
+
+export { async as callback }

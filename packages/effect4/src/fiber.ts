@@ -30,3 +30,6 @@ export const callback = <A, E = never>(
 export const hasEnded = (fiber: Fiber): boolean => fiber.pollUnsafe() !== undefined
 
 export const isInSpan = (fiber: Fiber): boolean => fiber.cache.span !== undefined
+
+/** For an Effect that is run only once. */
+export const callbackOnce: typeof callback = callback

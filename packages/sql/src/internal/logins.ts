@@ -45,7 +45,7 @@ const write = ({ keyring }: Tables, row: Row, held: Lease, server: string, login
       }
     })
     yield* within(attempt, writeGrace)
-    if (failure !== undefined) yield* Effect.fail(failure)
+    if (failure !== undefined) return yield* Effect.fail(failure)
   })
 
 /** Gives the store of each owner. Updates within one process queue here, and do not poll the database. */

@@ -30,7 +30,7 @@ export const makeValues = (tables: Tables, owner: string): Store => {
           ON CONFLICT (owner, kind, name) DO UPDATE SET keyid = excluded.keyid, ciphertext = excluded.ciphertext
           WHERE effect_mcp_client_entries.keyid IN ${sql.in(keyring.ids)}
           RETURNING name`)
-        if (written.length === 0) yield* wrongKey(placeOf(row))
+        if (written.length === 0) return yield* wrongKey(placeOf(row))
       }),
     remove: (key) =>
       Effect.asVoid(
