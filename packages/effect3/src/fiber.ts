@@ -16,9 +16,7 @@ export const isInSpan = (fiber: Fiber): boolean => fiber.currentSpan !== undefin
  * `Effect.async`, which lets go of `register` once it has run, so it serves one run. V8 puts a closure of Effect's straight
  * into the old generation, where it would keep a whole request alive until a full collection.
  */
-export const callbackOnce = <A, E = never>(
-  register?: (resume: (effect: Effect<A, E>) => void) => void
-): Effect<A, E> =>
+export const callbackOnce = <A, E = never>(register?: (resume: (effect: Effect<A, E>) => void) => void): Effect<A, E> =>
   async((resume) => {
     register?.(resume)
     register = undefined
