@@ -54,8 +54,8 @@ const definitionOf = ({ description, inputSchema, name }: Tool): string =>
   JSON.stringify({ name, description, inputSchema: isTooDeep(inputSchema) ? { type: "object" } : inputSchema })
 
 /** Some models send an object that has no listed properties as JSON text. */
-const unquoted = (args: JsonObject | undefined): JsonObject => {
-  const text = args?.["arguments"]
+const unquoted = (args: JsonObject = {}): JsonObject => {
+  const text = args["arguments"]
   const parsed = typeof text === "string" ? Result.try((): unknown => JSON.parse(text)) : Result.succeed(text)
   return { ...args, arguments: Result.getOrElse(parsed, () => text) ?? {} }
 }
