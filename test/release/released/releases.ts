@@ -46,7 +46,7 @@ export const releases: ReadonlyArray<Release> = [
         reason: "It asserts a wrong result: a toolkit sends `$schema`, for which Gemini refuses the whole request."
       })),
       {
-        file: "packages/cli/test/bin.test.ts",
+        file: "packages/cli/test/bin/config.ts",
         test: 'starts nothing for ["--config",".mcp.json"]',
         reason:
           "It asserts a refusal that is no longer right: `--config FILE` alone asks for every server of that file."
