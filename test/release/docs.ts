@@ -5,7 +5,12 @@ import { basename, dirname, join } from "node:path"
 import { majors } from "../../scripts/source.mjs"
 import { blocksOf, compilerOptions, compilers, majorOf, root, run } from "./steps.js"
 
-const pages = ["README.md", ...readdirSync(join(root, "docs")).map((name) => `docs/${name}`)]
+const pages = [
+  "README.md",
+  ...readdirSync(join(root, "docs"), { encoding: "utf8", recursive: true })
+    .filter((name) => name.endsWith(".md"))
+    .map((name) => `docs/${name}`)
+]
 const read = (page: string) => readFileSync(join(root, page), "utf8")
 
 const anchorsOf = (page: string) =>
