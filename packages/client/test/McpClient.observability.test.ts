@@ -1,7 +1,11 @@
-import { Effect, Fiber, Option, TestClock } from "#test/effect"
+import { Cause, Effect, Fiber, Option, TestClock } from "#test/effect"
+import { idle } from "#test/idle"
 import { recordLogs, recordSpans, seriesOf } from "#test/telemetry"
 import { expect } from "#test/vitest"
-import { collect, diagnosed, echo, everywhere, heldWork, inMemory, says, until } from "./settings.js"
+import { McpClient, McpTask } from "effect-mcp-client"
+import { Transport } from "effect-mcp-client/jsonrpc/Transport"
+import { HttpFailed, Unauthorized } from "effect-mcp-client/McpError"
+import { collect, diagnosed, echo, everywhere, heldWork, inMemory, says, skippingSleeps, until } from "./settings.js"
 
 const talk = (_, { log }) => Effect.all([log("debug", "detail"), log("warning", { disk: 91 }, "store")])
 
@@ -96,6 +100,65 @@ everywhere("follows the tracing option, and marks errors on spans", function* ({
   expect(spans.slice(3).map(({ name }) => name)).toEqual(["outer"])
 })
 
+inMemory("fails the span of a tool's error, and keeps the result out of it", function* ({ start }) {
+  const spans = yield* recordSpans
+  const { mcp } = yield* start({ tools: { soft: () => Effect.fail("private"), echo } }, { tracing: true })
+  expect(yield* mcp.callTool("soft")).toMatchObject({ isError: true, content: [{ text: "private" }] })
+  expect(yield* mcp.request("tools/call", { name: "soft" })).toMatchObject({ isError: true })
+  expect(yield* McpTask.start(mcp, "soft")).toMatchObject({ _tag: "Done", result: { isError: true } })
+  yield* mcp.callTool("echo", { message: "fine" })
+  expect(spans.map(({ attributes, name, status }) => [name, attributes.get("error.type"), status.exit._tag])).toEqual([
+    ...Array(3).fill(["tools/call soft", "tool_error", "Failure"]),
+    ["tools/call echo", undefined, "Success"]
+  ])
+  const { cause } = spans[0].status.exit
+  expect(Cause.pretty(cause) + JSON.stringify(cause)).not.toContain("private")
+})
+
+inMemory("names the prompt of a completion, no resource, and the code of a refusal", function* ({ start }) {
+  const spans = yield* recordSpans
+  const handlers = { "completion/complete": () => Effect.fail({ code: -32602, message: "no" }) }
+  const { mcp } = yield* start({ handlers, capabilities: { completions: {} } }, { tracing: true })
+  for (const ref of [
+    { type: "ref/prompt", name: "greet" },
+    { type: "ref/resource", uri: "a:private" }
+  ]) {
+    yield* Effect.flip(mcp.complete({ ref, argument: { name: "who", value: "private" } }))
+  }
+  const attributes = spans.map((span) => Object.fromEntries(span.attributes))
+  expect(spans.map(({ name }) => name)).toEqual(["completion/complete greet", "completion/complete"])
+  expect(attributes[0]).toMatchObject({
+    "gen_ai.prompt.name": "greet",
+    "error.type": "-32602",
+    "rpc.status_code": "-32602",
+    "rpc.response.status_code": "-32602"
+  })
+  expect(JSON.stringify(attributes)).not.toContain("private")
+})
+
+inMemory("gives an HTTP status as the type of an error", function* ({ start }) {
+  const spans = yield* recordSpans
+  const { server } = yield* start({ tools: { echo } })
+  const errors = [
+    new HttpFailed({ server: "fake", status: 500 }),
+    new Unauthorized({ server: "fake", status: 403, reason: "no" }),
+    new Unauthorized({ server: "fake", reason: "no login" })
+  ]
+  const refusing = ({ closed, write }) => ({
+    _tag: "Exchanges",
+    closed,
+    send: ({ message, text }) => (message.method === "tools/call" ? Effect.fail(errors.shift()) : write([text]))
+  })
+  const transport = { name: "fake", open: (options) => Effect.map(server.transport.open(options), refusing) }
+  const mcp = yield* Effect.provideService(McpClient.make({ tracing: true }), Transport, transport)
+  yield* Effect.replicateEffect(Effect.flip(mcp.callTool("echo")), 3)
+  expect(spans.map(({ attributes }) => [attributes.get("error.type"), attributes.has("rpc.status_code")])).toEqual([
+    ["500", false],
+    ["403", false],
+    ["Unauthorized", false]
+  ])
+})
+
 const series = (name: string, server: string) =>
   Effect.map(seriesOf(name), (all) => all.filter((one) => Object.values(one).includes(server)))
 
@@ -110,10 +173,21 @@ everywhere("measures operations and sessions", function* ({ isHttp, protocol, st
   const operations = yield* series("mcp.client.operation.duration", name)
   expect(operations.toSorted((a, b) => b.sum - a.sum)).toMatchObject([
     { "mcp.method.name": "tools/call", "gen_ai.tool.name": "work", "mcp.protocol.version": protocol, count: 1, sum: 3 },
-    { "gen_ai.tool.name": "nope", "error.type": "-32602", count: 1 }
+    { "gen_ai.tool.name": "nope", "error.type": "-32602", "rpc.status_code": "-32602", count: 1 }
   ])
   expect(yield* series("mcp.client.session.duration", name)).toMatchObject([{ count: 1, sum: 3 }])
 })
+
+inMemory(
+  "gives the error of a session that was lost, and none for one that was closed",
+  function* ({ protocol, start }) {
+    const name = `lost ${protocol}`
+    const { close, mcp, server } = yield* start({ tools: { a: says("") } }, { name })
+    yield* Effect.all([server.crash, idle, skippingSleeps(mcp.callTool("a")), close])
+    const sessions = yield* series("mcp.client.session.duration", name)
+    expect(new Set(sessions.map((one) => one["error.type"]))).toEqual(new Set(["ConnectionClosed", undefined]))
+  }
+)
 
 inMemory("counts clients of one name in the same series", function* ({ protocol, start }) {
   const name = `shared ${protocol}`

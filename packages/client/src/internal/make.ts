@@ -31,6 +31,7 @@ import * as HangCheck from "./session/hang.js"
 import * as Operation from "./session/operation.js"
 import * as Sender from "./session/sender.js"
 import * as Supervisor from "./session/supervisor.js"
+import { labelOf } from "./session/telemetry.js"
 import type { McpClient } from "./types.js"
 
 const members = (deps: FeatureDeps, watch: Watch.Watch, hangCheck: HangCheck.HangCheck): McpClient => {
@@ -86,10 +87,11 @@ const members = (deps: FeatureDeps, watch: Watch.Watch, hangCheck: HangCheck.Han
 
     readResource: (uri, options) => run({ method: "resources/read" }, options, reads.resource(uri)),
     getPrompt: (name, args, options) => run({ method: "prompts/get", target: name }, options, reads.prompt(name, args)),
-    complete: (params, options) => run({ method: "completion/complete" }, options, reads.completion(params)),
+    complete: (params, options) =>
+      run(labelOf("completion/complete", { ref: params.ref }), options, reads.completion(params)),
     ping: (options) => run({ method: "ping" }, options, reads.ping),
     request: (method, params, options) =>
-      run({ method }, options, (operation) => {
+      run(labelOf(method, params), options, (operation) => {
         const meta = isObject(params?._meta) ? { ...params._meta, ...operation.meta } : operation.meta
         const request = {
           method,
