@@ -37,6 +37,8 @@ describe.each(servers)("$name", ({ args, initializationOptions, pulls }) => {
         const first = (matches) =>
           Effect.flatMap(Stream.runHead(Stream.filter(lsp.diagnosticsOf(uri), matches)), Effect.fromOption)
         expect("diagnosticProvider" in lsp.server.capabilities).toBe(pulls)
+        const { textDocumentSync } = lsp.server.capabilities
+        expect(textDocumentSync.change ?? textDocumentSync).toBe(2)
 
         yield* lsp.open({ uri, languageId: "typescript", text: 'export const réponse: number = "🌍"' })
         expect(yield* first((list) => list.length > 0)).toMatchObject([
@@ -50,6 +52,19 @@ describe.each(servers)("$name", ({ args, initializationOptions, pulls }) => {
           position: { line: 0, character: 14 }
         })
         expect(hover.contents.value).toContain("const réponse: string")
+
+        // Both servers ask for increments. The error's line shows that their copy has kept in step.
+        const wrong = "export const wrong: number = réponse"
+        const right = 'export const réponse = "🌍"'
+        for (const [text, line] of [
+          [`${right}\r\n\r\n${wrong}\r\n`, 2],
+          [`${right}\r\n// é\r\n// 🌍\r\n\r\n${wrong}\r\n`, 4],
+          [`${right}\r\n${wrong}`, 1]
+        ]) {
+          yield* Effect.andThen(lsp.change(uri, text), lsp.save(uri))
+          const found = yield* first((list) => list.some(({ range }) => range.start.line === line))
+          expect(found).toMatchObject([{ code: 2322 }])
+        }
         yield* lsp.close(uri)
       }).pipe(Effect.scoped, Effect.provideService(Process.Spawner, makeSpawner(spawn)))
 

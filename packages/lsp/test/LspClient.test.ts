@@ -3,6 +3,7 @@ import { idle } from "#test/idle"
 import { describe, expect, it } from "#test/vitest"
 import { Method, Router, Transport } from "effect-mcp-client/jsonrpc"
 import { LspClient } from "effect-mcp-client/lsp"
+import * as FastCheck from "fast-check"
 import { deepObject } from "../../../test/hostile.js"
 import { call, makeOtherSide, note, refusal, reply, take, withLogs } from "../../jsonrpc/test/otherSide.js"
 
@@ -177,6 +178,86 @@ describe("documents", () => {
       expect(yield* Fiber.join(opening)).toMatchObject({ _tag: "RequestTimeout", mayHaveArrived: false })
       yield* Effect.all([reading.open, lsp.open(document(a))])
       expect(yield* methods).toEqual(["first", "textDocument/didOpen"])
+    })
+  )
+})
+
+describe("textDocumentSync", () => {
+  const ranged = { range: { start: { line: 1, character: 0 }, end: { line: 2, character: 0 } }, text: "B\n" }
+  const whole = { text: "a\nB\nc" }
+  const [open, close, save] = [["didOpen"], ["didClose"], ["didSave"]]
+  const everything = [open, ["didChange", whole], save, close]
+  const sent = (capabilities, options?) =>
+    Effect.gen(function* () {
+      const { lsp, rest } = yield* start(capabilities, options)
+      yield* Effect.all([lsp.open(document(a, "a\nb\nc")), lsp.change(a, whole.text), lsp.save(a), lsp.close(a)])
+      expect(yield* Effect.flip(lsp.save(a))).toMatchObject({ _tag: "InvalidPayload", method: "textDocument/didSave" })
+      return (yield* rest).map(({ method, params }) =>
+        [method.replace("textDocument/", ""), params.contentChanges?.[0] ?? params.text].filter(Boolean)
+      )
+    })
+
+  it.effect.each([
+    { sync: undefined, expected: everything },
+    { sync: null, expected: everything },
+    { sync: 0, expected: [] },
+    { sync: 1, expected: everything },
+    { sync: 2, expected: [open, ["didChange", ranged], save, close] },
+    { sync: {}, expected: [] },
+    { sync: { openClose: true, change: 0, save: false }, expected: [open, close] },
+    { sync: { openClose: true, change: 2, save: null }, expected: [open, ["didChange", ranged], close] },
+    { sync: { openClose: true, change: 1, save: {} }, expected: everything },
+    { sync: { change: 2, save: true }, expected: [["didChange", whole], save] },
+    { sync: { save: { includeText: true } }, expected: [["didSave", whole.text]] }
+  ])("of $sync decides what is sent", ({ expected, sync }) =>
+    Effect.map(sent({ textDocumentSync: sync }), (frames) => expect(frames).toEqual(expected))
+  )
+
+  it.effect("gives way to whole texts where the user has announced registration or another encoding", () =>
+    Effect.gen(function* () {
+      const capabilities = { textDocument: { synchronization: { dynamicRegistration: true } } }
+      expect(yield* sent({ textDocumentSync: {} }, { capabilities })).toEqual(everything)
+      expect(yield* sent({ textDocumentSync: 2, positionEncoding: "utf-8" })).toEqual(everything)
+    })
+  )
+
+  it.effect("of Incremental keeps the server's copy equal to any text, by ranges that lie inside it", () =>
+    Effect.gen(function* () {
+      const pieces = FastCheck.array(FastCheck.constantFrom("a", "b", "🌍", "\n", "\n", "a\n", "\r\n"), {
+        maxLength: 8
+      })
+      const texts = [
+        ...FastCheck.sample(pieces, { seed: 1, numRuns: 500 }).map((text) => text.join("")),
+        "\r",
+        "\u2028",
+        "z"
+      ]
+      const { lsp, next } = yield* start({ textDocumentSync: 2 })
+      yield* Effect.andThen(lsp.open(document(a)), next)
+      let copy = ""
+      const offset = ({ character, line }) => {
+        const lines = copy.split("\n")
+        expect(character).toBeLessThanOrEqual(lines[line].length)
+        return lines.slice(0, line).reduce((sum, { length }) => sum + length + 1, character)
+      }
+      for (const wanted of texts) {
+        const [{ range, text }] = (yield* Effect.andThen(lsp.change(a, wanted), next)).params.contentChanges
+        expect(range === undefined).toBe(copy === "\r" || copy === "\u2028")
+        copy = range ? copy.slice(0, offset(range.start)) + text + copy.slice(offset(range.end)) : text
+        expect(copy).toBe(wanted)
+      }
+    })
+  )
+
+  it.effect("of None keeps what was pushed, and still pulls after each edit", () =>
+    Effect.gen(function* () {
+      const { lsp, next, send } = yield* start({ ...pulls, textDocumentSync: 0 })
+      yield* Effect.all([send(push(a, ["on disk"])), idle, lsp.open(document(a)), lsp.change(a, "new")])
+      const seen = yield* watch(lsp.diagnosticsOf(a))
+      expect(yield* seen).toEqual([[problem("on disk")]])
+      expect(yield* next).toMatchObject({ id: 2, method: "textDocument/diagnostic" })
+      yield* Effect.all([send(reply(2, { items: [] })), idle, lsp.save(a)])
+      expect(yield* next).toMatchObject({ id: 3, method: "textDocument/diagnostic" })
     })
   )
 })

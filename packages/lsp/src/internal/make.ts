@@ -13,6 +13,7 @@ import { defaultAnswers, initializeParams } from "./handshake.js"
 import { Initialize, PublishDiagnostics } from "./protocol.js"
 import * as Puller from "./puller.js"
 import * as Reports from "./reports.js"
+import * as Sync from "./sync.js"
 import type { LspClient, Options } from "./types.js"
 
 /** How long each of `shutdown` and `exit` may take before the transport's own close takes over. */
@@ -71,17 +72,16 @@ export const make = <R>(options: Options<R>): Effect.Effect<LspClient, RpcError,
     )
     yield* peer.notify("initialized", {})
 
+    const sync = Sync.negotiate(options.capabilities, capabilities)
     const provider = capabilities.diagnosticProvider
     if (provider) yield* background(puller.run(peer))
     const affectsOthers = isObject(provider) && provider.interFileDependencies === true
-    const onEdit: Documents.Options["onEdit"] = (key, notify) => {
-      reports.forget(key)
+    const onEdit: Documents.Options["onEdit"] = (key, notify) =>
       // A pull must not overtake the edit that it is about.
-      return Effect.ensuring(
+      Effect.ensuring(
         notify,
         Effect.sync(() => puller.invalidate(affectsOthers ? [key, ...opened.keys()] : [key]))
       )
-    }
 
     const ending = Effect.flatMap(peer.closed, (reason) => (isClosing ? Effect.void : Effect.fail(reason)))
     const updates = Stream.concat(
@@ -90,7 +90,7 @@ export const make = <R>(options: Options<R>): Effect.Effect<LspClient, RpcError,
     )
     return {
       server: { info: serverInfo, capabilities },
-      ...Documents.make({ server: name, peer, opened, onEdit }),
+      ...Documents.make({ server: name, peer, opened, sync, onEdit, forget: reports.forget }),
       ...streamsOf(updates),
       request: peer.request,
       notify: peer.notify,

@@ -10,8 +10,13 @@ export interface LspClient {
   readonly server: Server
   /** Opens a document, which need not exist on disk. For one that is open already, this is `change`. */
   readonly open: (document: Document) => Effect.Effect<void, RpcError>
-  /** Replaces the whole text of an open document, and counts its version up. */
+  /**
+   * Replaces the whole text of an open document, and counts its version up. A server that asks for increments gets the
+   * lines that differ. One that asks for no changes gets nothing, and its diagnostics stay as they were.
+   */
   readonly change: (uri: string, text: string) => Effect.Effect<void, RpcError>
+  /** Tells a server that asks for saves that an open document was saved. It writes no file: do that first. */
+  readonly save: (uri: string) => Effect.Effect<void, RpcError>
   /** Does nothing for a document that is not open. */
   readonly close: (uri: string) => Effect.Effect<void, RpcError>
   /**
