@@ -10,6 +10,8 @@ const fromSource = (major: number): Plugin => ({
   enforce: "pre",
   resolveId(specifier, importer) {
     if (importer?.includes("node_modules")) return undefined
+    // Vite would take the ES build, and Node gives `graphql-ws` the other. Neither accepts the other's schemas.
+    if (specifier === "graphql") return join(root, "node_modules/graphql/index.js")
     const file = resolve(specifier, major)
     if (file !== undefined || !/^(#effect|effect|@effect\/platform-node)(\/|$)/.test(specifier)) return file
     return this.resolve(dependencyOf(specifier), join(homeOf(major), "package.json"))

@@ -6,7 +6,9 @@ import { readdirSync } from "node:fs"
 import { join } from "node:path"
 import { root, run, tool } from "./steps.js"
 
-for (const name of readdirSync(join(root, "scratchpad")).filter((name) => name.endsWith(".ts"))) {
+const programs = readdirSync(join(root, "scratchpad")).filter((name) => name.endsWith(".ts"))
+
+for (const name of [...programs, "grpc/main.ts", "graphql/main.ts"]) {
   const output = run(root, tool("tsx"), `scratchpad/${name}`)
   assert.notEqual(output.trim(), "", `${name} printed nothing`)
   console.log(`scratchpad/${name}\n${output.replace(/^/gm, "  ")}`)
