@@ -23,7 +23,7 @@ export const layerRemote = (urls: ReadonlyArray<string>) =>
 /** The fake issuer has no page: it logs the user in at once. It forgets its tokens when the program ends. */
 export const layerFake = Layer.scopedContext(
   Effect.gen(function* () {
-    const issuer = yield* FakeAuthorizationServer.make({ accessTokenLifetime: "1 minute" })
+    const issuer = yield* FakeAuthorizationServer.make({ accessTokenTtl: "1 minute" })
     const fake = (name: string) =>
       FakeServer.make({
         url: `https://${name}.example/mcp`,

@@ -30,7 +30,7 @@ export const toJson = ({ kind, origin, text }: Failure): object => ({
   kind,
   exitCode: exitCodes[kind],
   message: text,
-  error: origin?._tag,
+  tag: origin?._tag,
   code: origin?._tag === "RemoteError" ? origin.code : undefined
 })
 

@@ -29,7 +29,7 @@ export interface Options<T extends Tool = Tool, E = never, R = never> {
   /** Default: 200. */
   readonly maxCalls?: number | undefined
   /** How many characters the model reads of what it returns, and how many of what it logs. Default: 20,000. */
-  readonly maxOutputLength?: number | undefined
+  readonly maxResultLength?: number | undefined
   /** As in `McpToolSearch`. */
   readonly rank?: Catalog.Rank<T, E, R> | undefined
 }
@@ -59,8 +59,8 @@ export const make = <T extends Tool, E = never, ListE = never, R = never, E2 = n
   source: McpToolSource<T, E, ListE, R>,
   options: Options<NoInfer<T>, E2, R2> = {}
 ): McpToolSource<Tool, E | ListE | E2 | Script.SandboxUnavailable, never, R | R2> => {
-  const { maxCalls = 200, maxMemoryBytes = 128 * 1024 * 1024, maxOutputLength = 20_000 } = options
-  const limits = { maxCalls, maxMemoryBytes, maxOutputLength }
+  const { maxCalls = 200, maxMemoryBytes = 128 * 1024 * 1024, maxResultLength = 20_000 } = options
+  const limits = { maxCalls, maxMemoryBytes, maxResultLength }
   const timeout = Duration.fromInputUnsafe(options.timeout ?? "1 minute")
   const catalog = Catalog.make(source, searchTool, signatureOf, options.rank)
   const turns = Semaphore.makeUnsafe(maxScripts)

@@ -61,7 +61,7 @@ describe("a script", () => {
 
   it.effect("has its output cut", () =>
     Effect.map(
-      run("for (let n = 0; n < 1e4; n++) console.log('abc'); return 'x'.repeat(99)", { maxOutputLength: 6 }),
+      run("for (let n = 0; n < 1e4; n++) console.log('abc'); return 'x'.repeat(99)", { maxResultLength: 6 }),
       (result) =>
         expect(textOf(result)).toBe(
           "abc\nab\n[The rest of the log is left out.]\nxxxxxx\n[93 more characters. Return less.]"

@@ -21,6 +21,7 @@ import type * as Api from "./internal/types.js"
 
 export type {
   Call,
+  Connect,
   Definition,
   HubError,
   Needs,

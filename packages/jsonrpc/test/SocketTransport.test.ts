@@ -6,8 +6,8 @@ import { SocketTransport } from "effect-mcp-client/jsonrpc"
 import { createConnection, createServer } from "node:net"
 import { inspect } from "node:util"
 import { WebSocket } from "ws"
-import { event, host, plainServer, webSocket, wires } from "./sockets.js"
 import { note, peerOn, refusal, reply, take } from "./otherSide.js"
+import { event, host, plainServer, webSocket, wires } from "./sockets.js"
 
 const connect = (url, options?, peerOptions?) =>
   Effect.flatMap(webSocket(url, options), (it) => peerOn(it, peerOptions))
@@ -36,6 +36,17 @@ describe("WebSocket", () => {
       const url = yield* plainServer((_, { headers }) => (offered = headers["sec-websocket-protocol"] ?? "none"))
       yield* (yield* webSocket(url, { protocols })).open({ name: "a", protocol, maxFrameBytes: 1, receive: () => {} })
       expect(offered).toBe(expected)
+    })
+  )
+
+  it.live("leaves out a header that is undefined, as HTTP does", () =>
+    Effect.gen(function* () {
+      let sent
+      const url = yield* plainServer((_, { headers }) => (sent = headers))
+      const transport = yield* webSocket(url, { headers: { "x-given": "yes", "x-absent": undefined } })
+      yield* transport.open({ name: "a", maxFrameBytes: 1, receive: () => {} })
+      expect(sent).toHaveProperty("x-given", "yes")
+      expect(sent).not.toHaveProperty("x-absent")
     })
   )
 

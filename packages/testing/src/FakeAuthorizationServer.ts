@@ -13,11 +13,8 @@
 import * as Effect from "#effect/Effect"
 import * as internal from "./internal/authorization/server.js"
 
-export type { Options, TokenRequest } from "./internal/authorization/server.js"
-
-/** A running authorization server: the person's side of it, and what it has seen. */
-export interface FakeAuthorizationServer extends internal.FakeAuthorizationServer {}
+export type { FakeAuthorizationServer, Options, TokenRequest } from "./internal/authorization/server.js"
 
 /** Makes an authorization server, for the `authorization` option of one `FakeServer` or several. */
-export const make = (options: internal.Options = {}): Effect.Effect<FakeAuthorizationServer> =>
+export const make = (options: internal.Options = {}): Effect.Effect<internal.FakeAuthorizationServer> =>
   Effect.sync(() => internal.make(options))

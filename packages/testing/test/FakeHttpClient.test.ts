@@ -86,7 +86,7 @@ describe.each(["2025-06-18", "2025-11-25", "2026-07-28"] as const)("on %s", (pro
 
   it.effect("each request is recorded with its user, through expiry, step-up and revocation", () =>
     Effect.gen(function* () {
-      const auth = yield* FakeAuthorizationServer.make({ accessTokenLifetime: "10 minutes" })
+      const auth = yield* FakeAuthorizationServer.make({ accessTokenTtl: "10 minutes" })
       const authorization = { server: auth, scopes: ["read"], toolScopes: { erase: ["write"] } }
       const server = yield* FakeServer.make({ protocol, tools, authorization })
       const asked: Array<string | null> = []
@@ -130,7 +130,7 @@ it.effect("one client reaches several servers, and no other host", () =>
 
 describe("the authorization server", () => {
   const setUp = Effect.gen(function* () {
-    const auth = yield* FakeAuthorizationServer.make({ refreshTokenLifetime: "1 day" })
+    const auth = yield* FakeAuthorizationServer.make({ refreshTokenTtl: "1 day" })
     const server = yield* FakeServer.make({ tools, authorization: { server: auth, scopes: ["read"] } })
     const other = yield* FakeServer.make({ url: "https://other.example/mcp", authorization: { server: auth } })
     const http = FakeHttpClient.make([server, other])

@@ -17,11 +17,12 @@ import { errorResult, explain, noSuchTool } from "./internal/mistakes.js"
 import { callOffered, descriptionOf, type Offer } from "./internal/modelCall.js"
 import { modelNameOf } from "./internal/modelName.js"
 import { outputOf } from "./internal/output.js"
+import { defaultMaxLength } from "./internal/render.js"
 import type { McpToolSource } from "./internal/source.js"
 import { isForModel } from "./internal/visibility.js"
 
 /** A provider's API: Anthropic's Messages, OpenAI's Responses or Chat Completions, or Gemini's `generateContent`. */
-export type Format = keyof Shapes
+export type Format = "anthropic" | "openai-responses" | "openai-chat" | "gemini"
 
 /** A tool as a request lists it. For Gemini, it is a function declaration. */
 export type Definition<F extends Format> = Shapes[F]["definition"]
@@ -33,18 +34,21 @@ export type ToolCall<F extends Format> = Shapes[F]["call"]
 export type ToolResult<F extends Format> = Shapes[F]["result"]
 
 /** The tools of one moment. A call needs `R`. */
-export interface McpModelTools<F extends Format, R = never> {
+export interface McpModelTools<F extends Format = Format, R = never> {
   /** For the request, in the provider's own shape. */
   readonly definitions: Array<Definition<F>>
   /** Runs a model's call. A mistake in it, and any failure, becomes an error result for the model to read. */
   readonly run: (call: ToolCall<F>) => Effect.Effect<ToolResult<F>, never, R>
 }
 
-/** Which provider the tools are for. */
+/** Which provider the tools are for, and what its model reads of their results. */
 export interface Options<F extends Format = Format> {
+  /** The API whose shapes the definitions, calls and results have. */
   readonly format: F
   /** Uses the strict mode of OpenAI or Anthropic for each tool that can have it. Gemini has none. Default false. */
   readonly strict?: boolean | undefined
+  /** How many characters of a result the model reads. The middle of a longer one is left out. Default 50,000. */
+  readonly maxResultLength?: number | undefined
 }
 
 const notJson = "Invalid arguments: they are not JSON. The tool did not run. Correct them and call it again."
@@ -109,7 +113,7 @@ export const make = <F extends Format, T extends Tool, E = never, ListE = never,
       run: (call: ToolCall<F>) =>
         Effect.map(
           Effect.suspend(() => resultOf(call)),
-          (result) => format.answer(call, outputOf(result, format.takes))
+          (result) => format.answer(call, outputOf(result, format.takes, options.maxResultLength ?? defaultMaxLength))
         )
     }
   })

@@ -43,7 +43,7 @@ export interface Change<T extends Tool = Tool> {
 }
 
 /** A source that lists and calls only the tools that match their pins. */
-export interface McpToolPins<T extends Tool = Tool, E = never, ListE = never, R = never> extends McpToolSource<
+export interface McpToolPins<T extends Tool = Tool, E = never, ListE = E, R = never> extends McpToolSource<
   T,
   E | ListE | UnknownTool | ToolChanged | PinStoreFailed,
   ListE | PinStoreFailed,

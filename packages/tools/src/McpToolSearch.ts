@@ -28,7 +28,7 @@ export interface Options<T extends Tool = Tool, E = never, R = never> {
   /** Picks tools that are also listed as they are. Default: none. */
   readonly direct?: ((tool: T) => boolean) | undefined
   /** All tools are listed as they are until their JSON has this many characters. From then on it stays a search. */
-  readonly minCharacters?: number | undefined
+  readonly minDefinitionsLength?: number | undefined
   /** Takes the place of `index`, to rank by embeddings for instance. */
   readonly rank?: Catalog.Rank<T, E, R> | undefined
 }
@@ -66,15 +66,15 @@ const unquoted = (args: JsonObject = {}): JsonObject => {
  */
 export const make = <T extends Tool, E = never, ListE = never, R = never, E2 = never, R2 = never>(
   source: McpToolSource<T, E, ListE, R>,
-  { direct, minCharacters, rank }: Options<NoInfer<T>, E2, R2> = {}
+  { direct, minDefinitionsLength, rank }: Options<NoInfer<T>, E2, R2> = {}
 ): McpToolSource<Tool, E | ListE | E2, ListE, R | R2> => {
   const catalog = Catalog.make(source, searchTool, definitionOf, rank)
-  let isOn = minCharacters === undefined
+  let isOn = minDefinitionsLength === undefined
   const isFixed = () => isOn && direct === undefined
 
   const offer = (all: ReadonlyArray<T>): ReadonlyArray<Tool> => {
     const tools = all.filter(isForModel)
-    isOn ||= tools.reduce((size, tool) => size + definitionOf(tool).length, 0) >= (minCharacters ?? 0)
+    isOn ||= tools.reduce((size, tool) => size + definitionOf(tool).length, 0) >= (minDefinitionsLength ?? 0)
     return isOn
       ? [...own, ...tools.filter((tool) => direct?.(tool) && !own.some(({ name }) => name === tool.name))]
       : tools

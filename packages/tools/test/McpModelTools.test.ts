@@ -265,6 +265,17 @@ describe("a result", () => {
     })
   )
 
+  it.effect("has as much text as `maxResultLength` allows, with images or without", () =>
+    Effect.gen(function* () {
+      const text = { type: "text", text: "a".repeat(300) }
+      for (const content of [[text], [text, png]]) {
+        const { run } = yield* one({}, { format: "anthropic", maxResultLength: 100 }, { content })
+        const [first] = (yield* run({ id: "c", name: "it", input: {} })).content
+        expect(first.text).toContain("200 of 300 characters are left out")
+      }
+    })
+  )
+
   it.effect("has text that is bounded, well formed and never blank", () =>
     Effect.gen(function* () {
       const text = (text: string) => ({ type: "text", text })

@@ -108,7 +108,7 @@ describe("a source with search", () => {
   it.effect("keeps chosen tools direct, and switches on above a size for good", () =>
     Effect.gen(function* () {
       const inner = yield* makeSource(tools[4], tools[5])
-      const source = McpToolSearch.make(inner, { direct: ({ name }) => name === "issues", minCharacters: 300 })
+      const source = McpToolSearch.make(inner, { direct: ({ name }) => name === "issues", minDefinitionsLength: 300 })
       expect(names(yield* source.listTools())).toEqual(["issues"])
       for (const list of [tools, [tools[4]]]) {
         inner.tools = list

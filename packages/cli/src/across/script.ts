@@ -12,7 +12,7 @@ import { type Failure, from, usage } from "../Failure.js"
 import type { Gathered, Listed } from "./servers.js"
 
 /** A person's script is not held to what a model can read. */
-const limits = { maxCalls: 100_000, maxOutputLength: 16 * 2 ** 20 }
+const limits = { maxCalls: 100_000, maxResultLength: 16 * 2 ** 20 }
 
 /** Fails before any server is started. The sandbox is an optional peer, so it is looked for from where this is installed. */
 export const needSandbox: Effect.Effect<unknown, Failure> = Effect.try({

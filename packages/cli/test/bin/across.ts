@@ -23,7 +23,7 @@ describe("a whole config", () => {
     const { failures, tools } = JSON.parse(stdout)
     expect(code).toBe(0)
     expect(tools).toMatchObject([{ name: "one__extra" }, { server: "two.2", originalName: "argv" }])
-    expect(failures).toMatchObject([{ server: "dead", kind: "Connection", error: "ProcessExited" }])
+    expect(failures).toMatchObject([{ server: "dead", kind: "Connection", tag: "ProcessExited" }])
     const before = journal().length
     expect(JSON.parse((await run("call", tools[1].name, ...config)).stdout).argv).toEqual(["second"])
     expect(journal().filter(({ pid }, at) => pid && at >= before)).toHaveLength(1)

@@ -30,7 +30,7 @@ describe("for scripts", () => {
   it("gives failures and saved paths as JSON", async () => {
     const { cwd, run } = user()
     const { stderr } = await run("call", "refuses", "--json-stderr", ...unruly())
-    expect(events(stderr)).toMatchObject([{ event: "failure", exitCode: 6, error: "RemoteError", code: -32000 }])
+    expect(events(stderr)).toMatchObject([{ event: "failure", exitCode: 6, tag: "RemoteError", code: -32000 }])
     expect(stderr).not.toMatch(control)
     expect(events((await run("--json-stderr", "tols")).stderr)).toMatchObject([{ kind: "Usage" }])
     const saved = await run("call", "files", "--save", "out", "--json-stderr", ...unruly())

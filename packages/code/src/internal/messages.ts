@@ -3,7 +3,7 @@
 export interface Limits {
   readonly maxMemoryBytes: number
   readonly maxCalls: number
-  readonly maxOutputLength: number
+  readonly maxResultLength: number
 }
 
 export type ToThread =

@@ -32,7 +32,7 @@ export const start = async (code: string, limits: Limits, send: (message: FromTh
   let isDone = false
 
   const finish = (isError: boolean, text: string): void => {
-    const { maxOutputLength: max } = limits
+    const { maxResultLength: max } = limits
     const cut = text.length > max ? `${text.slice(0, max)}\n[${text.length - max} more characters. Return less.]` : text
     if (!isDone) send({ _tag: "Done", isError, text: cut })
     isDone = true
@@ -48,7 +48,7 @@ export const start = async (code: string, limits: Limits, send: (message: FromTh
   }
 
   const log = (handle: QuickJSHandle): void => {
-    const room = limits.maxOutputLength - used.logLength
+    const room = limits.maxResultLength - used.logLength
     if (room < 0) return
     const text = vm.getString(handle)
     used.logLength += text.length + 1

@@ -12,7 +12,7 @@ import type { Transport } from "effect-mcp-client/jsonrpc/Transport"
 import type { CallOptions, McpClient } from "effect-mcp-client/McpClient"
 import type { McpError } from "effect-mcp-client/McpError"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
-import type { CallRefused, UnknownTool } from "effect-mcp-client/McpToolSource"
+import type { Call as SourceCall, CallRefused, UnknownTool } from "effect-mcp-client/McpToolSource"
 import type { ServerUnavailable } from "./errors.js"
 
 /** Why a server is not running. Any other failure of a server's own Effect is the `cause` of a `ConnectionFailed`. */
@@ -108,10 +108,7 @@ export interface ResourceTemplate extends McpSchema.ResourceTemplate {
 }
 
 /** A call that waits for approval. */
-export interface Call {
-  readonly tool: Tool
-  readonly args: McpSchema.JsonObject
-}
+export interface Call extends SourceCall<Tool> {}
 
 /** The settings of a hub. Its `allow` and `deny` take `server__tool` names. `R` is what `approve` needs. */
 export interface Options<R = never> extends Lifecycle, Filter {

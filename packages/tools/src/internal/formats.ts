@@ -6,10 +6,8 @@ import { aliasOf } from "./modelName.js"
 import * as Parameters from "./schema/parameters.js"
 import { anthropicAllowance } from "./schema/strict.js"
 
-interface Named {
-  name: string
-  description?: string
-}
+/** An alias, unlike an interface, can be spelled out in a user's declaration files. */
+type Named = { name: string; description?: string }
 
 /** The definition, the call and the result of each format. */
 export interface Shapes {

@@ -2,12 +2,11 @@
 import * as Effect from "#effect/Effect"
 import * as Schema from "#effect/Schema"
 import { describeIssue } from "#base/issue"
-import type { JsonObject } from "#base/json"
 import { printable, quote } from "#base/text"
 import { decoder } from "#protocol/decode"
 import { JsonObject as JsonObjectSchema } from "#protocol/schema/common"
 import { InputRefused, InvalidPayload, type McpError } from "effect-mcp-client/McpError"
-import { type CallToolResult, ElicitParams, type ElicitResult } from "effect-mcp-client/McpSchema"
+import { type CallToolResult, ElicitParams, type ElicitResult, type JsonObject } from "effect-mcp-client/McpSchema"
 import { checkAnswer, decodeForm } from "../context/elicitation.js"
 import { withForms } from "../context/inputs.js"
 import type { CallOptions } from "../context/options.js"
@@ -21,7 +20,7 @@ export interface Paused {
   readonly version: 1
   readonly server: string
   readonly tool: string
-  readonly arguments: JsonObject
+  readonly args: JsonObject
   /** What to ask, by the key that each answer goes under. */
   readonly forms: { readonly [key: string]: ElicitParams }
   /** The answers that the client's own handlers gave to the other requests of this round. */
@@ -75,7 +74,7 @@ const decodePaused = decoder<Paused>(
     version: Schema.Literal(1),
     server: Schema.String,
     tool: Schema.String,
-    arguments: JsonObjectSchema,
+    args: JsonObjectSchema,
     forms: Schema.Record(Schema.String, ElicitParams),
     responses: JsonObjectSchema,
     requestState: Schema.optional(Schema.String)
@@ -127,7 +126,7 @@ export const make = (deps: FeatureDeps, tools: Tools): Pausing => {
         version: 1,
         server,
         tool,
-        arguments: args,
+        args,
         forms: Object.fromEntries(forms),
         responses,
         requestState
@@ -168,7 +167,7 @@ export const make = (deps: FeatureDeps, tools: Tools): Pausing => {
           )
         )
         const inputResponses = { ...paused.responses, ...Object.fromEntries(checked) }
-        return yield* run(paused.tool, paused.arguments, { inputResponses, requestState: paused.requestState }, options)
+        return yield* run(paused.tool, paused.args, { inputResponses, requestState: paused.requestState }, options)
       })
   }
 }

@@ -13,9 +13,9 @@ export interface Options {
   /** Default `"https://auth.example"`. */
   readonly issuer?: string | undefined
   /** Default 1 hour. */
-  readonly accessTokenLifetime?: Duration.Input | undefined
+  readonly accessTokenTtl?: Duration.Input | undefined
   /** Counted anew for each one. Default: no limit. */
-  readonly refreshTokenLifetime?: Duration.Input | undefined
+  readonly refreshTokenTtl?: Duration.Input | undefined
 }
 
 /** A request to the token endpoint, and how it ended. */
@@ -71,8 +71,8 @@ export const make = (options: Options): FakeAuthorizationServer => {
   const at = (name: string) => new URL(`${issuer.replace(/\/$/, "")}/${name}`)
   const tokens = Tokens.make(issuer.replace(/^\w+:\/\//, "").replace(/\W/g, "-"), {
     code: codeLifetime,
-    access: Duration.toMillis(options.accessTokenLifetime ?? "1 hour"),
-    refresh: Duration.toMillis(options.refreshTokenLifetime ?? Infinity)
+    access: Duration.toMillis(options.accessTokenTtl ?? "1 hour"),
+    refresh: Duration.toMillis(options.refreshTokenTtl ?? Infinity)
   })
   /** The redirect URIs of each client. */
   const clients = new Map<string, ReadonlyArray<string>>()
