@@ -7,9 +7,13 @@ const unprintable = /[^\P{Cc}\t\n]|[\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu
 export const printable = (text: string): string =>
   text.replaceAll("\r\n", "\n").replace(unprintable, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`)
 
+/** The first `length` code units, or one fewer: half a character prints as garbage, and providers reject it. */
+export const startOf = (text: string, length: number): string =>
+  text.length <= length ? text : text.slice(0, length).replace(/[\ud800-\udbff]$/, "")
+
 /** The start of a text. It is a copy: an engine's slice would keep the whole of a large frame alive. */
 export const excerpt = (text: string, length = 200): string =>
-  text.length <= length ? text : [...text.slice(0, length).split(""), "…"].join("")
+  text.length <= length ? text : [...startOf(text, length).split(""), "…"].join("")
 
 /** A name or the like, short and in quotes, to stand in a sentence. */
 export const quote = (text: string): string => `"${printable(excerpt(text, 60))}"`

@@ -69,6 +69,14 @@ describe("a script", () => {
     )
   )
 
+  it.effect("cuts its output, its log and a quoted line between characters", () =>
+    Effect.gen(function* () {
+      const cut = yield* run("console.log('🌍🌍'); return '🌍🌍'", { maxResultLength: 3 })
+      expect(textOf(cut)).toBe("🌍\n[The rest of the log is left out.]\n🌍\n[2 more characters. Return less.]")
+      expect(textOf(yield* run(`throw '' + "x${"🌍".repeat(200)}".at(0)`))).toMatch(/At line 1: throw .*🌍$/u)
+    })
+  )
+
   it.effect("passes approval with each call", () =>
     Effect.gen(function* () {
       const { mcp, server } = yield* connect(tools)

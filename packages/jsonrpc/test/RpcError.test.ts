@@ -88,3 +88,8 @@ describe("RpcError", () => {
     })
   )
 })
+
+it("quotes a long message up to a whole character", () => {
+  const remoteMessage = `a${"🌍".repeat(2000)}`
+  expect(new RpcError.RemoteError({ server: "s", method: "m", code: 1, remoteMessage }).message).toMatch(/🌍…$/u)
+})

@@ -2,8 +2,8 @@ import { programOf } from "#test/commands"
 import { Effect, FileSystem, Option, Redacted } from "#test/effect"
 import { ChildProcess, ChildProcessSpawner } from "#test/platform"
 import { describe, expect, it } from "#test/vitest"
-import * as FastCheck from "fast-check"
 import * as FakeProcess from "effect-mcp-client/testing/FakeProcess"
+import * as FastCheck from "fast-check"
 import { fuzz } from "../../../test/fuzz.js"
 import * as Environment from "../src/internal/process/environment.js"
 import { spawn } from "../src/internal/process/spawn.js"
@@ -76,6 +76,15 @@ describe("stderr", () => {
       }),
       fuzz(100)
     )
+  })
+
+  it("cuts a long line between characters", () => {
+    const line = `a${"🌍".repeat(9000)}`
+    for (const size of [1001, 100_000]) {
+      const { lines } = collect(["secret"], `${line}\n`, size)
+      expect(lines.join("")).toBe(line)
+      expect(lines.filter((piece) => /\p{Cs}/u.test(piece))).toEqual([])
+    }
   })
 
   it("masks a secret of several lines, and one that is half written", () => {

@@ -5,6 +5,7 @@ import * as Base64 from "#effect/encoding/Base64"
 import * as Result from "#effect/Result"
 import { modelIdOf, type Response, textTokensOf } from "#major/ai"
 import { isObject, isTooDeep } from "#base/json"
+import { startOf } from "#base/text"
 import { modelName } from "#tools/modelName"
 import * as Render from "#tools/render"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
@@ -61,7 +62,7 @@ const cutShort = (
 ): { readonly text: string; readonly stopReason: string } | undefined => {
   const { text } = response
   const tokens = textTokensOf(response)
-  const allowed = tokens > maxTokens ? Render.start(text, Math.max(0, (text.length * maxTokens) / tokens)) : text
+  const allowed = tokens > maxTokens ? startOf(text, Math.max(0, (text.length * maxTokens) / tokens)) : text
   const stop = stopSequences.reduce((first, sequence) => {
     const at = sequence === "" ? -1 : allowed.indexOf(sequence)
     return at === -1 ? first : Math.min(first, at)

@@ -1,4 +1,5 @@
 /** Runs one script in QuickJS. This is on the script's own thread, which the host ends, so nothing is disposed of. */
+import { startOf } from "#base/text"
 import type { QuickJSHandle } from "quickjs-emscripten"
 import type { FromThread, Limits, ToThread } from "./messages.js"
 import { prelude } from "./prelude.js"
@@ -18,7 +19,7 @@ const fileName = "script"
 const locate = (code: string, message: string, stack: string): string => {
   const line = Number(new RegExp(`${fileName}:(\\d+)`).exec(stack)?.[1])
   const source = code.split("\n")[line - 1]?.trim()
-  return source ? `${message}\nAt line ${line}: ${source.slice(0, 200)}` : message
+  return source ? `${message}\nAt line ${line}: ${startOf(source, 200)}` : message
 }
 
 export const start = async (code: string, limits: Limits, send: (message: FromThread) => void): Promise<Sandbox> => {
@@ -32,8 +33,8 @@ export const start = async (code: string, limits: Limits, send: (message: FromTh
   let isDone = false
 
   const finish = (isError: boolean, text: string): void => {
-    const { maxResultLength: max } = limits
-    const cut = text.length > max ? `${text.slice(0, max)}\n[${text.length - max} more characters. Return less.]` : text
+    const kept = startOf(text, limits.maxResultLength)
+    const cut = kept === text ? text : `${kept}\n[${text.length - kept.length} more characters. Return less.]`
     if (!isDone) send({ _tag: "Done", isError, text: cut })
     isDone = true
   }
@@ -52,10 +53,8 @@ export const start = async (code: string, limits: Limits, send: (message: FromTh
     if (room < 0) return
     const text = vm.getString(handle)
     used.logLength += text.length + 1
-    send({
-      _tag: "Log",
-      text: text.length < room ? text : `${text.slice(0, room)}\n[The rest of the log is left out.]`
-    })
+    const kept = text.length < room ? text : `${startOf(text, room)}\n[The rest of the log is left out.]`
+    send({ _tag: "Log", text: kept })
   }
 
   const done = (isError: QuickJSHandle, text: QuickJSHandle, stack: QuickJSHandle): void =>

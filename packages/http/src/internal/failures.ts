@@ -3,7 +3,7 @@ import * as Duration from "#effect/Duration"
 import type { HttpClientError } from "#effect/http/HttpClientError"
 import { detailsOf } from "#major/httpError"
 import { isObject, mapStrings } from "#base/json"
-import { excerpt } from "#base/text"
+import { excerpt, startOf } from "#base/text"
 import { showUrl } from "#base/url"
 import {
   ConnectionClosed,
@@ -25,7 +25,7 @@ export interface Subject {
 
 /** Masking comes before cutting, with room to spare, so that no secret is cut in two. */
 export const safeExcerpt = ({ mask }: Subject, text: string): string =>
-  excerpt(mask(text.slice(0, 16 * 1024)).trim(), 500)
+  excerpt(mask(startOf(text, 16 * 1024)).trim(), 500)
 
 /** The JSON-RPC error in a body, whatever its id. */
 export const remoteError = ({ mask, server }: Subject, method: string, body: string): RemoteError | undefined => {

@@ -1,5 +1,6 @@
 /** What a model reads of a tool's result. Providers send it as JSON text, where binary data would only burn tokens. */
 import { isTooDeep } from "#base/json"
+import { startOf } from "#base/text"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
 
 export const defaultMaxLength = 50_000
@@ -34,13 +35,10 @@ export const block = (content: McpSchema.ContentBlock): string => {
   }
 }
 
-/** The first `length` code units, or one fewer: providers reject half a character. */
-export const start = (text: string, length: number): string => text.slice(0, length).replace(/[\ud800-\udbff]$/, "")
-
 /** Keeps the start and the end, where a log has its verdict, and says how much is missing between them. */
 export const shorten = (text: string, maxLength: number): string => {
   if (text.length <= maxLength) return text
-  const head = start(text, Math.ceil(maxLength * 0.8))
+  const head = startOf(text, Math.ceil(maxLength * 0.8))
   const tail = text.slice(text.length - Math.floor(maxLength * 0.2)).replace(/^[\udc00-\udfff]/, "")
   const missing = text.length - head.length - tail.length
   return `${head}\n[${missing} of ${text.length} characters are left out here. Ask for less to see them.]\n${tail}`

@@ -1,5 +1,5 @@
 /** One process's stderr as lines and as a tail, both bounded, with secrets masked however the bytes were split. */
-import { mask } from "#base/text"
+import { mask, startOf } from "#base/text"
 import * as Bytes from "../framing/bytes.js"
 
 const tailBytes = 8192
@@ -39,9 +39,12 @@ export const make = (given: ReadonlyArray<string>, onLine: (line: string) => voi
   const release = (masked: string) => {
     tail = (tail + masked).slice(-tailBytes)
     for (const line of masked.replace(/\r?\n$/, "").split(/\r?\n/)) {
-      let at = 0
-      do onLine(line.slice(at, (at += longestLine)))
-      while (at < line.length)
+      let rest = line
+      do {
+        const piece = startOf(rest, longestLine)
+        onLine(piece)
+        rest = rest.slice(piece.length)
+      } while (rest !== "")
     }
   }
 
@@ -56,7 +59,7 @@ export const make = (given: ReadonlyArray<string>, onLine: (line: string) => voi
       unfinished += text.slice(cut)
       if (unfinished.length > longestLine + 2 * overlap) {
         const masked = mask(unfinished, secrets)
-        const safe = Math.max(0, masked.length - overlap)
+        const safe = startOf(masked, Math.max(0, masked.length - overlap)).length
         if (safe > 0) release(masked.slice(0, safe))
         unfinished = masked.slice(safe)
       }
