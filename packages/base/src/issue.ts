@@ -1,5 +1,6 @@
 /** Where and why a value does not fit a Schema, without the value: it may be a secret. */
 import { faultOf, type Mismatch, type ParseIssue } from "#major/schemaParser"
+import { typeOf } from "./json.js"
 import { excerpt } from "./text.js"
 
 export interface Issue {
@@ -7,11 +8,9 @@ export interface Issue {
   readonly reason: string
 }
 
-const kindOf = (value: unknown): string => (value === null ? "null" : Array.isArray(value) ? "array" : typeof value)
-
 const mismatch = ({ actual, expected }: Mismatch): Issue => ({
   path: [],
-  reason: `expected ${excerpt(expected)}, got ${kindOf(actual)}`
+  reason: `expected ${excerpt(expected)}, got ${typeOf(actual)}`
 })
 
 const reasons = { Missing: "is missing", Unexpected: "is not expected", Forbidden: "cannot be checked synchronously" }

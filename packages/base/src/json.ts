@@ -10,6 +10,25 @@ export const maxDepth = 256
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === "object" && value !== null && !Array.isArray(value)
 
+/** What a text holds, or `otherwise` if it is not JSON. */
+export const parseJson = (text: string, otherwise?: unknown): unknown => {
+  try {
+    return JSON.parse(text)
+  } catch {
+    return otherwise
+  }
+}
+
+/** The JSON type of a value. */
+export const typeOf = (value: unknown): string =>
+  value === null ? "null" : Array.isArray(value) ? "array" : typeof value
+
+/** Anything but an object counts as an empty one. */
+export const asObject = (value: unknown): JsonObject => (isObject(value) ? value : {})
+
+/** Anything but an array counts as an empty one. */
+export const asList = (value: unknown): ReadonlyArray<unknown> => (Array.isArray(value) ? value : [])
+
 /** What an object or array itself holds under a key, where `constructor` and the like are keys as any other. */
 export const childOf = (value: unknown, key: string): unknown =>
   typeof value === "object" && value !== null && Object.hasOwn(value, key) ? Reflect.get(value, key) : undefined
@@ -53,3 +72,10 @@ export const canonicalJson = (value: unknown): string | undefined =>
     : JSON.stringify(value ?? null, (_, part: unknown) =>
         isObject(part) ? Object.fromEntries(Object.entries(part).toSorted(([a], [b]) => (a < b ? -1 : 1))) : part
       )
+
+/** One value laid over another: where both are objects, member by member, for this many levels. */
+export const overlay = (base: unknown, over: unknown, depth: number = maxDepth): unknown => {
+  if (!isObject(base) || !isObject(over) || depth === 0) return over
+  const members = Object.entries(over).map(([key, value]) => [key, overlay(base[key], value, depth - 1)])
+  return { ...base, ...Object.fromEntries(members) }
+}

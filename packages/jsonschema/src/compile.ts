@@ -162,15 +162,16 @@ const prepare = (library: typeof Library, schema: JsonObject, clock: Clock.Clock
 /** A validator for a schema, or why the schema cannot be used. The schema is left as it is, and nothing is fetched. */
 export const compile = (schema: JsonObject, options?: Options): Effect.Effect<Result.Result<Validator, string>> =>
   Effect.clockWith((clock) =>
-    Effect.match(
-      Effect.tryPromise(() => import("@cfworker/json-schema")),
-      {
-        onFailure: () => Result.fail("the package @cfworker/json-schema could not be loaded"),
-        onSuccess: (library) =>
-          Result.try({
-            try: () => prepare(library, schema, clock, options),
-            catch: (error) => reasonOf(error, "it cannot be read")
-          })
-      }
+    Effect.tryPromise({
+      try: () => import("@cfworker/json-schema"),
+      catch: () => "the package @cfworker/json-schema could not be loaded"
+    }).pipe(
+      Effect.flatMap((library) =>
+        Effect.try({
+          try: () => prepare(library, schema, clock, options),
+          catch: (error) => reasonOf(error, "it cannot be read")
+        })
+      ),
+      Effect.result
     )
   )

@@ -9,10 +9,9 @@
  * ```
  */
 import * as Effect from "#effect/Effect"
-import * as Result from "#effect/Result"
 import type { NoInfer } from "#effect/Types"
 import type { CallToolResult, Tool } from "effect-mcp-client/McpSchema"
-import { type Format as Rules, formats, type Shapes } from "./internal/formats.js"
+import { type Format as Rules, formats, notJson, type Shapes } from "./internal/formats.js"
 import { errorResult, explain, noSuchTool } from "./internal/mistakes.js"
 import { callOffered, descriptionOf, type Offer } from "./internal/modelCall.js"
 import { modelNameOf } from "./internal/modelName.js"
@@ -51,7 +50,7 @@ export interface Options<F extends Format = Format> {
   readonly maxResultLength?: number | undefined
 }
 
-const notJson = "Invalid arguments: they are not JSON. The tool did not run. Correct them and call it again."
+const unreadable = "Invalid arguments: they are not JSON. The tool did not run. Correct them and call it again."
 
 /** Names that have a word in common with this one, those with the most first. */
 const namesLike = (name: string, names: Iterable<string>): ReadonlyArray<string> => {
@@ -98,11 +97,8 @@ export const make = <F extends Format, T extends Tool, E = never, ListE = never,
         const mistake = noSuchTool(name, namesLike(name, offers.keys()))
         return Effect.succeed(errorResult(`${mistake} Use a name from the list of tools.`))
       }
-      if (Result.isFailure(args)) return Effect.succeed(errorResult(notJson))
-      return Effect.match(callOffered(source, offer, args.success), {
-        onSuccess: (result) => result,
-        onFailure: (failure) => errorResult(explain(failure))
-      })
+      if (args === notJson) return Effect.succeed(errorResult(unreadable))
+      return Effect.catch(callOffered(source, offer, args), (failure) => Effect.succeed(errorResult(explain(failure))))
     }
 
     return {

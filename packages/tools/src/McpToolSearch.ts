@@ -7,10 +7,9 @@
  * ```
  */
 import * as Effect from "#effect/Effect"
-import * as Result from "#effect/Result"
 import * as Stream from "#effect/Stream"
 import type { NoInfer } from "#effect/Types"
-import { isTooDeep } from "#base/json"
+import { isTooDeep, parseJson } from "#base/json"
 import type { JsonObject, Tool } from "effect-mcp-client/McpSchema"
 import * as Catalog from "./internal/search/catalog.js"
 import * as Ranking from "./internal/search/ranking.js"
@@ -56,8 +55,7 @@ const definitionOf = ({ description, inputSchema, name }: Tool): string =>
 /** Some models send an object that has no listed properties as JSON text. */
 const unquoted = (args: JsonObject = {}): JsonObject => {
   const text = args["arguments"]
-  const parsed = typeof text === "string" ? Result.try((): unknown => JSON.parse(text)) : Result.succeed(text)
-  return { ...args, arguments: Result.getOrElse(parsed, () => text) ?? {} }
+  return { ...args, arguments: (typeof text === "string" ? parseJson(text, text) : text) ?? {} }
 }
 
 /**

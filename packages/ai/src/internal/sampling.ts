@@ -4,7 +4,7 @@ import * as Arr from "#effect/Array"
 import * as Base64 from "#effect/encoding/Base64"
 import * as Result from "#effect/Result"
 import { modelIdOf, type Response, textTokensOf } from "#major/ai"
-import { isObject, isTooDeep } from "#base/json"
+import { asObject, isTooDeep } from "#base/json"
 import { startOf } from "#base/text"
 import { modelName } from "#tools/modelName"
 import * as Render from "#tools/render"
@@ -89,7 +89,7 @@ export const resultOf = (
     type: "tool_use",
     id: call.id,
     name: tools.get(call.name)?.name ?? call.name,
-    input: isObject(call.params) ? call.params : {}
+    input: asObject(call.params)
   }))
   return { role: "assistant", model, content: text.text === "" ? uses : [text, ...uses], stopReason: "toolUse" }
 }

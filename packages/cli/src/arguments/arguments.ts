@@ -1,17 +1,14 @@
 /** From `key=value` and `--args` to the arguments of a call. No reason quotes a value, which may be a secret. */
-import { isObject, type JsonObject } from "#base/json"
+import { isObject, type JsonObject, parseJson, typeOf } from "#base/json"
 import { excerpt } from "#base/text"
 import * as Either from "effect/Either"
 import * as Values from "../usage/values.js"
-import { fieldsOf, restOf, type Shape, typeOf } from "./shape.js"
+import { fieldsOf, restOf, type Shape } from "./shape.js"
 
 export interface Given {
   readonly json: JsonObject
   readonly pairs: ReadonlyArray<Values.Pair>
 }
-
-/** Gives `undefined` for text that is not JSON. */
-const parse = (text: string): unknown => Either.getOrUndefined(Either.try((): unknown => JSON.parse(text)))
 
 /** Whether valid JSON has a number that parsing changes: a long id would reach the server with other digits. */
 const isInexact = (json: string): boolean => {
@@ -23,7 +20,7 @@ const isInexact = (json: string): boolean => {
 
 /** Checks all that can be checked before a server is started. */
 export const given = (json: string | undefined, words: ReadonlyArray<string>): Either.Either<Given, string> => {
-  const object = json === undefined ? {} : parse(json.replace(/^\ufeff/, ""))
+  const object = json === undefined ? {} : parseJson(json.replace(/^\ufeff/, ""))
   if (!isObject(object)) return Either.left(`--args needs a JSON object, such as '{"key": "value"}'.`)
   if (json !== undefined && isInexact(json)) {
     return Either.left("--args has a number that is too large to send exactly. If it is an id, try it in quotes.")
@@ -47,7 +44,7 @@ const words: Readonly<Record<string, string>> = {
 }
 
 const scalar = (text: string, shape: Shape): Either.Either<unknown, string> => {
-  const value = parse(text)
+  const value = parseJson(text)
   const isExact = value === undefined || !isInexact(text)
   if (value !== undefined && typeof value !== "string" && isExact && admits(shape, value)) return Either.right(value)
   const expected = Object.entries(words).flatMap(([type, word]) => (shape.types.has(type) ? [word] : []))

@@ -1,5 +1,5 @@
 /** What a JSON Schema says about the type of a value: enough to read it from text and to describe it in a word. */
-import { isObject, type JsonObject } from "#base/json"
+import { asList, asObject, isObject, type JsonObject, typeOf } from "#base/json"
 import { combinators } from "#jsonschema/keywords"
 import * as References from "#jsonschema/references"
 
@@ -10,24 +10,18 @@ const maxChoices = 1000
 /** Properties past this many are known by name only. */
 const maxFields = 1000
 
-const arrayOf = (value: unknown): ReadonlyArray<unknown> => (Array.isArray(value) ? value : [])
-
 /** These schemas, and all that they refer to or combine by the given keywords. */
 const branchesOf = (schemas: ReadonlyArray<unknown>, references: References.References, keywords = combinators) => {
   const found = new Set(schemas.slice(0, maxBranches).filter(isObject))
   for (const schema of found) {
     if (found.size === maxBranches) break
-    const parts = keywords.flatMap((keyword) => arrayOf(schema[keyword]).slice(0, maxBranches))
+    const parts = keywords.flatMap((keyword) => asList(schema[keyword]).slice(0, maxBranches))
     for (const next of [references.targetOf(schema), ...parts]) {
       if (isObject(next) && found.size < maxBranches) found.add(next)
     }
   }
   return [...found]
 }
-
-/** The JSON type of a value. */
-export const typeOf = (value: unknown): string =>
-  value === null ? "null" : Array.isArray(value) ? "array" : typeof value
 
 export interface Choice {
   readonly value: unknown
@@ -51,9 +45,9 @@ const textOf = (value: unknown): string | undefined => (typeof value === "string
 const choicesOf = (schema: JsonObject, room: number): ReadonlyArray<Choice> =>
   "const" in schema
     ? [{ value: schema.const, title: textOf(schema.title) }]
-    : arrayOf(schema.enum)
+    : asList(schema.enum)
         .slice(0, Math.max(0, room))
-        .map((value, index) => ({ value, title: textOf(arrayOf(schema.enumNames)[index]) }))
+        .map((value, index) => ({ value, title: textOf(asList(schema.enumNames)[index]) }))
 
 /** The shape of a value that may fit any of these schemas. */
 const shapeOf = (schemas: ReadonlyArray<unknown>, references: References.References): Shape => {
@@ -84,10 +78,10 @@ export interface Field extends Shape {
 }
 
 const fieldsIn = (objects: ReadonlyArray<unknown>, references: References.References): ReadonlyMap<string, Field> => {
-  const required = new Set(branchesOf(objects, references, ["allOf"]).flatMap((schema) => arrayOf(schema.required)))
+  const required = new Set(branchesOf(objects, references, ["allOf"]).flatMap((schema) => asList(schema.required)))
   const schemas = new Map<string, ReadonlyArray<unknown>>()
   for (const { properties } of branchesOf(objects, references)) {
-    for (const [name, schema] of Object.entries(isObject(properties) ? properties : {})) {
+    for (const [name, schema] of Object.entries(asObject(properties))) {
       schemas.set(name, [...(schemas.get(name) ?? []), schema])
     }
   }

@@ -1,5 +1,5 @@
 /** `info`: what a server says of itself. */
-import { isObject } from "#base/json"
+import { asObject } from "#base/json"
 import type { Server } from "effect-mcp-client/McpClient"
 import * as Effect from "effect/Effect"
 import * as Layout from "../output/layout.js"
@@ -8,7 +8,7 @@ import * as Flags from "../usage/flags.js"
 import * as Command from "./command.js"
 
 const featuresOf = (capability: unknown): string =>
-  Object.entries(isObject(capability) ? capability : {})
+  Object.entries(asObject(capability))
     .flatMap(([name, value]) => (value ? [name] : []))
     .join(", ")
 

@@ -1,5 +1,5 @@
 /** Where in a config file an entry is or belongs, and which program will read it there. */
-import { childOf, isObject } from "#base/json"
+import { asObject, childOf, isObject } from "#base/json"
 import * as Document from "#config/document"
 import type { Program } from "#config/model"
 import { nest, type Path } from "./jsonc.js"
@@ -48,7 +48,7 @@ const hostOf = (program: Program, path: Path, file: string): Host => {
 }
 
 export const ofEntry = ({ name, program, root, value }: Document.RawEntry, file: string): Place | undefined => {
-  const projects = Object.keys(isObject(root.projects) ? root.projects : {})
+  const projects = Object.keys(asObject(root.projects))
   const path = [...tables, ...projects.map((project) => ["projects", project, "mcpServers"])].find((one) => {
     const table = valueAt(root, one)
     return Array.isArray(table) ? table.includes(value) : childOf(table, name) === value

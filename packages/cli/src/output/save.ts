@@ -1,10 +1,10 @@
 /** Saving what a result holds. A server suggests a file's name and nothing more: not its folder, nor what it replaces. */
 import { replaceFile } from "#base/files"
+import { percentDecode } from "#base/url"
 import { FileSystem } from "@effect/platform/FileSystem"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import * as Encoding from "effect/Encoding"
 import { join, parse, resolve } from "node:path"
 import * as Failure from "../Failure.js"
 import * as Terminal from "../terminal/terminal.js"
@@ -40,8 +40,11 @@ export const fileName = (uri: string, mimeType: string | undefined): string => {
       .replace(/[?#].*/s, "")
       .split(/[/\\]/)
       .findLast(Boolean) ?? ""
-  const decoded = Either.getOrElse(Encoding.decodeUriComponent(last), () => last)
-  const safe = Array.from(decoded.slice(-1000).replace(/[^\p{L}\p{N}._-]+/gu, "_")).slice(-56)
+  const safe = Array.from(
+    percentDecode(last)
+      .slice(-1000)
+      .replace(/[^\p{L}\p{N}._-]+/gu, "_")
+  ).slice(-56)
   const stem = safe.join("").replace(/^[._-]+|\.+$/g, "") || "resource"
   const name = /^(con|prn|aux|nul|(com|lpt)\p{N})(\.|$)/iu.test(stem) ? `_${stem}` : stem
   const extension = extensions.get(mimeType?.split(";")[0]?.trim().toLowerCase() ?? "") ?? "bin"

@@ -2,10 +2,9 @@
 import * as Duration from "#effect/Duration"
 import * as Effect from "#effect/Effect"
 import * as Queue from "#effect/Queue"
-import * as Result from "#effect/Result"
 import * as Schema from "#effect/Schema"
 import * as Semaphore from "#effect/Semaphore"
-import { isTooDeep } from "#base/json"
+import { isTooDeep, parseJson } from "#base/json"
 import { printable } from "#base/text"
 import { errorResult, explain, textResult } from "#tools/mistakes"
 import type { CallToolResult } from "effect-mcp-client/McpSchema"
@@ -66,15 +65,7 @@ export const run = <R>(
       const send = yield* Effect.mapError(Thread.start(receive), (reason) => new SandboxUnavailable({ reason }))
       const turns = yield* Semaphore.make(maxConcurrentCalls)
       const answer = (id: number, name: string, args: string) =>
-        Effect.suspend(() =>
-          callTool(
-            name,
-            Result.getOrElse(
-              Result.try((): unknown => JSON.parse(args)),
-              () => args
-            )
-          )
-        ).pipe(
+        Effect.suspend(() => callTool(name, parseJson(args, args))).pipe(
           Effect.match({ onSuccess: answerOf, onFailure: (error) => ({ isError: true, text: explain(error) }) }),
           Effect.map((outcome) => {
             running--

@@ -1,5 +1,5 @@
 /** A tool as a TypeScript signature, for a model to read. It is looser than the schema, which is what is checked. */
-import { isObject, isTooDeep, type JsonObject } from "#base/json"
+import { asList, asObject, isObject, isTooDeep, type JsonObject } from "#base/json"
 import { excerpt } from "#base/text"
 import * as References from "#jsonschema/references"
 import type { Tool } from "effect-mcp-client/McpSchema"
@@ -17,8 +17,6 @@ const scalars = new Map([
 
 const isIdentifier = (name: string): boolean => /^[A-Za-z_$][\w$]*$/.test(name)
 
-const listOf = (value: unknown): ReadonlyArray<unknown> => (Array.isArray(value) ? value : [])
-
 const comment = (text: unknown, length: number): string =>
   typeof text === "string" && text.trim() !== ""
     ? `/** ${excerpt(text.trim().replace(/\s+/g, " "), length).replaceAll("*/", "* /")} */ `
@@ -35,8 +33,8 @@ const typeOf = (document: JsonObject): string => {
   let left = maxSubschemas
 
   const objectOf = (schema: JsonObject, within: (child: unknown) => string): string => {
-    const required = new Set(listOf(schema["required"]))
-    const members = Object.entries(isObject(schema["properties"]) ? schema["properties"] : {})
+    const required = new Set(asList(schema["required"]))
+    const members = Object.entries(asObject(schema["properties"]))
       .slice(0, maxSubschemas)
       .map(([name, child]) => {
         const note = comment(isObject(child) && child["description"], 300)
@@ -49,7 +47,7 @@ const typeOf = (document: JsonObject): string => {
   const visit = (schema: unknown, path: ReadonlyArray<unknown>): string => {
     if (!isObject(schema) || path.includes(schema) || path.length > maxDepth || --left < 0) return "unknown"
     const within = (child: unknown) => visit(child, [...path, schema])
-    const values = "const" in schema ? [schema["const"]] : listOf(schema["enum"])
+    const values = "const" in schema ? [schema["const"]] : asList(schema["enum"])
     if (values.length > 0) return union(values.slice(0, maxSubschemas).map((value) => JSON.stringify(value)))
     const named = [schema["type"] ?? ("properties" in schema ? "object" : [])].flat().map((type) => {
       if (type === "object") return objectOf(schema, within)
@@ -57,10 +55,10 @@ const typeOf = (document: JsonObject): string => {
         ? `${within(schema["items"])}[]`
         : (typeof type === "string" && scalars.get(type)) || "unknown"
     })
-    const choices = [named, ...["anyOf", "oneOf"].map((keyword) => listOf(schema[keyword]).map(within))]
+    const choices = [named, ...["anyOf", "oneOf"].map((keyword) => asList(schema[keyword]).map(within))]
     const parts = [
       ...choices.filter((types) => types.length > 0).map(union),
-      ...[references.targetOf(schema), ...listOf(schema["allOf"])].map(within)
+      ...[references.targetOf(schema), ...asList(schema["allOf"])].map(within)
     ].filter((type) => type !== "unknown")
     return parts.length > 1 ? `(${parts.join(" & ")})` : (parts[0] ?? "unknown")
   }

@@ -3,7 +3,7 @@ import * as Arr from "#effect/Array"
 import * as Effect from "#effect/Effect"
 import { FileSystem } from "#effect/FileSystem"
 import { Path } from "#effect/Path"
-import { isObject } from "#base/json"
+import { isObject, overlay } from "#base/json"
 import type { RawEntry } from "./document.js"
 import * as Load from "./load.js"
 import type { Discovered, DiscoverOptions } from "./model.js"
@@ -13,14 +13,6 @@ import * as Places from "./places.js"
 const isPartial = ({ program, value }: RawEntry): boolean =>
   (program === "codex" || program === "opencode") && isObject(value) && !value.command && !value.url
 
-const overlay = (base: unknown, over: unknown, depth = 2): unknown =>
-  isObject(base) && isObject(over) && depth > 0
-    ? {
-        ...base,
-        ...Object.fromEntries(Object.entries(over).map(([key, it]) => [key, overlay(base[key], it, depth - 1)]))
-      }
-    : over
-
 interface Choice {
   readonly source: Load.Source
   readonly entry: RawEntry
@@ -29,7 +21,7 @@ interface Choice {
 const better = (first: Choice, next: Choice): Choice => {
   if (next.entry.isLocal && first.source.file.endsWith(".mcp.json")) return next
   if (!isPartial(first.entry) || first.entry.program !== next.entry.program) return first
-  return { ...next, entry: { ...next.entry, value: overlay(next.entry.value, first.entry.value) } }
+  return { ...next, entry: { ...next.entry, value: overlay(next.entry.value, first.entry.value, 2) } }
 }
 
 /** The files of the places that are folders: one for each extension or server. */

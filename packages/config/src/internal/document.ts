@@ -1,5 +1,5 @@
 /** Where each program keeps its servers in a file, and which program wrote this one. */
-import { childOf, isObject, type JsonObject } from "#base/json"
+import { asObject, childOf, isObject, type JsonObject } from "#base/json"
 import type { Dialect, Input, Program } from "./model.js"
 import { isExtension } from "./places.js"
 
@@ -77,7 +77,7 @@ const programOf = (file: string, root: JsonObject, servers: Table | undefined): 
 
 /** Goose lists its own built-in parts among the servers, and other programs keep other things under this key. */
 const ofGoose = (root: JsonObject): Table | undefined => {
-  const table = tableOf(isObject(root.extensions) ? root.extensions : {})
+  const table = tableOf(asObject(root.extensions))
   const isOwn = (it: unknown) => ["builtin", "platform", "frontend"].includes(textAt(it, "type") ?? "")
   const isGoose = table?.some(([, it]) => isOwn(it) || (textAt(it, "cmd") ?? textAt(it, "uri")) !== undefined)
   return isGoose ? table?.filter(([, it]) => !isOwn(it)) : undefined

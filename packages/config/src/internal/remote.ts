@@ -1,6 +1,6 @@
 /** An entry for a remote server: its URL, its headers and its login. */
 import * as Redacted from "#effect/Redacted"
-import { isObject, type JsonObject } from "#base/json"
+import { asObject, type JsonObject } from "#base/json"
 import { secretsInPath } from "#base/secrets"
 import { mask } from "#base/text"
 import { showUrl } from "#base/url"
@@ -26,7 +26,7 @@ const ofGoose = (entry: JsonObject, variables: Variables): Variables => {
 const headersOf = (entry: JsonObject, program: Program, variables: Variables): Pairs => {
   const written = [
     ...(pairs(entry, ...keysOf(program, "headers")) ?? []),
-    ...(pairs(isObject(entry.requestOptions) ? entry.requestOptions : {}, "headers") ?? [])
+    ...(pairs(asObject(entry.requestOptions), "headers") ?? [])
   ]
   const token = text(entry, ...keysOf(program, "bearerToken"))
   const tokenVariable = text(entry, "bearer_token_env_var")

@@ -105,13 +105,8 @@ export const parse = (file: string, text: string): Effect.Effect<unknown, Invali
     return new InvalidConfig({ file, reason: "Syntax", description, line: mistake.line, column: mistake.column })
   }
   return Effect.flatMap(Effect.promise(parsers[format]), (parser) =>
-    Effect.fromResult(
-      Result.try({ try: () => parser(text), catch: (): Mistake => ({ what: "it nests or refers too deeply" }) }).pipe(
-        Result.flatMap((parsed) => parsed),
-        Result.mapError(invalid)
-      )
-    )
-  )
+    Effect.try({ try: () => parser(text), catch: (): Mistake => ({ what: "it nests or refers too deeply" }) })
+  ).pipe(Effect.flatMap(Effect.fromResult), Effect.mapError(invalid))
 }
 
 const assignment = /^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|(.*))/gm

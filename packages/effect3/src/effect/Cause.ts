@@ -4,7 +4,6 @@ export {
   fail,
   failureOption as findErrorOption,
   isDie as hasDies,
-  isInterrupted as hasInterrupts,
   isInterruptedOnly as hasInterruptsOnly,
   pretty,
   squash

@@ -1,15 +1,1 @@
-export {
-  all,
-  exists,
-  fromNullable as fromNullishOr,
-  getOrElse,
-  getOrUndefined,
-  isNone,
-  isSome,
-  map,
-  match,
-  none,
-  type Option,
-  orElse,
-  some
-} from "effect/Option"
+export { all, exists, getOrElse, getOrUndefined, isNone, isSome, match, none, type Option, some } from "effect/Option"

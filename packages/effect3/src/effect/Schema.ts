@@ -1,10 +1,8 @@
 import * as Schema from "effect/Schema"
 import type { LiteralValue } from "effect/SchemaAST"
-import * as Result from "./Result.js"
 
 export {
   Array,
-  BigIntFromSelf as BigInt,
   Boolean,
   declare,
   decodeUnknownSync,
@@ -42,8 +40,3 @@ export const Record = <K extends Schema.Schema.All, V extends Schema.Schema.All>
 ): Schema.Record$<K, V> => Schema.Record({ key, value })
 
 export const Defect = (): typeof Schema.Defect => Schema.Defect
-
-export const decodeUnknownResult =
-  <A, I>(schema: Schema.Schema<A, I>) =>
-  (value: unknown): Result.Result<A, unknown> =>
-    Result.fromEither(Schema.decodeUnknownEither(schema)(value))

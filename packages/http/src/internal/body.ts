@@ -3,12 +3,11 @@ import * as Effect from "#effect/Effect"
 import type * as Fiber from "#effect/Fiber"
 import type { HttpClientError } from "#effect/http/HttpClientError"
 import type { HttpClientResponse } from "#effect/http/HttpClientResponse"
-import * as Result from "#effect/Result"
 import * as Stream from "#effect/Stream"
 import { callback, interruptUnsafe } from "#major/fiber"
 import { bodyError, isEmptyBody } from "#major/httpError"
 import { within } from "#base/grace"
-import { isObject, type JsonObject } from "#base/json"
+import { isObject, type JsonObject, parseJson } from "#base/json"
 import * as Bytes from "#jsonrpc/framing/bytes"
 import { type Listener, sourceOf } from "./native.js"
 
@@ -93,6 +92,6 @@ export const preview = (response: Response): Effect.Effect<string> =>
 
 /** The JSON object in a body, if it holds one. */
 export const parseObject = (body: string): JsonObject | undefined => {
-  const value = Result.getOrUndefined(Result.try((): unknown => JSON.parse(body)))
+  const value = parseJson(body)
   return isObject(value) ? value : undefined
 }

@@ -2,7 +2,7 @@
 import * as Effect from "#effect/Effect"
 import * as Latch from "#major/latch"
 import { within } from "#base/grace"
-import { isObject } from "#base/json"
+import { asList, asObject } from "#base/json"
 import { Origin } from "#jsonrpc/peer/origin"
 import { ErrorCode } from "effect-mcp-client/jsonrpc/Rpc"
 import { ConnectionClosed, HttpFailed, type RemoteError, type TransportError } from "effect-mcp-client/jsonrpc/RpcError"
@@ -42,12 +42,8 @@ const isModern = (refusal: Refusal): boolean =>
  */
 const isRolledBack = (refusal: Refusal, sent: string): boolean => {
   if (refusal._tag === "RemoteError" && isModern(refusal)) {
-    const supported: unknown = isObject(refusal.data) ? refusal.data.supported : undefined
-    return (
-      Array.isArray(supported) &&
-      !supported.includes(sent) &&
-      supported.some((version) => typeof version === "string" && version < sent)
-    )
+    const supported = asList(asObject(refusal.data).supported)
+    return !supported.includes(sent) && supported.some((version) => typeof version === "string" && version < sent)
   }
   if (refusal._tag === "RemoteError" && refusal.code === ErrorCode.InvalidParams) return false
   const said = refusal._tag === "RemoteError" ? refusal.remoteMessage : refusal._tag === "HttpFailed" && refusal.body

@@ -5,7 +5,7 @@ import * as Redacted from "#effect/Redacted"
 import * as Result from "#effect/Result"
 import * as Schema from "#effect/Schema"
 import { getText, type Store } from "#major/keyValueStore"
-import { isTooDeep } from "#base/json"
+import { isTooDeep, parseJson } from "#base/json"
 import { decoder } from "#protocol/decode"
 import type { McpClient } from "effect-mcp-client/McpClient"
 import { Prompt, Resource, ResourceTemplate, Tool } from "effect-mcp-client/McpSchema"
@@ -85,8 +85,7 @@ export const shelf = (store: Store, server: string, key: unknown): Shelf => {
     load: () =>
       orLog(
         Effect.zipWith(getText(store, place), digestOf(key), (text = "", definition) => {
-          const parsed = Result.getOrUndefined(Result.try((): unknown => JSON.parse(text)))
-          const stored = Result.getOrUndefined(decode(parsed, () => {}))
+          const stored = Result.getOrUndefined(decode(parseJson(text), () => {}))
           return stored?.definition === definition ? stored : undefined
         })
       ),

@@ -30,13 +30,8 @@ export type Guard = (what: string, text: string, source: URL) => Result.Result<U
 export const makeGuard =
   (allowPrivateAddresses: boolean): Guard =>
   (what, text, source) =>
-    Result.filterOrFail(
-      secure(what, text),
-      (url) => allowPrivateAddresses || mayName[reachOf(source)].includes(reachOf(url)),
-      (url) =>
-        new Failure({
-          reason:
-            `${source.host} gave ${what} as ${showUrl(url)}, a ${reachOf(url)} address. ` +
-            "If you trust it to, set `allowPrivateAddresses`"
-        })
-    )
+    Result.flatMap(secure(what, text), (url) => {
+      if (allowPrivateAddresses || mayName[reachOf(source)].includes(reachOf(url))) return Result.succeed(url)
+      const gave = `${source.host} gave ${what} as ${showUrl(url)}, a ${reachOf(url)} address`
+      return Result.fail(new Failure({ reason: `${gave}. If you trust it to, set \`allowPrivateAddresses\`` }))
+    })

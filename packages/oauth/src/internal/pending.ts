@@ -2,6 +2,7 @@
 import * as Redacted from "#effect/Redacted"
 import * as Result from "#effect/Result"
 import * as Schema from "#effect/Schema"
+import { decodeResult } from "#major/schemaParser"
 import { parseObject } from "#http/body"
 import type { Expected } from "./codeGrant.js"
 import { Failure } from "./Failure.js"
@@ -20,23 +21,21 @@ export interface Pending {
 
 const version = 1
 
-const decode = Schema.decodeUnknownResult(
-  Schema.Struct({
-    server: Schema.String,
-    account: Schema.optional(Schema.String),
-    expiresAt: Schema.Number,
-    expected: Schema.Struct({
-      id: Schema.String,
-      otherNames: Schema.Array(Schema.String),
-      pattern: Schema.String,
-      promisesIss: Schema.Boolean,
-      redirectUri: Schema.String,
-      state: Schema.String,
-      verifier: Schema.String
-    }),
-    login: Draft
-  })
-)
+const Pending = Schema.Struct({
+  server: Schema.String,
+  account: Schema.optional(Schema.String),
+  expiresAt: Schema.Number,
+  expected: Schema.Struct({
+    id: Schema.String,
+    otherNames: Schema.Array(Schema.String),
+    pattern: Schema.String,
+    promisesIss: Schema.Boolean,
+    redirectUri: Schema.String,
+    state: Schema.String,
+    verifier: Schema.String
+  }),
+  login: Draft
+})
 
 export const print = (pending: Pending): Redacted.Redacted => Redacted.make(JSON.stringify({ version, ...pending }))
 
@@ -46,7 +45,7 @@ export const parse = (text: Secret): Result.Result<Pending, Failure> => {
   const found = json?.["version"]
   return typeof found === "number" && found !== version
     ? Result.fail(refuse(`has version ${found}, and this program reads version ${version}`))
-    : Result.mapError(decode(found === version ? json : undefined), () =>
+    : Result.mapError(decodeResult(Pending, found === version ? json : undefined), () =>
         refuse("is not what `OAuth.begin` gave. To keep one as text, use `Redacted.value`")
       )
 }

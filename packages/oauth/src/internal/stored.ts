@@ -1,7 +1,8 @@
 /** The text form of stored logins, which the file store and the key-value store share. */
-import * as Result from "#effect/Result"
+import * as Effect from "#effect/Effect"
 import * as Schema from "#effect/Schema"
-import { isObject, isTooDeep } from "#base/json"
+import { decode } from "#major/schemaParser"
+import { asObject, isObject, isTooDeep, parseJson } from "#base/json"
 import { printable } from "#base/text"
 import { Login } from "./Login.js"
 
@@ -41,35 +42,34 @@ export type Logins = ReadonlyMap<string, unknown>
 const damaged = (location: string, how: string) =>
   new OAuthStoreFailed({ location, reason: "Damaged", description: `is damaged: ${how}` })
 
-export const parse = (location: string, text: string): Result.Result<Logins, OAuthStoreFailed> =>
-  Result.gen(function* () {
-    if (text === "") return new Map()
-    const json = yield* Result.try({
-      try: (): unknown => JSON.parse(text),
-      catch: () => damaged(location, "it is not JSON")
-    })
-    if (!isObject(json) || typeof json["version"] !== "number") {
-      return yield* Result.fail(damaged(location, "it has no version"))
-    }
-    if (json["version"] !== version) {
-      const description = `has version ${json["version"]}, and this program reads version ${version}`
-      return yield* Result.fail(new OAuthStoreFailed({ location, reason: "UnknownVersion", description }))
-    }
-    return isObject(json["servers"]) && !isTooDeep(json)
-      ? new Map(Object.entries(json["servers"]))
-      : yield* Result.fail(damaged(location, "it has no table of servers"))
-  })
+export const parse = (location: string, text: string): Effect.Effect<Logins, OAuthStoreFailed> => {
+  if (text === "") return Effect.succeed(new Map())
+  const json = parseJson(text)
+  if (json === undefined) return damaged(location, "it is not JSON")
+  const { servers, version: found } = asObject(json)
+  if (typeof found !== "number") return damaged(location, "it has no version")
+  if (found !== version) {
+    const description = `has version ${found}, and this program reads version ${version}`
+    return new OAuthStoreFailed({ location, reason: "UnknownVersion", description })
+  }
+  return isObject(servers) && !isTooDeep(json)
+    ? Effect.succeed(new Map(Object.entries(servers)))
+    : damaged(location, "it has no table of servers")
+}
 
-const decode = Schema.decodeUnknownResult(Login)
-
+/** One server's login in a stored text. */
 export const find = (
   location: string,
-  logins: Logins,
+  text: string,
   server: string
-): Result.Result<Login | undefined, OAuthStoreFailed> =>
-  logins.has(server)
-    ? Result.mapError(decode(logins.get(server)), () => damaged(location, "this server's entry is not a login"))
-    : Result.succeed(undefined)
+): Effect.Effect<Login | undefined, OAuthStoreFailed> =>
+  Effect.flatMap(parse(location, text), (logins) =>
+    logins.has(server)
+      ? Effect.mapError(decode(Login)(logins.get(server)), () =>
+          damaged(location, "this server's entry is not a login")
+        )
+      : Effect.succeed(undefined)
+  )
 
 /** The text of the logins, with that of one server replaced or taken out. */
 export const print = (logins: Logins, server: string, login: Login | undefined): string =>

@@ -97,8 +97,7 @@ const onKeyValueStore = (store: Store): Service => {
     (server) =>
       getText(store, keyOf(server)).pipe(
         Effect.mapError(unavailable(locationOf(server))),
-        Effect.flatMap((text) => Effect.fromResult(parse(locationOf(server), text ?? ""))),
-        Effect.flatMap((logins) => Effect.fromResult(find(locationOf(server), logins, server)))
+        Effect.flatMap((text) => find(locationOf(server), text ?? "", server))
       ),
     (server, login) =>
       Effect.mapError(
@@ -128,16 +127,13 @@ export const file = (given: string): Effect.Effect<Service, never, FileSystem.Fi
     const fs = yield* FileSystem.FileSystem
     const paths = yield* Path.Path
     const path = paths.resolve(given)
-    const read = fs.readFileString(path).pipe(
-      when("NotFound", ""),
-      Effect.mapError(unavailable(path)),
-      Effect.flatMap((text) => Effect.fromResult(parse(path, text)))
-    )
+    const read = fs.readFileString(path).pipe(when("NotFound", ""), Effect.mapError(unavailable(path)))
+    const logins = Effect.flatMap(read, (text) => parse(path, text))
     const unlocked = serialized(
-      (server) => Effect.flatMap(read, (logins) => Effect.fromResult(find(path, logins, server))),
+      (server) => Effect.flatMap(read, (text) => find(path, text, server)),
       (server, login) =>
-        Effect.flatMap(read, (logins) =>
-          Effect.mapError(replaceFile(fs, path, print(logins, server, login), { secret: true }), unavailable(path))
+        Effect.flatMap(logins, (all) =>
+          Effect.mapError(replaceFile(fs, path, print(all, server, login), { secret: true }), unavailable(path))
         )
     )
     const take = followLinks(fs, path).pipe(

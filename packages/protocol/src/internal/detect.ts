@@ -2,7 +2,7 @@
 import { constVoid } from "#effect/Function"
 import * as Result from "#effect/Result"
 import { isTransientStatus } from "#base/httpStatus"
-import { isObject } from "#base/json"
+import { asList, asObject } from "#base/json"
 import { ErrorCode } from "effect-mcp-client/jsonrpc/Rpc"
 import type { RpcError } from "effect-mcp-client/jsonrpc/RpcError"
 import { decoder } from "./decode.js"
@@ -26,8 +26,7 @@ const handshake: Verdict = { _tag: "Handshake", version: handshakeVersions[0], s
 export const supportedBy = (error: RpcError): ReadonlyArray<string> | undefined => {
   if (error._tag !== "RemoteError" || (error.code !== -32022 && error.code !== ErrorCode.InvalidParams))
     return undefined
-  const supported = isObject(error.data) ? error.data.supported : undefined
-  const versions = Array.isArray(supported) ? supported.filter((version) => typeof version === "string") : []
+  const versions = asList(asObject(error.data).supported).filter((version) => typeof version === "string")
   return versions.length > 0 ? versions : undefined
 }
 

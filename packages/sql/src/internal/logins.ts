@@ -4,7 +4,7 @@ import { within } from "#base/grace"
 import { makeTurns } from "#base/turns"
 import { parseUrl } from "#base/url"
 import type { Login } from "#oauth/Login"
-import { find, OAuthStoreFailed, parse, print } from "#oauth/stored"
+import { find, OAuthStoreFailed, print } from "#oauth/stored"
 import type { Service } from "#oauth/stores"
 import { lease, type Lease } from "./lease.js"
 import type { SqlStoreFailed } from "./SqlStoreFailed.js"
@@ -25,8 +25,7 @@ const failedBy = (server: string) => (error: SqlStoreFailed) =>
 const read = (tables: Tables, row: Row, server: string) =>
   readText(tables, row).pipe(
     Effect.mapError(failedBy(server)),
-    Effect.flatMap((text) => Effect.fromResult(parse(locationOf(server), text ?? ""))),
-    Effect.flatMap((logins) => Effect.fromResult(find(locationOf(server), logins, server)))
+    Effect.flatMap((text) => find(locationOf(server), text ?? "", server))
   )
 
 /** Keeps trying while it holds the lease: once that is given up, another replica would spend the old token again. */

@@ -1,6 +1,5 @@
 /** Each provider's shapes for a tool, a call and a result, and its rules. Arrays are mutable because the SDKs' are. */
-import * as Result from "#effect/Result"
-import type { JsonObject } from "#base/json"
+import { type JsonObject, parseJson } from "#base/json"
 import type { Image, MediaType } from "./images.js"
 import { aliasOf } from "./modelName.js"
 import * as Parameters from "./schema/parameters.js"
@@ -82,8 +81,8 @@ export interface Format<F extends keyof Shapes> {
   /** Makes the function that adapts the schemas of one request. */
   readonly adapter: (strict: boolean) => (inputSchema: JsonObject) => Parameters.Parameters
   readonly define: (named: Named, parameters: Parameters.Parameters) => Shapes[F]["definition"]
-  /** `args` fails where they are not JSON. */
-  readonly read: (call: Shapes[F]["call"]) => { readonly name: string; readonly args: Result.Result<unknown, unknown> }
+  /** `args` is `notJson` where they could not be read. */
+  readonly read: (call: Shapes[F]["call"]) => { readonly name: string; readonly args: unknown }
   readonly answer: (call: Shapes[F]["call"], output: Output) => Shapes[F]["result"]
 }
 
@@ -91,9 +90,10 @@ const isText = (part: string | Image): part is string => typeof part === "string
 
 const textOf = ({ parts }: Output): string => parts.filter(isText).join("\n")
 
+export const notJson: unique symbol = Symbol("notJson")
+
 /** A model may write nothing at all for a tool that takes no arguments. */
-const parse = (text: string): Result.Result<unknown, unknown> =>
-  Result.try((): unknown => (text.trim() === "" ? {} : JSON.parse(text)))
+const parse = (text: string): unknown => (text.trim() === "" ? {} : parseJson(text, notJson))
 
 const openAiAdapter = (strict: boolean) => (strict ? Parameters.openAiStrict : Parameters.plain)
 
@@ -108,7 +108,7 @@ export const formats: { readonly [F in keyof Shapes]: Format<F> } = {
       return strict ? (inputSchema) => Parameters.anthropicStrict(inputSchema, allows) : Parameters.plain
     },
     define: (named, { isStrict, schema }) => ({ ...named, input_schema: schema, ...(isStrict && { strict: true }) }),
-    read: ({ input, name }) => ({ name, args: Result.succeed(input) }),
+    read: ({ input, name }) => ({ name, args: input }),
     answer: ({ id }, { isError, parts }) => ({
       type: "tool_result",
       tool_use_id: id,
@@ -155,7 +155,7 @@ export const formats: { readonly [F in keyof Shapes]: Format<F> } = {
     rename: (name) => (/^[A-Za-z_]/.test(name) ? name : aliasOf(name)),
     adapter: () => Parameters.gemini,
     define: (named, { schema }) => ({ ...named, parametersJsonSchema: schema }),
-    read: ({ args, name = "" }) => ({ name, args: Result.succeed(args) }),
+    read: ({ args, name = "" }) => ({ name, args }),
     answer: ({ id, name = "" }, output) => {
       const parts = output.parts.flatMap((part) =>
         isText(part) ? [] : [{ inlineData: { mimeType: part.mediaType, data: part.data } }]

@@ -3,7 +3,7 @@ import * as Effect from "#effect/Effect"
 import * as Result from "#effect/Result"
 import * as Schema from "#effect/Schema"
 import { getText, type Store } from "#major/keyValueStore"
-import { childOf, isObject } from "#base/json"
+import { asObject, childOf, parseJson } from "#base/json"
 import { printable } from "#base/text"
 import type { Tool } from "effect-mcp-client/McpSchema"
 
@@ -40,8 +40,7 @@ const unavailable = (location: string) => (error: { readonly message: string }) 
 const isDefinition = (value: unknown): value is Tool => typeof childOf(value, "name") === "string"
 
 const parse = (location: string, text: string): Result.Result<Pins, PinStoreFailed> => {
-  const json = Result.getOrUndefined(Result.try((): unknown => JSON.parse(text)))
-  const { tools, version: found } = isObject(json) ? json : { tools: undefined, version: undefined }
+  const { tools, version: found } = asObject(parseJson(text))
   if (typeof found === "number" && found !== version) {
     const description = `has version ${found}, and this program reads version ${version}`
     return Result.fail(new PinStoreFailed({ location, reason: "UnknownVersion", description }))

@@ -2,7 +2,6 @@
 import * as Effect from "#effect/Effect"
 import { constFalse } from "#effect/Function"
 import * as Result from "#effect/Result"
-import * as Struct from "#effect/Struct"
 import type { JsonObject } from "#base/json"
 import { decoder } from "#protocol/decode"
 import { paramHeaderPlan, paramHeaders, type Plan } from "#protocol/routing"
@@ -31,9 +30,11 @@ export const plain: ToolProtocol = {
 export const handshake: ToolProtocol = {
   ...plain,
   decodeResult: (value, report) =>
-    Result.map(plain.decodeResult(value, report), (result) =>
-      result.structuredContent === null ? Struct.omit(result, ["structuredContent"]) : result
-    )
+    Result.map(plain.decodeResult(value, report), (result) => {
+      if (result.structuredContent !== null) return result
+      const { structuredContent: _, ...rest } = result
+      return rest
+    })
 }
 
 /** A handshake server with tasks, where the definition says whether to ask for one. */
@@ -54,15 +55,12 @@ export const routed: ToolProtocol = {
   ...plain,
   // A tool whose arguments cannot be copied as it asks must not be called, so it is not listed.
   decodeTool: (value, report) =>
-    Result.flatMap(plain.decodeTool(value, report), (tool) =>
-      Result.mapBoth(paramHeaderPlan(tool.inputSchema), {
-        onFailure: (reason) => ({ path: [], reason }),
-        onSuccess: (plan) => {
-          plans.set(tool, plan)
-          return tool
-        }
-      })
-    ),
+    Result.flatMap(plain.decodeTool(value, report), (tool) => {
+      const plan = paramHeaderPlan(tool.inputSchema)
+      if (Result.isFailure(plan)) return Result.fail({ path: [], reason: plan.failure })
+      plans.set(tool, plan.success)
+      return Result.succeed(tool)
+    }),
   request: (call) =>
     Effect.map(call.load(), (tool) => ({
       ...messageOf(call, tool),

@@ -1,6 +1,5 @@
 /** What `McpTask` calls. */
 import * as Effect from "#effect/Effect"
-import * as Option from "#effect/Option"
 import * as Stream from "#effect/Stream"
 import type { JsonObject } from "#base/json"
 import type { McpError } from "effect-mcp-client/McpError"
@@ -31,12 +30,14 @@ export const make = ({ context, operations: { run } }: FeatureDeps, tools: Tools
     start: (name, args, options) => run({ method: "tools/call", target: name }, options, tools.start(name, args)),
     get,
     watch: (taskId, options) =>
-      Stream.paginate(0, (wait) =>
-        Effect.map(Effect.delay(get(taskId, options), wait), (task) => [
-          [task],
-          isOver(task) ? Option.none() : Option.some(pollInterval(task))
-        ])
-      ).pipe(Stream.changesWith((a, b) => a.status === b.status && a.statusMessage === b.statusMessage)),
+      Stream.suspend(() => {
+        let wait = 0
+        return Stream.fromEffectRepeat(Effect.suspend(() => Effect.delay(get(taskId, options), wait))).pipe(
+          Stream.tap((task) => Effect.sync(() => (wait = pollInterval(task)))),
+          Stream.takeUntil(isOver),
+          Stream.changesWith((a, b) => a.status === b.status && a.statusMessage === b.statusMessage)
+        )
+      }),
     result: (taskId, options) =>
       run({ method: "tasks/result" }, options, (operation) =>
         Effect.flatMap(tasks.follow(operation, taskId), (last) =>

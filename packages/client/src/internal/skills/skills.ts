@@ -2,7 +2,7 @@
 import * as Effect from "#effect/Effect"
 import * as Base64 from "#effect/encoding/Base64"
 import * as Result from "#effect/Result"
-import { isObject } from "#base/json"
+import { asObject, isObject } from "#base/json"
 import { Opaque } from "#base/opaque"
 import { decoder, type Decoder } from "#protocol/decode"
 import { CapabilityMissing, InvalidPayload, type McpError } from "effect-mcp-client/McpError"
@@ -84,20 +84,15 @@ export const readDirectory = (
 export const get = (client: McpClient, uri: string, options?: CallOptions): Effect.Effect<Skill, McpError> =>
   Effect.gen(function* () {
     const method = "skills/get"
-    const decodeEntry: Decoder<Skill> = (result, report) =>
-      decodeSkill(isObject(result) ? result.skill : undefined, report).pipe(
-        Result.filterOrFail(
-          (skill) => skill.uri === uri,
-          () => ({ path: ["uri"], reason: "is not the one asked for" })
-        ),
-        Result.mapError(({ path, reason }) => ({ path: ["skill", ...path], reason }))
+    const decodeEntry: Decoder<Skill> = (result, report) => {
+      const skill = Result.flatMap(decodeSkill(asObject(result).skill, report), (found) =>
+        found.uri === uri ? Result.succeed(found) : Result.fail({ path: ["uri"], reason: "is not the one asked for" })
       )
+      return Result.mapError(skill, ({ path, reason }) => ({ path: ["skill", ...path], reason }))
+    }
     yield* declared(client, method)
-    return yield* client[Opaque].context.decode(
-      decodeEntry,
-      method,
-      yield* client.request(method, { uri }, repeatable(options))
-    )
+    const result = yield* client.request(method, { uri }, repeatable(options))
+    return yield* client[Opaque].context.decode(decodeEntry, method, result)
   })
 
 const textOf = (bytes: Uint8Array): string | undefined =>
@@ -111,10 +106,8 @@ const fileIn = (server: string, uri: string, result: ReadResourceResult): Result
   const item = contents.length === 1 ? contents[0] : contents.find((other) => other.uri === uri)
   if (item === undefined) return Result.fail(invalid("the file that was asked for is not among them"))
   const data = "text" in item ? Result.succeed(new TextEncoder().encode(item.text)) : Base64.decode(item.blob)
-  return Result.mapBoth(data, {
-    onFailure: () => invalid("the blob is not base64"),
-    onSuccess: (bytes) => ({ uri, mimeType: item.mimeType, bytes, text: textOf(bytes) })
-  })
+  if (Result.isFailure(data)) return Result.fail(invalid("the blob is not base64"))
+  return Result.succeed({ uri, mimeType: item.mimeType, bytes: data.success, text: textOf(data.success) })
 }
 
 /** A dynamic skill lists no sizes, so the limits apply to what has been read through its entry. */

@@ -1,6 +1,5 @@
 /** Tells whose reply a frame is from its two ends alone, for one that is too large to be parsed. */
-import * as Result from "#effect/Result"
-import type { JsonObject } from "#base/json"
+import { asObject, type JsonObject, parseJson } from "#base/json"
 import { decode } from "./bytes.js"
 import type { DecoderOptions, TooLarge } from "./types.js"
 
@@ -14,11 +13,7 @@ const member = String.raw`\s*"\w+"\s*:\s*(?:"[^"\\]*"|[\w.-]+)\s*`
 const opening = new RegExp(String.raw`^\s*\{((?:${member},)*)\s*"(result|error|params)"\s*:`)
 const closing = new RegExp(String.raw`(?:,${member})+\}\s*$`)
 
-const parse = (members: string): JsonObject =>
-  Result.getOrElse(
-    Result.try((): JsonObject => JSON.parse(`{"":0${members}`)),
-    () => ({})
-  )
+const parse = (members: string): JsonObject => asObject(parseJson(`{"":0${members}`))
 
 const idOf = ({ id }: JsonObject): number | undefined => (/^\d{1,15}$/.test(String(id)) ? Number(id) : undefined)
 

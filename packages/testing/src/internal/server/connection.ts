@@ -12,7 +12,7 @@ import * as FiberSet from "#effect/FiberSet"
 import * as Scope from "#effect/Scope"
 import * as Deferred from "#major/deferred"
 import { interruptUnsafe } from "#major/fiber"
-import { isObject, type JsonObject } from "#base/json"
+import { asObject, isObject, type JsonObject } from "#base/json"
 import * as MemoryTransport from "effect-mcp-client/jsonrpc/MemoryTransport"
 import * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
 import type { TransportError } from "effect-mcp-client/jsonrpc/RpcError"
@@ -103,11 +103,11 @@ export const accept =
           return Effect.withFiber((fiber) => {
             running.set(message.id, fiber)
             return replyTo(message.id, () =>
-              service.onCall(message.id, message.method, paramsOf(message), origin)
+              service.onCall(message.id, message.method, asObject(message.params), origin)
             ).pipe(Effect.ensuring(Effect.sync(() => running.delete(message.id))))
           })
         case "Notification": {
-          const params = paramsOf(message)
+          const params = asObject(message.params)
           if (message.method === "notifications/cancelled") {
             interruptUnsafe(running.get(params.requestId))
           }
@@ -177,8 +177,6 @@ export const open = (
   })
 
 const closed = Rpc.internalError("The connection has ended")
-
-const paramsOf = ({ params }: { readonly params: unknown }): JsonObject => (isObject(params) ? params : {})
 
 const replyTo = (id: Rpc.Id, handler: () => Effect.Effect<unknown, Rpc.ErrorObject>): Effect.Effect<Rpc.Message> =>
   // A result that cannot be written is an error reply, where it would otherwise be a silence.

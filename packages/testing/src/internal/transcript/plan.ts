@@ -4,7 +4,7 @@
  * What names a request (a reply, progress, a subscription's notice) follows from that request. Anything else follows
  * from any of the requests that were pending when it came, or else from the client's last message.
  */
-import { isObject, type JsonObject } from "#base/json"
+import { asObject, type JsonObject } from "#base/json"
 import type { Connection, Event, Transcript } from "./format.js"
 
 /** A message of the client's, at its place among the events. */
@@ -42,8 +42,7 @@ export interface Plan {
 export const subscriptionId = "io.modelcontextprotocol/subscriptionId"
 export const probe = "server/discover"
 
-export const fieldsOf = (value: unknown): JsonObject => (isObject(value) ? value : {})
-export const metaOf = (message: JsonObject): JsonObject => fieldsOf(fieldsOf(message.params ?? message.result)._meta)
+export const metaOf = (message: JsonObject): JsonObject => asObject(asObject(message.params ?? message.result)._meta)
 export const isRequest = (message: JsonObject): boolean => message.method !== undefined && message.id !== undefined
 
 /** Some servers send a number back as a string. */
@@ -67,7 +66,7 @@ export const make = (events: ReadonlyArray<Event>): Plan => {
   const onClient = (cue: Cue): void => {
     const { id, method, params } = cue.message
     if (method === "notifications/cancelled") {
-      const request = requests.get(keyOf(fieldsOf(params).requestId))
+      const request = requests.get(keyOf(asObject(params).requestId))
       if (request && settle(request)) abandoned.add(request)
       return
     }
@@ -82,7 +81,7 @@ export const make = (events: ReadonlyArray<Event>): Plan => {
   }
 
   const ownerOf = (message: JsonObject): Cue | undefined => {
-    const { progressToken, requestId } = fieldsOf(message.params)
+    const { progressToken, requestId } = asObject(message.params)
     if (message.method === undefined) return requests.get(keyOf(message.id))
     if (message.method === "notifications/progress") return tokens.get(progressToken)
     const endsListen = message.method === "notifications/cancelled" && !questions.has(keyOf(requestId))

@@ -1,12 +1,12 @@
 /** Plays one recorded connection, as a state machine: the client's messages go in, and what is then due comes out. */
-import type { JsonObject } from "#base/json"
+import { asObject, type JsonObject } from "#base/json"
 import { excerpt } from "#base/text"
 import * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
 import * as Compare from "./compare.js"
 import type { Event } from "./format.js"
 import * as Ordered from "./ordered.js"
 import * as Plan from "./plan.js"
-import { type Cue, fieldsOf, isRequest, type Line, metaOf, subscriptionId } from "./plan.js"
+import { type Cue, isRequest, type Line, metaOf, subscriptionId } from "./plan.js"
 
 export const notRecorded = -31404
 
@@ -29,7 +29,7 @@ const addressed = (event: Output, live: JsonObject): Output => {
     ...(server.method === "notifications/cancelled" && { requestId: live.id }),
     ...(subscriptionId in metaOf(server) && { _meta: { ...metaOf(server), [subscriptionId]: live.id } })
   }
-  const body = Object.keys(changes).length > 0 && { [part]: { ...fieldsOf(server[part]), ...changes } }
+  const body = Object.keys(changes).length > 0 && { [part]: { ...asObject(server[part]), ...changes } }
   return { server: { ...server, ...(server.method === undefined && { id: live.id }), ...body } }
 }
 

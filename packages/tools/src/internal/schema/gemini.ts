@@ -1,6 +1,6 @@
 /** The keywords that Gemini lists for `parametersJsonSchema`. */
-import type { JsonObject } from "#base/json"
-import { keepOnly, listOf } from "./notes.js"
+import { asList, type JsonObject } from "#base/json"
+import { keepOnly } from "./notes.js"
 import { mapSubschemas, withAnyOf, words } from "./subset.js"
 
 const common = words("$defs type title description anyOf")
@@ -36,7 +36,7 @@ export const forGemini = (given: JsonObject): JsonObject => {
   const schema = withoutConst(withAnyOf(given))
   const kept = keepOnly(schema, (name, value) => {
     if (name === "$ref") return Object.keys(schema).length === 1
-    if (name === "enum") return listOf(value).every((item) => typeof item === "string" || typeof item === "number")
+    if (name === "enum") return asList(value).every((item) => typeof item === "string" || typeof item === "number")
     return common.has(name) || typed.has(name)
   })
   return withoutTypeList(mapSubschemas(kept, forGemini))

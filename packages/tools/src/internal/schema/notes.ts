@@ -1,5 +1,5 @@
 /** A rule that a provider would refuse is still told to the model, in the description of its schema. */
-import { isObject, type JsonObject } from "#base/json"
+import { asObject, type JsonObject } from "#base/json"
 import { excerpt } from "#base/text"
 
 const maxNoteLength = 2000
@@ -21,7 +21,4 @@ export const keepOnly = (schema: JsonObject, keeps: (keyword: string, value: unk
   return withRules(Object.fromEntries(entries.filter(([name, value]) => keeps(name, value))), Object.fromEntries(moved))
 }
 
-export const listOf = (value: unknown): ReadonlyArray<unknown> => (Array.isArray(value) ? value : [])
-
-export const entriesOf = (value: unknown): ReadonlyArray<readonly [string, unknown]> =>
-  isObject(value) ? Object.entries(value) : []
+export const entriesOf = (value: unknown): ReadonlyArray<readonly [string, unknown]> => Object.entries(asObject(value))

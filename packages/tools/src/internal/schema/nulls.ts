@@ -1,14 +1,14 @@
 /** Takes out the nulls that a model wrote, under OpenAI's strict mode, for the properties that it meant to leave out. */
-import { childOf, isObject, type JsonObject } from "#base/json"
+import { asList, childOf, isObject, type JsonObject } from "#base/json"
 import { combinators } from "#jsonschema/keywords"
-import { entriesOf, listOf } from "./notes.js"
+import { entriesOf } from "./notes.js"
 import { targetOf } from "./subset.js"
 
 /** These schemas, and all that apply in their place. */
 const alternativesOf = (root: JsonObject, schemas: ReadonlyArray<unknown>): ReadonlyArray<JsonObject> => {
   const found = new Set(schemas.filter(isObject))
   for (const schema of found) {
-    const inner = [targetOf(root, schema), ...combinators.flatMap((keyword) => listOf(schema[keyword]))]
+    const inner = [targetOf(root, schema), ...combinators.flatMap((keyword) => asList(schema[keyword]))]
     for (const other of inner.filter(isObject)) found.add(other)
   }
   return [...found]
@@ -37,7 +37,7 @@ export const withoutNulls = (root: JsonObject, args: JsonObject): JsonObject => 
     return Object.fromEntries(
       Object.entries(value).flatMap(([key, own]) => {
         const holders = (exact.length > 0 ? exact : all).filter(({ properties }) => childOf(properties, key))
-        if (own === null && holders.some(({ required }) => !listOf(required).includes(key))) return []
+        if (own === null && holders.some(({ required }) => !asList(required).includes(key))) return []
         const inner = holders.map(({ properties }) => childOf(properties, key))
         return [[key, ofValue(own, inner)]]
       })

@@ -1,7 +1,7 @@
 /** A tool's input schema as a provider gets it, with the way back from what the model writes to the server's arguments. */
-import { isObject, type JsonObject } from "#base/json"
+import { asList, isObject, type JsonObject } from "#base/json"
 import { forGemini } from "./gemini.js"
-import { entriesOf, listOf, withNote } from "./notes.js"
+import { entriesOf, withNote } from "./notes.js"
 import { withoutNulls } from "./nulls.js"
 import { portable } from "./portable.js"
 import { strictFor } from "./strict.js"
@@ -49,7 +49,7 @@ const withPortableKeys = (schema: JsonObject): Parameters => {
       ...schema,
       type: "object",
       properties: Object.fromEntries(properties),
-      ...("required" in schema && { required: listOf(schema.required).map(String).map(keyOf) })
+      ...("required" in schema && { required: asList(schema.required).map(String).map(keyOf) })
     },
     isStrict: false,
     restore: (args) => Object.fromEntries(Object.entries(args).map(([key, own]) => [originals.get(key) ?? key, own])),

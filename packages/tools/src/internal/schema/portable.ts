@@ -4,10 +4,10 @@
  * schema is an object, but for the booleans that say whether more properties are allowed.
  */
 import * as Result from "#effect/Result"
-import { canonicalJson, isObject, isTooDeep, type JsonObject } from "#base/json"
+import { asList, canonicalJson, isObject, isTooDeep, type JsonObject } from "#base/json"
 import { type Dialect, dialectOf, isSchema, type Keyword, keywordsOf } from "#jsonschema/keywords"
 import * as References from "#jsonschema/references"
-import { entriesOf, listOf, withNote, withRules } from "./notes.js"
+import { entriesOf, withNote, withRules } from "./notes.js"
 import { foldRoot } from "./root.js"
 
 export interface Portable {
@@ -63,7 +63,7 @@ const withNumericBounds = (schema: JsonObject): JsonObject => {
 /** A tuple becomes a list of any of its members, and their order is described. */
 const withoutTuple = (schema: JsonObject): JsonObject => {
   const { additionalItems, items, prefixItems, ...rest } = schema
-  const [members, others] = Array.isArray(items) ? [items, additionalItems] : [listOf(prefixItems), items]
+  const [members, others] = Array.isArray(items) ? [items, additionalItems] : [asList(prefixItems), items]
   const longest = Math.min(typeof rest.maxItems === "number" ? rest.maxItems : Infinity, members.length)
   const list = others === false ? { ...rest, maxItems: longest } : rest
   const anyOf = distinct(isObject(others) || others === true ? [...members, others] : members)

@@ -1,7 +1,7 @@
 /** Providers want one plain object at the top of a schema, so references and combinators there are folded into one. */
-import { canonicalJson, childOf, isObject, type JsonObject } from "#base/json"
+import { asList, canonicalJson, childOf, isObject, type JsonObject } from "#base/json"
 import type { References } from "#jsonschema/references"
-import { entriesOf, keepOnly, listOf, withRules } from "./notes.js"
+import { entriesOf, keepOnly, withRules } from "./notes.js"
 
 /** How many schemas are folded in. References can loop, or multiply. */
 const maxFolded = 256
@@ -67,18 +67,18 @@ const refusedAtTop = new Set("not enum const if then else".split(" "))
 export const foldRoot = (document: JsonObject, { targetOf }: References): JsonObject => {
   let left = maxFolded
   const shapesOf = (schemas: unknown, outer: ReadonlyArray<JsonObject>): ReadonlyArray<Shape> =>
-    listOf(schemas).flatMap((schema) =>
+    asList(schemas).flatMap((schema) =>
       isObject(schema) && !outer.includes(schema) && left-- > 0 ? [shapeOf(schema, [...outer, schema])] : []
     )
   const shapeOf = (schema: JsonObject, path: ReadonlyArray<JsonObject>): Shape =>
     every([
       {
         properties: new Map(entriesOf(schema.properties)),
-        required: listOf(schema.required).filter((key) => typeof key === "string"),
+        required: asList(schema.required).filter((key) => typeof key === "string"),
         rest: Object.fromEntries(Object.entries(schema).filter(([keyword]) => !folded.has(keyword))),
         choices: []
       },
-      ...shapesOf([targetOf(schema), ...listOf(schema.allOf)], path),
+      ...shapesOf([targetOf(schema), ...asList(schema.allOf)], path),
       ...["anyOf", "oneOf"].flatMap((keyword) => {
         const shapes = shapesOf(schema[keyword], path)
         return shapes.length < 2 ? shapes : [either(keyword, shapes)]

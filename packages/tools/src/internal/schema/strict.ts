@@ -2,9 +2,9 @@
  * The strict modes of OpenAI and Anthropic, where the model can write only what the schema spells out. So a schema
  * that takes free-form values has no strict form: closing it would take arguments away from the model.
  */
-import { childOf, isObject, type JsonObject } from "#base/json"
+import { asList, childOf, isObject, type JsonObject } from "#base/json"
 import { subschemasOf } from "#jsonschema/keywords"
-import { entriesOf, keepOnly, listOf } from "./notes.js"
+import { entriesOf, keepOnly } from "./notes.js"
 import { mapSubschemas, targetOf, withAnyOf, words } from "./subset.js"
 
 export type Provider = "openai" | "anthropic"
@@ -23,7 +23,7 @@ const formats = { openai: words(sharedFormats), anthropic: words(`${sharedFormat
 const isScalar = (value: unknown) => value === null || typeof value !== "object"
 
 const accepts = (provider: Provider, name: string, value: unknown): boolean => {
-  if (name === "enum") return listOf(value).every(isScalar)
+  if (name === "enum") return asList(value).every(isScalar)
   if (name === "const") return isScalar(value)
   if (name === "format") return formats[provider].has(String(value))
   return keywords[provider].has(name) || (name === "minItems" && Number(value) <= 1)
@@ -33,7 +33,7 @@ const typesOf = (schema: JsonObject): ReadonlyArray<unknown> => [schema.type ?? 
 
 /** A schema that only lists its values gets their type, which the providers ask for. */
 const withType = (schema: JsonObject): JsonObject => {
-  const values = "const" in schema ? [schema.const] : listOf(schema.enum)
+  const values = "const" in schema ? [schema.const] : asList(schema.enum)
   if ("type" in schema || "anyOf" in schema || values.length === 0 || !values.every(isScalar)) return schema
   const types = [...new Set(values.map((value) => (value === null ? "null" : typeof value)))]
   return { type: types.length === 1 ? types[0] : types, ...schema }
@@ -45,7 +45,7 @@ const spellsOut = (schema: JsonObject, isRoot: boolean): boolean => {
   if (["type", "anyOf", "$ref"].filter((name) => name in schema).length !== 1) return false
   if (!typesOf(schema).includes("object")) return properties === undefined && more === undefined
   const isClosed = more === undefined ? isRoot || entriesOf(properties).length > 0 : more === false
-  return isClosed && listOf(required).every((key) => childOf(properties, String(key)) !== undefined)
+  return isClosed && asList(required).every((key) => childOf(properties, String(key)) !== undefined)
 }
 
 const orNull = (schema: JsonObject): JsonObject => {
@@ -64,7 +64,7 @@ const orNull = (schema: JsonObject): JsonObject => {
 const closed = (schema: JsonObject, provider: Provider): JsonObject => {
   const entries = entriesOf(schema.properties)
   if (provider === "anthropic") return { ...schema, properties: schema.properties ?? {}, additionalProperties: false }
-  const required = new Set(listOf(schema.required))
+  const required = new Set(asList(schema.required))
   const properties = entries.map(([key, own]) => [key, required.has(key) || !isObject(own) ? own : orNull(own)])
   const keys = entries.map(([key]) => key)
   return { ...schema, properties: Object.fromEntries(properties), required: keys, additionalProperties: false }
@@ -95,7 +95,7 @@ const levelsOf = (root: JsonObject): number => {
 const fitsOpenAi = (root: JsonObject): boolean => {
   const schemas = everySchema(root)
   const keys = schemas.flatMap(({ properties }) => entriesOf(properties).map(([key]) => key))
-  const values = schemas.flatMap((schema) => listOf(schema.enum))
+  const values = schemas.flatMap((schema) => asList(schema.enum))
   const text = [keys, values, schemas.map((schema) => schema.const), entriesOf(root.$defs).map(([key]) => key)]
   return keys.length <= 5000 && values.length <= 1000 && text.flat().join("").length <= 120_000 && levelsOf(root) <= 10
 }
@@ -127,7 +127,7 @@ export const anthropicAllowance = (): ((schema: JsonObject) => boolean) => {
     for (const schema of queue) {
       if (queue.length > 10_000) return false
       if (!isObject(schema)) continue
-      after.optional -= entriesOf(schema.properties).length - listOf(schema.required).length
+      after.optional -= entriesOf(schema.properties).length - asList(schema.required).length
       if ("anyOf" in schema || Array.isArray(schema.type)) after.unions--
       if (Object.values(after).some((count) => count < 0)) return false
       if ("$ref" in schema) queue.push(targetOf(root, schema))
