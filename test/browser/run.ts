@@ -25,7 +25,7 @@ const executablePath =
     .find(existsSync)
 assert(executablePath, "Chromium is not on PATH. Install it, or set CHROMIUM_PATH.")
 
-/** The rules that docs/remote.md asks for, and no more: any other header would fail the preflight. */
+/** The rules that docs/reference/transports.md asks for, and no more: any other header would fail the preflight. */
 const cors = {
   "access-control-allow-origin": "*",
   "access-control-allow-methods": "GET, POST, DELETE",

@@ -1,5 +1,5 @@
 /// <reference types="node" />
-/** The recipes of docs/remote.md for a forward proxy and for a private certificate authority. */
+/** The recipes of docs/reference/transports.md for a forward proxy and for a private certificate authority. */
 import { Effect } from "#test/effect"
 import { nodeClient, throughProxy, trusting } from "#test/httpClients"
 import { expect, it } from "#test/vitest"

@@ -13,7 +13,7 @@ import { promisify } from "node:util"
 import { majors } from "../../scripts/source.mjs"
 import { blocksOf, compilerOptions, compilers, majorOf, root, tool } from "./steps.js"
 
-const { devDependencies, name } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"))
+const { devDependencies, name, version } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"))
 const pinned = (dependency: string) => `${dependency}@${devDependencies[dependency]}`
 const server = "@modelcontextprotocol/server-everything"
 
@@ -45,11 +45,11 @@ const load = (path: string, specifier: string) =>
 
 /** The project has its Effect before the README's install line is run in it. */
 const followReadme = async (folder: string, major: number, source: string, runtimes: ReadonlyArray<string>) => {
-  const [line, example] = ["sh", "ts"].map(
-    (language) => blocksOf("README.md", language).find(({ code }) => majorOf(code) === major).code
-  )
-  const words = line.trim().split(" ")
-  assert.deepEqual(words.slice(0, 3), ["npm", "install", name])
+  const example = blocksOf("README.md", "ts").find(({ code }) => majorOf(code) === major).code
+  const words = blocksOf("README.md", "sh")
+    .flatMap(({ code }) => code.split("\n").map((line) => line.split(" ")))
+    .find((words) => words.includes(`effect@${major}`))
+  assert.deepEqual(words.slice(0, 3), ["npm", "install", `~/${name}-${version}.tgz`])
   const path = await project(`${folder}${major}`, `effect@${major}`, pinned("@types/node"))
   const before = await effectsIn(path)
   await install(path, source, ...words.slice(3))
@@ -57,17 +57,18 @@ const followReadme = async (folder: string, major: number, source: string, runti
   writeFileSync(join(path, "main.mts"), example)
   writeFileSync(join(path, "tsconfig.json"), JSON.stringify({ compilerOptions }))
   for (const compiler of compilers) await run(path, process.execPath, compiler)
+  assert.match(await run(path, "npx", "tsx", "main.mts"), /get-sum.*Echo: hi/s)
   await run(path, tool("esbuild"), "main.mts", "--outfile=main.mjs")
   for (const runtime of runtimes) {
     const flags = basename(runtime) === "deno" ? ["run", "--allow-all"] : []
     assert.match(await run(path, runtime, ...flags, "main.mjs"), /get-sum.*Echo: hi/s)
-    const [version] = /[\d.]+/.exec(await run(path, runtime, "--version"))
-    console.log(`${folder}, Effect ${before}: the README's example runs on ${basename(runtime)} ${version}`)
+    const [release] = /[\d.]+/.exec(await run(path, runtime, "--version"))
+    console.log(`${folder}, Effect ${before}: the README's example runs on ${basename(runtime)} ${release}`)
   }
   return path
 }
 
-/** What docs/effect4.md says of the other major's import path. */
+/** What docs/start/effect-versions.md says of the other major's import path. */
 const wrongPath = {
   3: [`${name}/v4`, /Package subpath '.+' is not defined by "exports"/],
   4: [name, /Cannot find (package '@effect\/platform'|module '.*\/effect\/dist\/)/]

@@ -44,7 +44,7 @@ const check = (tarball: string, release: Release) => {
   if (picked.length === 0) compile(tree)
 
   // A released test looks up each flag of the command in its manual, so it needs the manual of the same version.
-  cpSync(join(tree, "node_modules/effect-mcp-client/docs/cli.md"), join(tree, "docs/cli.md"))
+  cpSync(join(tree, "node_modules/effect-mcp-client/docs/guides/cli.md"), join(tree, "docs/cli.md"))
   const tests = runTests(tree, setAside)
 
   const skipped = tests.filter(({ status }) => status !== "passed")

@@ -40,5 +40,8 @@ export const compilerOptions = {
   types: ["node"]
 }
 
-/** The major of Effect that a block of the docs is for. */
-export const majorOf = (code: string) => (/effect-mcp-client\/v4|effect@4/.test(code) ? 4 : 3)
+/** The one major of Effect that a block of the docs is for, if its first line names one. */
+export const majorOf = (code: string) => {
+  const [, major] = /^\/\/ Effect (\d)/.exec(code) ?? []
+  return major === undefined ? undefined : Number(major)
+}

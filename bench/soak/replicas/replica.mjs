@@ -1,4 +1,4 @@
-/** One replica of a back end, built as docs/sql.md says. It never drops a user, so that idle ones can be weighed. */
+/** One replica of a back end, as in docs/guides/users.md. It never drops a user, so that idle ones can be weighed. */
 import { effectContext } from "#effect/Layer"
 import { getText } from "#major/keyValueStore"
 import { Context, Effect, Layer, LayerMap, Redacted } from "#test/effect"

@@ -1,4 +1,4 @@
-/** The clients that docs/remote.md recommends on Node. */
+/** The clients that docs/reference/transports.md recommends on Node. */
 /* oxlint-disable import/namespace -- the linter cannot see what `Undici` re-exports from a CommonJS package */
 import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
 import * as Undici from "@effect/platform-node/Undici"

@@ -143,7 +143,7 @@ it.scopedLive("Gemini", () =>
 it.scopedLive("Vercel's ai, with the example of the docs", () =>
   Effect.gen(function* () {
     const read = (path: string) => readFileSync(new URL(`../../../${path}`, import.meta.url), "utf8")
-    expect(read("docs/models.md")).toContain(read("test/vercel.ts"))
+    expect(read("docs/guides/models.md")).toContain(read("test/vercel.ts"))
     const model = new MockLanguageModelV3({
       doGenerate: {
         content: calls().map(({ args, id }) => ({

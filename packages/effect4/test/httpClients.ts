@@ -1,4 +1,4 @@
-/** The clients that docs/effect4.md recommends on Node. */
+/** The clients that docs/reference/transports.md recommends on Node. */
 import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
 import * as Effect from "effect/Effect"
 import type { LookupFunction } from "node:net"

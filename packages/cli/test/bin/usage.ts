@@ -18,7 +18,7 @@ describe("usage", () => {
   })
 
   it("has plain help for each command, whose every flag is in the manual", async () => {
-    const manual = readFileSync(inRepo("docs/cli.md"), "utf8")
+    const manual = readFileSync(inRepo("docs/guides/cli.md"), "utf8")
     for (const command of commands) {
       const { code, stdout } = await user().run(command, "--help")
       expect(code).toBe(0)
