@@ -70,7 +70,7 @@ assert.deepEqual(
 // In a project without `"type": "module"`, tsx runs a `.ts` file as CommonJS, which has no top-level `await`.
 for (const { code, file } of blocks) transformSync(code, { loader: "ts", format: "cjs", sourcefile: file })
 
-const programs = blocks.filter(({ code }) => /runMain|"node:test"/.test(code))
+const programs = blocks.filter(({ code }) => /runMain|ManagedRuntime|"node:test"/.test(code))
 
 const scratch = fs.mkdtempSync(join(tmpdir(), "docs-"))
 process.on("exit", () => fs.rmSync(scratch, { recursive: true }))
@@ -86,6 +86,7 @@ const makeProject = (major: number) => {
   fs.symlinkSync(root, join(project, "node_modules/effect-mcp-client"))
   fs.writeFileSync(join(project, "tsconfig.json"), JSON.stringify({ compilerOptions }))
   fs.writeFileSync(join(project, ".npmrc"), "offline=true")
+  fs.writeFileSync(join(project, "mcp.json"), blocksOf("docs/guides/hub.md", "json")[0].code)
   return project
 }
 
