@@ -36,13 +36,16 @@ export interface Request extends McpSchema.CreateMessageParams {
 
 /** What the host lets a server do with its model. `E` and `R` are those of `approve`. */
 export interface Options<E = never, R = never> {
-  /** Asked before each request. Default: all are allowed, at the host's expense. */
+  /** Decides whether each request may run. By default all of them may, at the host's expense. */
   readonly approve?: ((request: Request) => Effect.Effect<boolean, E, R>) | undefined
-  /** Lowers a request's `maxTokens` to this. Default: no limit but the server's. */
+  /**
+   * The most tokens that a request may ask for. A higher `maxTokens` is lowered to this. By default, the server's own
+   * is used.
+   */
   readonly maxTokens?: number | undefined
   /**
    * Wraps the generation, to hand `maxTokens` and `temperature` to the provider with its `withConfigOverride`, or to
-   * provide another model. Without it an answer is still cut to `maxTokens`, but only after it has been paid for.
+   * provide another model. Without it, an answer is still cut to `maxTokens`, but only after it has been paid for.
    */
   readonly configure?:
     | (<A, E2>(
@@ -50,7 +53,7 @@ export interface Options<E = never, R = never> {
         request: Request
       ) => Effect.Effect<A, E2, LanguageModel.LanguageModel>)
     | undefined
-  /** The model's name, as the server is told it. Default: the one that the provider reports. */
+  /** The model's name, as the server is told it. Defaults to the name that the provider reports. */
   readonly model?: string | undefined
 }
 

@@ -42,15 +42,18 @@ export type McpToolkit<E = never> = Toolkit.WithHandler<Record<string, Tool<E>>>
 
 /** Which tools a model gets, and what it reads of their results. */
 export interface Options<T extends McpSchema.Tool = McpSchema.Tool> {
-  /** Picks the tools to offer. Default: all. */
+  /** Picks the tools to offer. By default, all are offered. */
   readonly filter?: ((tool: T) => boolean) | undefined
-  /** How many characters of a result the model reads. The middle of a longer one is left out. Default 50,000. */
+  /** How many characters of a result the model reads. The middle of a longer one is left out. Defaults to 50,000. */
   readonly maxResultLength?: number | undefined
-  /** Gives the JSON value that the model reads of a result, or `undefined` for the usual text. */
+  /**
+   * Gives the JSON value that the model reads of a result, or `undefined` for the usual text. By default, the model
+   * reads the usual text.
+   */
   readonly render?: ((result: McpSchema.CallToolResult, tool: T) => unknown) | undefined
-  /** In place of the client's `timeout`. */
+  /** How long a call may go without an answer or progress. Defaults to the client's `timeout`. */
   readonly timeout?: DurationInput | undefined
-  /** Run for each progress event of each call. */
+  /** Runs for each progress event of each call. By default, nothing runs. */
   readonly onProgress?: ((progress: McpSchema.Progress, tool: T) => Effect.Effect<unknown>) | undefined
 }
 

@@ -22,15 +22,20 @@ export { SandboxUnavailable } from "./internal/script.js"
 
 /** The limits of one script, and how tools are ranked. */
 export interface Options<T extends Tool = Tool, E = never, R = never> {
-  /** For the whole script, with its calls and their approval. Default: 1 minute. */
+  /** How long a whole script may take, with its calls and their approval. Defaults to 1 minute. */
   readonly timeout?: Duration.Input | undefined
-  /** The size of its memory, and of all its calls' arguments together. Default: 128 MiB, and at least 16. */
+  /**
+   * The size of a script's memory, and the most that the arguments of all its calls may add up to. Defaults to 128 MiB.
+   * A script always gets at least 16 MiB.
+   */
   readonly maxMemoryBytes?: number | undefined
-  /** Default: 200. */
+  /** How many tool calls one script may make. Defaults to 200. */
   readonly maxCalls?: number | undefined
-  /** How many characters the model reads of what it returns, and how many of what it logs. Default: 20,000. */
+  /**
+   * How many characters the model reads of what a script returns. What it logs has the same limit. Defaults to 20,000.
+   */
   readonly maxResultLength?: number | undefined
-  /** As in `McpToolSearch`. */
+  /** Orders the tools for a query of `search_tools`. By default, `McpToolSearch.index` ranks them by their words. */
   readonly rank?: Catalog.Rank<T, E, R> | undefined
 }
 

@@ -11,7 +11,10 @@ export interface Subscribable<A> {
   readonly changes: Stream<A>
 }
 
-/** What a user may give for a value that changes. */
+/**
+ * What a user may give for a value that changes.
+ * @inline
+ */
 export type Source<A> = Subscribable<A> | SubscriptionRef.SubscriptionRef<A>
 
 export const make = <A>(self: Subscribable<A>): Subscribable<A> => self

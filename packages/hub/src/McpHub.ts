@@ -61,9 +61,12 @@ export const layer = <S extends Api.AnyServers, R = never>(
 
 /** What a program adds to the entries of a config. `RE`, `RS` and `RA` are what `client` needs. */
 export interface EntryOptions<RE = never, RS = RE, RA = RE> {
-  /** For every server's client: handlers, timeouts, `auth`. */
+  /** Options for every server's client, such as handlers, timeouts and `auth`. There are none by default. */
   readonly client?: Omit<McpConfig.ConnectOptions<RE, RS, RA>, "name"> | undefined
-  /** Settings for single servers, by name. They win over the file's, except that both `deny` lists hold. */
+  /**
+   * Settings for single servers, by name. They override the file's, except that both `deny` lists hold. There are none
+   * by default.
+   */
   readonly servers?: Readonly<Record<string, Api.ServerOptions>> | undefined
 }
 
@@ -87,11 +90,14 @@ export const serversOf = <RE = never, RS = never, RA = never>(
 /** The options of the hub, of reading its file and of its entries, in one object. */
 export interface FileOptions<R = never, RE = R, RS = R, RA = R>
   extends Api.Options<R>, McpConfig.Options, EntryOptions<RE, RS, RA> {
-  /** Whether to reload when the file changes. It is looked at every two seconds. Default false. */
+  /** Whether to reload when the file changes. It is looked at every two seconds. Defaults to `false`. */
   readonly watch?: boolean | undefined
 }
 
-/** The services behind a hub from a file, all of which `NodeContext.layer` has. For remote servers, see `McpConfig.connect`. */
+/**
+ * The services behind a hub from a file. On Node, `NodeContext.layer` has them all, or `NodeServices.layer` on Effect
+ * 4. For remote servers, see `McpConfig.connect`.
+ */
 export type Platform = Process.Spawner | FileSystem | Path
 
 /** A misspelt name would otherwise lose its settings in silence, a `deny` list among them. */

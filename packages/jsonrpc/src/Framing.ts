@@ -13,6 +13,7 @@ export type { Broken, Decoder, DecoderOptions, Frame, TooLarge } from "./interna
 export interface Framing {
   /** Joins frames into the bytes of one write. */
   readonly encode: (frames: ReadonlyArray<string>) => Uint8Array
+  /** Makes a decoder for one connection. */
   readonly decoder: (options: DecoderOptions) => Decoder
 }
 

@@ -80,15 +80,30 @@ const helper =
   (message = standardMessage, data) =>
     data === undefined ? { code, message } : { code, message, data }
 
-/** -32700: the frame is not JSON. */
+/**
+ * -32700: the frame is not JSON.
+ * @function
+ */
 export const parseError: ErrorHelper = helper(ErrorCode.ParseError, "Parse error")
-/** -32600: the JSON is not a request. */
+/**
+ * -32600: the JSON is not a request.
+ * @function
+ */
 export const invalidRequest: ErrorHelper = helper(ErrorCode.InvalidRequest, "Invalid Request")
-/** -32601: no handler has this method. */
+/**
+ * -32601: no handler has this method.
+ * @function
+ */
 export const methodNotFound: ErrorHelper = helper(ErrorCode.MethodNotFound, "Method not found")
-/** -32602: the params do not fit the method. */
+/**
+ * -32602: the params do not fit the method.
+ * @function
+ */
 export const invalidParams: ErrorHelper = helper(ErrorCode.InvalidParams, "Invalid params")
-/** -32603: the handler broke. */
+/**
+ * -32603: the handler broke.
+ * @function
+ */
 export const internalError: ErrorHelper = helper(ErrorCode.InternalError, "Internal error")
 
 /** The rules for reading the other side. */

@@ -1,3 +1,4 @@
+// JSON-RPC 2.0 for any protocol: peers, servers, typed methods and transports. It knows nothing of MCP.
 export * as Framing from "./Framing.js"
 export * as MemoryTransport from "./MemoryTransport.js"
 export * as Method from "./Method.js"

@@ -1,1 +1,2 @@
+// A client for language servers, on the same JSON-RPC core.
 export * as LspClient from "./LspClient.js"

@@ -52,6 +52,7 @@ export const stored = (options: PersonalOptions = {}): Auth<OAuthStore> => makeA
 /**
  * Begins a login that `complete` finishes, in any process, within `loginTimeout`. If there is an `OAuthStore`, the scopes
  * and the registration of the login that it holds are kept.
+ * @function
  */
 export const begin: (
   url: string | URL,

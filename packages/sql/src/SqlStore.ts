@@ -20,7 +20,10 @@ export { type Reencrypted, SqlStoreFailed }
 
 /** The options of `make` and `layer`. */
 export interface Options {
-  /** Each is 32 random bytes in base64. The first encrypts, and all of them decrypt. */
+  /**
+   * The encryption keys, each of 32 random bytes in base64. The first encrypts, and all of them decrypt, so rotate by
+   * putting a new key first.
+   */
   readonly keys: ReadonlyArray<Redacted.Redacted<string>>
 }
 
@@ -56,7 +59,7 @@ export const make = (options: Options): Effect.Effect<Service, SqlStoreFailed, S
     }
   })
 
-/** `make` as a Layer. */
+/** Opens the store as `make` does, and provides it as `SqlStore`. */
 export const layer = (options: Options): Layer.Layer<SqlStore, SqlStoreFailed, SqlClient> =>
   Layer.effect(SqlStore, make(options))
 

@@ -1,1 +1,2 @@
+// Each user's logins and values in a SQL database, for a back end with several replicas.
 export * as SqlStore from "./SqlStore.js"

@@ -33,9 +33,11 @@ export type ToolCall<F extends Format> = Shapes[F]["call"]
 /** The answer to a call: a `tool_result` block, a `function_call_output` item, a `tool` message, or Gemini's `Part`. */
 export type ToolResult<F extends Format> = Shapes[F]["result"]
 
-/** The tools of one moment. A call needs `R`. */
+/**
+ * A source's tools as they were when it was listed, in one provider's shapes. `R` is the services that a call needs.
+ */
 export interface McpModelTools<F extends Format = Format, R = never> {
-  /** For the request, in the provider's own shape. */
+  /** The tools to send with the request, in the provider's own shape. */
   readonly definitions: Array<Definition<F>>
   /** Runs a model's call. A mistake in it, and any failure, becomes an error result for the model to read. */
   readonly run: (call: ToolCall<F>) => Effect.Effect<ToolResult<F>, never, R>
@@ -45,9 +47,12 @@ export interface McpModelTools<F extends Format = Format, R = never> {
 export interface Options<F extends Format = Format> {
   /** The API whose shapes the definitions, calls and results have. */
   readonly format: F
-  /** Uses the strict mode of OpenAI or Anthropic for each tool that can have it. Gemini has none. Default false. */
+  /**
+   * Whether to use the strict mode of OpenAI or Anthropic for each tool that can have it. Gemini has none. Defaults to
+   * `false`.
+   */
   readonly strict?: boolean | undefined
-  /** How many characters of a result the model reads. The middle of a longer one is left out. Default 50,000. */
+  /** How many characters of a result the model reads. The middle of a longer one is left out. Defaults to 50,000. */
   readonly maxResultLength?: number | undefined
 }
 

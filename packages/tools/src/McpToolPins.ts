@@ -39,6 +39,7 @@ export interface Change<T extends Tool = Tool> {
   readonly name: string
   /** The definition that was accepted, as the server wrote it. A new tool has none. */
   readonly pinned: Tool | undefined
+  /** The definition that the source lists now. */
   readonly current: T
 }
 
@@ -60,14 +61,17 @@ export interface McpToolPins<T extends Tool = Tool, E = never, ListE = E, R = ne
 
 /** Where pins are kept. */
 export interface Options {
-  /** Keeps the pins of two sources apart in one store. */
+  /** A name that keeps this source's pins apart from those of others in the same store. There is none by default. */
   readonly name?: string | undefined
 }
 
 /** Writers of one entry take turns within a process. */
 const inTurn = makeTurns()
 
-/** Keeps the pins in the `KeyValueStore`, under keys that begin `effect-mcp-client/pins/`. */
+/**
+ * Wraps a source, so that a tool that is new or has changed is held back. The pins are kept in the `KeyValueStore`,
+ * under keys that begin `effect-mcp-client/pins/`.
+ */
 export const make = <T extends Tool, E = never, ListE = never, R = never>(
   source: McpToolSource<T, E, ListE, R>,
   options: Options = {}

@@ -20,16 +20,28 @@ import { isForModel } from "./internal/visibility.js"
 export type { Rank } from "./internal/search/catalog.js"
 export type { Index, Searchable } from "./internal/search/ranking.js"
 
-/** Makes tools searchable by their words: BM25 over split names and stems, and over pairs of characters in Chinese. */
+/**
+ * Makes tools searchable by their words: BM25 over split names and stems, and over pairs of characters in Chinese.
+ * @function
+ */
 export const index: <T extends Ranking.Searchable>(tools: Iterable<T>) => Ranking.Index<T> = Ranking.index
 
 /** What the model is offered besides the search, and how tools are ranked. */
 export interface Options<T extends Tool = Tool, E = never, R = never> {
-  /** Picks tools that are also listed as they are. Default: none. */
+  /**
+   * Picks tools that are also listed as they are, so that the model can call them without a search. There are none by
+   * default.
+   */
   readonly direct?: ((tool: T) => boolean) | undefined
-  /** All tools are listed as they are until their JSON has this many characters. From then on it stays a search. */
+  /**
+   * While the JSON of all definitions has fewer characters than this, the tools are listed as they are. Once it has
+   * reached this length, the search stays on. By default, the search is on from the start.
+   */
   readonly minDefinitionsLength?: number | undefined
-  /** Takes the place of `index`, to rank by embeddings for instance. */
+  /**
+   * Orders the tools for a query, by embeddings for instance. By default, `McpToolSearch.index` ranks them by their
+   * words.
+   */
   readonly rank?: Catalog.Rank<T, E, R> | undefined
 }
 

@@ -46,14 +46,18 @@ const changed = "the tool has changed since it was approved. Look at its new def
 
 /** A call that waits for approval. */
 export interface Call<T extends Tool = Tool> {
+  /** The definition of the tool that is to run. */
   readonly tool: T
+  /** The arguments that it is to run with. */
   readonly args: JsonObject
 }
 
 /**
- * Asks before each call, in the caller's fiber and with the caller's services. Only `true` lets the call through.
- * Anything else, a failure of the hook included, makes it fail with `CallRefused`. A model is shown the `reason`.
- * So does a definition that changes between being shown to the hook and being sent.
+ * Asks the hook before each call, in the caller's fiber and with the caller's services. Only `true` lets the call
+ * through.
+ *
+ * Any other answer, or a failure of the hook, makes the call fail with `CallRefused`, and a model is shown the
+ * `reason`. The call is also refused if the tool's definition changes between being shown to the hook and being sent.
  */
 export const approve = <T extends Tool, E = never, ListE = never, R = never, R2 = never>(
   source: McpToolSource<T, E, ListE, R>,

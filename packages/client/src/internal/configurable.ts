@@ -4,7 +4,10 @@ import type { ConfigError } from "#effect/Config"
 import * as Effect from "#effect/Effect"
 import type { Redacted } from "#effect/Redacted"
 
-/** A value, or the `Config` that gives it. */
+/**
+ * A value, or the `Config` that gives it.
+ * @inline
+ */
 export type Setting<A> = A | Config.Config<A>
 
 /** Options of which each is a `Setting`, as is each value of the record under `Table`. */

@@ -13,8 +13,10 @@ import type { CallOptions } from "./context/options.js"
 import type { Pausing } from "./features/pausing.js"
 import type { TaskApi } from "./features/taskApi.js"
 
+/** @inline */
 type Arguments = { readonly [name: string]: unknown }
 
+/** @inline */
 type Call<Args extends ReadonlyArray<unknown>, A> = <E = never, R = never>(
   ...args: [...Args, options?: CallOptions<E, R>]
 ) => Effect.Effect<A, McpError | NoInfer<E>, NoInfer<R>>

@@ -12,7 +12,7 @@ import type { CallToolResult } from "effect-mcp-client/McpSchema"
 import type { FromThread, Limits } from "./messages.js"
 import * as Thread from "./thread.js"
 
-/** The sandbox could not be started. No script has run. */
+/** The sandbox could not be started, most often because the package `quickjs-emscripten` is not installed. */
 export class SandboxUnavailable extends Schema.TaggedError<SandboxUnavailable>("effect-mcp-client/SandboxUnavailable")(
   "SandboxUnavailable",
   { reason: Schema.String }

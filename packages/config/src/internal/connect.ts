@@ -17,9 +17,16 @@ import { isPlain, reveal } from "./variables.js"
 /** The client's options, and those of the transports that a file has no place for. `RA` is what `auth` needs. */
 export interface ConnectOptions<RE = never, RS = RE, RA = RE>
   extends McpClient.Options<RE, RS>, Pick<StdioTransport.Options, "inheritEnv" | "shutdown"> {
-  /** How to log in to an HTTP server, from `OAuth`. Not used for an entry with an `Authorization` header of its own. */
+  /**
+   * How to log in to an HTTP server, from the `OAuth` module. It is not used for an entry that has its own
+   * `Authorization` header. There is none by default.
+   */
   readonly auth?: Auth<RA> | undefined
-  /** Makes the way to log in from an entry's OAuth settings, in place of `auth`: `OAuth.authorizationCode`, for one. */
+  /**
+   * Makes the way to log in from an entry's own OAuth settings, and takes the place of `auth`.
+   * `OAuth.authorizationCode` fits as it is. Without this, an entry's OAuth settings are not used, and a warning is
+   * logged.
+   */
   readonly makeAuth?: ((settings: OAuthSettings) => Auth<RA>) | undefined
 }
 

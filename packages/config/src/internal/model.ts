@@ -10,32 +10,36 @@ export type Dialect = "standard" | "claude-desktop" | "gemini" | "codex" | "open
 /** A dialect, or one of the programs that are only ever told from their files. */
 export type Program = Dialect | "goose" | "continue" | "mcporter"
 
+/** @inline */
 export type Values = Readonly<Record<string, string | Redacted<string> | undefined>>
 
 /** What a file's variables and relative paths refer to. */
 export interface Options {
-  /** The environment variables. Default: those of this process. */
+  /** The environment variables that the file may refer to. Defaults to those of this process. */
   readonly env?: Values | undefined
-  /** The values of `${input:id}`, by id. */
+  /** The values of `${input:id}`, by id. There are none by default. */
   readonly inputs?: Values | undefined
   /**
-   * The project's folder: `${workspaceFolder}`, the base of relative paths, and where local servers start. Default:
-   * the project that a file such as `.vscode/mcp.json` lies in, or else the current directory.
+   * The project's folder. It is the value of `${workspaceFolder}`, the base of relative paths, and where local servers
+   * start. Defaults to the project that a file such as `.vscode/mcp.json` lies in, or else to the current directory.
    */
   readonly workspace?: string | undefined
-  /** Decides which variables are filled in, and the unit of a timeout. Default: told from the file's name and keys. */
+  /**
+   * Whose rules the file follows, which decides how variables are filled in and the unit of a timeout. By default, it
+   * is told from the file's name and keys.
+   */
   readonly dialect?: Dialect | undefined
   /**
-   * For a config that a stranger wrote. An entry is then broken if it names a command, a variable, another file, a
-   * WebSocket or an address that is not public, and its connection refuses such addresses too. To check what names
-   * resolve to, connect with an `HttpClient` that uses `PublicAddress.guardLookup`. Default false.
+   * Set this for a config that a stranger wrote. An entry is then broken if it names a command, a variable, another
+   * file, a WebSocket or an address that is not public, and its connection refuses such addresses too. To check what
+   * names resolve to, connect with an `HttpClient` that uses `PublicAddress.guardLookup`. Defaults to `false`.
    */
   readonly untrusted?: boolean | undefined
 }
 
 /** Where to look for config files. */
 export interface DiscoverOptions extends Options {
-  /** More programs whose places to look in. Their servers come after all others. Default: none. */
+  /** More programs whose config files to look for. Their servers come after all others. There are none by default. */
   readonly include?: ReadonlyArray<"goose" | "continue" | "mcporter" | "gemini-extensions"> | undefined
 }
 
@@ -154,13 +158,21 @@ export interface RemoteEntry extends Usable {
 
 /** An entry's settings for a login. Apart from `callbackPort`, they are the options of `OAuth.authorizationCode`. */
 export interface OAuthSettings {
+  /** The id of a client that was registered beforehand. */
   readonly clientId?: string | undefined
+  /** The secret of that client. */
   readonly clientSecret?: Redacted<string> | undefined
+  /** How the secret is sent. */
   readonly authMethod?: "client_secret_basic" | "client_secret_post" | undefined
+  /** The name to register a client under. */
   readonly clientName?: string | undefined
+  /** The only authorization server to use. */
   readonly issuer?: string | undefined
+  /** The scopes to ask for at first. */
   readonly scopes?: ReadonlyArray<string> | undefined
+  /** The `resource` parameter to send. */
   readonly resource?: string | undefined
+  /** More parameters for the request that starts the login. */
   readonly parameters?: Readonly<Record<string, string>> | undefined
   /** The port on which the login's redirect is to arrive, for the server that `OAuthLogin.layerLoopback` is given. */
   readonly callbackPort?: number | undefined

@@ -15,16 +15,16 @@ import * as Credentials from "./credentials.js"
 import type { Headers } from "./credentials.js"
 import * as Exchange from "./exchange.js"
 
-/** `RH` and `RA` are the services that `headers` and `auth` need. */
+/** How requests are sent. `RH` and `RA` are the services that `headers` and `auth` need. */
 export interface Options<RH = never, RA = RH> {
   /**
-   * Sent with every request, and only ever to the server's own origin. An Effect is run for each request, and if it
-   * fails, the request fails as `Unauthorized`. Default: none.
+   * Headers to send with every request, and only ever to the server's own origin. An Effect is run for each request,
+   * and if it fails, the request fails as `Unauthorized`. There are none by default.
    */
   readonly headers?: Headers | Effect.Effect<Headers, unknown, RH> | undefined
-  /** A way to log in, from the `OAuth` module. Default: none, so a 401 fails as `Unauthorized`. */
+  /** A way to log in, from the `OAuth` module. There is none by default, so a 401 fails as `Unauthorized`. */
   readonly auth?: Auth<RA> | undefined
-  /** Pins Streamable HTTP or HTTP+SSE. Default: `"auto"`, which tries them in that order. */
+  /** Whether to use Streamable HTTP or the older HTTP+SSE. Defaults to `"auto"`, which tries them in that order. */
   readonly mode?: "auto" | "streamable" | "sse" | undefined
 }
 

@@ -23,31 +23,51 @@ export type HubError = StartError | ServerUnavailable | UnknownTool | CallRefuse
 
 /** How a server is run. A hub's options set these for all its servers, and a server's own win. */
 export interface Lifecycle {
-  /** Whether to start on first use, which includes the first listing of tools. Default false: start at once. */
+  /**
+   * Whether the server starts only on first use, which includes the first listing of tools. Defaults to `false`, so
+   * that it starts at once.
+   */
   readonly lazy?: boolean | undefined
-  /** Stops the server after this long without a call. Its tools stay listed, and a call starts it. Default: never. */
+  /**
+   * How long the server may go without a call before it is stopped. Its tools stay listed, and a call starts it again.
+   * By default, it is never stopped.
+   */
   readonly idleTimeout?: DurationInput | undefined
-  /** How long after its start `listTools` still waits for the server. Default 10 seconds. */
+  /** How long after the server's start `listTools` still waits for it. Defaults to 10 seconds. */
   readonly startupWait?: DurationInput | undefined
-  /** How long what a stopped server offers is listed without starting it. Default 24 hours. */
+  /**
+   * How long a stopped server's tools, prompts and resources are listed without starting it again. Defaults to 24
+   * hours.
+   */
   readonly catalogTtl?: DurationInput | undefined
-  /** The waits before a failed server is started again. Default: it waits for a call, `restart` or `reload`. */
+  /**
+   * The waits before a failed server is started again. By default, it is started again only by a call, `restart` or
+   * `reload`.
+   */
   readonly retry?: Schedule<unknown, StartError> | undefined
 }
 
 /** Which tools are offered and can be called. In a name, `*` stands for any text. */
 export interface Filter {
-  /** Only these. Default: all. */
+  /**
+   * The only tools that are offered and can be called. In a name, `*` stands for any text. By default, all are allowed.
+   */
   readonly allow?: ReadonlyArray<string> | undefined
-  /** Not these, even if they are allowed. */
+  /**
+   * Tools that are not offered and cannot be called, even if `allow` has them. In a name, `*` stands for any text.
+   * There are none by default.
+   */
   readonly deny?: ReadonlyArray<string> | undefined
 }
 
 /** The settings of one server. Its `allow` and `deny` take the server's own names for its tools. */
 export interface ServerOptions extends Lifecycle, Filter {
-  /** Up to this many connections, opened as needed, with one call on each at a time. Default: one that all share. */
+  /**
+   * The most connections to open to the server. They are opened as needed, and each takes one call at a time. By
+   * default, all calls share one connection.
+   */
   readonly pool?: number | undefined
-  /** Lists the server in `status`, and never starts it. Default false. */
+  /** Whether the server is only listed in `status`, and never started. Defaults to `false`. */
   readonly disabled?: boolean | undefined
 }
 
@@ -56,8 +76,11 @@ export type Connect<R = never> = Transport | Effect<McpClient, unknown, R | Scop
 
 /** A way to a server together with its settings, such as `{ connect, lazy: true }`. */
 export interface Definition<R = never> extends ServerOptions {
+  /** How the hub reaches the server. */
   readonly connect: Connect<R>
-  /** Stands for `connect` in telling whether a server has changed, by `Equal.equals`. Default: `connect` itself. */
+  /**
+   * A value that is compared, by `Equal.equals`, to tell whether the server has changed. Defaults to `connect` itself.
+   */
   readonly key?: unknown
 }
 
@@ -85,6 +108,7 @@ export type Needs<S> = S extends { readonly connect: infer C }
 
 /** A server's tool under its name in the hub, which is fit for a model and depends on no other server or tool. */
 export interface Tool extends McpSchema.Tool {
+  /** The name of its server in the hub. */
   readonly server: string
   /** The server's own name for it. */
   readonly originalName: string
@@ -92,6 +116,7 @@ export interface Tool extends McpSchema.Tool {
 
 /** A server's prompt, named as its tools are. */
 export interface Prompt extends McpSchema.Prompt {
+  /** The name of its server in the hub. */
   readonly server: string
   /** The server's own name for it. */
   readonly originalName: string
@@ -112,13 +137,21 @@ export interface Call extends SourceCall<Tool> {}
 
 /** The settings of a hub. Its `allow` and `deny` take `server__tool` names. `R` is what `approve` needs. */
 export interface Options<R = never> extends Lifecycle, Filter {
-  /** Keeps what each server offers, so that a new hub lists a `lazy` one without starting it. Give each user their own. */
+  /**
+   * A `KeyValueStore` that keeps what each server offers, so that a new hub lists a `lazy` server without starting it.
+   * Give each user their own. By default, the catalog is kept only in memory.
+   */
   readonly catalogStore?: Store | undefined
-  /** Asked before each `callTool`. Only `true` lets it through; a model is shown the `reason` of a refusal. */
+  /**
+   * Decides whether each `callTool` may run. Only `true` lets it through, and a model is shown the `reason` of a
+   * refusal. By default, every call runs.
+   */
   readonly approve?: ((call: Call) => Effect<boolean | { readonly reason: string }, unknown, R>) | undefined
 }
 
-/** `Idle` is a server that will start when it is used. One that is `Down` lists no tools. */
+/**
+ * The state of one server in a hub. An `Idle` server will start when it is used, and one that is `Down` lists no tools.
+ */
 export type Status =
   | { readonly _tag: "Disabled" }
   | { readonly _tag: "Idle" }

@@ -28,6 +28,7 @@ export interface LspClient {
   readonly diagnosticsOf: (uri: string) => Stream.Stream<ReadonlyArray<Diagnostic>, RpcError>
   /** Any request. Interrupting it sends `$/cancelRequest`. */
   readonly request: Peer.Peer["request"]
+  /** Sends any notification, as `Peer` does. */
   readonly notify: Peer.Peer["notify"]
   /** The connection underneath, for the server's other notifications and for what was skipped. */
   readonly peer: Peer.Peer
@@ -86,15 +87,18 @@ export interface Report {
 
 /** Settings for a client, whose handlers need the services `R`. */
 export interface Options<R = never> extends Pick<Peer.Options, "name" | "timeout" | "tracing" | "limits"> {
-  /** The `file:` URI of the project, which is also its one workspace folder. Default: none. */
+  /** The `file:` URI of the project, which is also its one workspace folder. There is none by default. */
   readonly rootUri?: string | undefined
-  /** Merged deeply over the client's own, which cover diagnostics, hover and configuration. */
+  /** Capabilities to merge deeply over the client's own, which cover diagnostics, hover and configuration. */
   readonly capabilities?: { readonly [name: string]: unknown } | undefined
-  /** Passed to the server as it is. Default: none. */
+  /** A value that is passed to the server as it is. There is none by default. */
   readonly initializationOptions?: unknown
-  /** What `workspace/configuration` is answered from, by dotted section. Default: null for each. */
+  /**
+   * The settings that `workspace/configuration` is answered from, by dotted section. By default, each section is
+   * `null`.
+   */
   readonly settings?: { readonly [section: string]: unknown } | undefined
-  /** Default `{ name: "effect-mcp-client" }`. */
+  /** How the client introduces itself. Defaults to `{ name: "effect-mcp-client" }`. */
   readonly clientInfo?: { readonly name: string; readonly version?: string | undefined } | undefined
   /** Handles the server's requests and notifications, in place of the default answers. */
   readonly router?: Router.Router<R> | undefined

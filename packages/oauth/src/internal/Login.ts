@@ -8,8 +8,10 @@ const Scopes = Schema.Array(Schema.String)
 /** Text that can stand in an HTTP header. */
 export const Token: Schema.Codec<string> = matching(/^[\x20-\x7e]+$/)
 
+/** @inline */
 export type AuthMethod = "none" | "client_secret_basic" | "client_secret_post" | "private_key_jwt"
 
+/** @inline */
 export interface Client {
   readonly id: string
   readonly source: "options" | "document" | "registration"
@@ -20,13 +22,17 @@ export interface Client {
   readonly terms?: Terms | undefined
 }
 
+/** @inline */
 export interface Terms {
   readonly redirectUri?: string | undefined
   readonly scopes?: ReadonlyArray<string> | undefined
   readonly expiresAt?: number | undefined
 }
 
-/** A P-256 private key, as the members of its JWK. */
+/**
+ * A P-256 private key, as the members of its JWK.
+ * @inline
+ */
 export interface DpopKey {
   readonly x: string
   readonly y: string

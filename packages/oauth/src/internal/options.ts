@@ -11,61 +11,82 @@ export type SigningAlgorithm = `${"ES" | "RS" | "PS"}${256 | 384 | 512}` | "Ed25
 
 /** A client that was registered with the authorization server beforehand. With no secret or key, it is a public one. */
 export interface ClientOptions {
-  /** The id that the authorization server gave it. */
+  /** The id that the authorization server gave the client. Without one, a person's login registers a client. */
   readonly clientId?: string | undefined
-  /** Its secret, which is never written to a store. */
+  /** The client's secret, which is never written to a store. There is none by default. */
   readonly clientSecret?: Secret | undefined
-  /** How the secret is sent. Default: Basic, unless the server's metadata lists only the other. */
+  /**
+   * How the secret is sent. Defaults to `"client_secret_basic"`, unless the authorization server lists only the other.
+   */
   readonly authMethod?: "client_secret_basic" | "client_secret_post" | undefined
-  /** The key for `private_key_jwt`, as PKCS#8 PEM text or a `CryptoKey`. It takes the place of a secret. */
+  /**
+   * The key for `private_key_jwt`, as PKCS#8 PEM text or a `CryptoKey`. It takes the place of a secret. There is none
+   * by default.
+   */
   readonly privateKey?: Secret | CryptoKey | undefined
-  /** What a PEM key signs with. Default: what its curve implies, or RS256. */
+  /** The algorithm that a PEM key signs with. Defaults to the one that its curve implies, or else to RS256. */
   readonly algorithm?: SigningAlgorithm | undefined
-  /** The `kid` of the key. Default: none. */
+  /** The `kid` of the private key. There is none by default. */
   readonly keyId?: string | undefined
 }
 
 /** What every grant takes. */
 export interface Options extends ClientOptions {
   /**
-   * The only authorization server to use. Set it along with a secret or an assertion, which otherwise goes to the
-   * first one that the MCP server names. Default: the server's choice.
+   * The only authorization server to use. Set it whenever you give a secret or an assertion. By default, those go to
+   * the first authorization server that the MCP server names.
    */
   readonly issuer?: string | undefined
   /**
-   * With `issuer`: the other name that its metadata gives. If that is on another origin, the endpoints come from the
-   * alias's own metadata, which must name itself. Never take it from a server or a stranger. Default: none.
+   * The other name that the metadata of `issuer` gives, where the two differ. If it is on another origin, the endpoints
+   * come from the alias's own metadata, which must name itself. Never take it from a server or a stranger. There is
+   * none by default.
    */
   readonly issuerAlias?: string | undefined
-  /** The scopes to ask for at first. Default: those in the server's challenge, or else all that it lists. */
+  /** The scopes to ask for at first. Defaults to those in the server's challenge, or else to all that it lists. */
   readonly scopes?: ReadonlyArray<string> | undefined
-  /** The `resource` parameter, or `false` to leave it out. Default: exactly what the server publishes. */
+  /** The `resource` parameter, or `false` to leave it out. Defaults to exactly what the server publishes. */
   readonly resource?: string | false | undefined
-  /** More parameters for the request that starts the grant, such as `audience` or `login_hint`. An empty one is left out. */
+  /**
+   * More parameters for the request that starts the grant, such as `audience` or `login_hint`. An empty one is left
+   * out. There are none by default.
+   */
   readonly parameters?: Readonly<Record<string, string>> | undefined
-  /** Whether to ask for tokens that are bound to a key (DPoP). Default: when the server takes no others. */
+  /**
+   * Whether to ask for tokens that are bound to a key (DPoP). By default, they are asked for only if the server takes
+   * no others.
+   */
   readonly dpop?: boolean | undefined
-  /** Lets a public server send the client to a loopback, private or link-local address. Default: `false`. */
+  /** Whether a public server may send the client to a loopback, private or link-local address. Defaults to `false`. */
   readonly allowPrivateAddresses?: boolean | undefined
-  /** The limit on each request for metadata, a registration or a token. Default: 30 seconds. */
+  /** How long each request for metadata, a registration or a token may take. Defaults to 30 seconds. */
   readonly timeout?: Duration.Input | undefined
 }
 
 /** What the grants that involve a person take. Without a `clientId`, the client registers itself. */
 export interface PersonalOptions extends Options {
-  /** The https URL of a client ID metadata document. It is the client's id wherever such documents are supported. */
+  /**
+   * The https URL of a client ID metadata document, which is the client's id wherever such documents are supported.
+   * There is none by default.
+   */
   readonly clientMetadataUrl?: string | undefined
-  /** The name that a dynamic registration shows to the person. Default: `effect-mcp-client`. */
+  /** The name that a dynamic registration shows to the person. Defaults to `effect-mcp-client`. */
   readonly clientName?: string | undefined
-  /** More fields for a dynamic registration, such as `logo_uri`. They override the client's own. */
+  /**
+   * More fields for a dynamic registration, such as `logo_uri`. They override the client's own. There are none by
+   * default.
+   */
   readonly clientMetadata?: Readonly<Record<string, string | boolean | ReadonlyArray<string>>> | undefined
-  /** Tells two logins at one URL apart in the store. It is not sent anywhere. Default: none. */
+  /** A name that tells two logins at one URL apart in the store. It is not sent anywhere. There is none by default. */
   readonly account?: string | undefined
-  /** Uses PKCE with S256 although the issuer does not list it, as Entra ID and Cognito do not. Default: `false`. */
+  /**
+   * Whether to use PKCE with S256 even if the issuer does not list it. Entra ID and Cognito need this. Defaults to
+   * `false`.
+   */
   readonly assumePkce?: boolean | undefined
-  /** More parameters for a refresh, such as `scope`. An empty one is left out. Default: none. */
+  /** More parameters for a refresh, such as `scope`. An empty one is left out. There are none by default. */
   readonly refreshParameters?: Readonly<Record<string, string>> | undefined
-  /** How long to wait for the person. No deadline of a call runs meanwhile. Default: 10 minutes. */
+  /** How long to wait for the person to log in. That time does not count against any call. Defaults to 10 minutes. */
   readonly loginTimeout?: Duration.Input | undefined
 }
 
@@ -88,12 +109,16 @@ export interface DevicePrompt {
 
 /** The options of a person's login, and how the code reaches them. `E` and `R` are those of `onCode`. */
 export interface DeviceCodeOptions<E = never, R = never> extends PersonalOptions {
-  /** Shows the code. If it is still running when the login ends, it is interrupted. Default: a line on stderr. */
+  /**
+   * Shows the code to the person. If it is still running when the login ends, it is interrupted. By default, a line is
+   * written to stderr.
+   */
   readonly onCode?: ((prompt: DevicePrompt) => Effect.Effect<void, E, R>) | undefined
 }
 
 /** A client that was registered beforehand. Give it a `clientSecret` or a `privateKey`, and an `issuer`. */
 export interface ClientCredentialsOptions extends Options {
+  /** The id that the authorization server gave this client. */
   readonly clientId: string
 }
 
@@ -104,6 +129,7 @@ export type TokenSource<E = never, R = never> =
 
 /** A workload's client and its JWT. `E` and `R` are those of `assertion`, where that is a function. */
 export interface JwtBearerOptions<E = never, R = never> extends Options {
+  /** The id that the authorization server gave this client. */
   readonly clientId: string
   /** The JWT that vouches for this workload. */
   readonly assertion: TokenSource<E, R>
@@ -111,15 +137,19 @@ export interface JwtBearerOptions<E = never, R = never> extends Options {
 
 /** An organisation's identity provider, and the client as it is registered there. */
 export interface IdentityProvider extends ClientOptions {
+  /** The provider's issuer URL. */
   readonly issuer: string
+  /** The id that the provider gave this client. */
   readonly clientId: string
-  /** Default: the one in the provider's metadata. */
+  /** Where the ID token is exchanged. Defaults to the endpoint in the provider's metadata. */
   readonly tokenEndpoint?: string | undefined
 }
 
 /** The options of `tokenExchange`. Its own `clientId` is the one at the MCP server's authorization server. */
 export interface TokenExchangeOptions<E = never, R = never> extends Options {
+  /** The id that the MCP server's authorization server gave this client. */
   readonly clientId: string
+  /** The identity provider that the person has signed on to, which exchanges their ID token for a grant. */
   readonly identityProvider: IdentityProvider
   /** The ID token from the person's single sign-on. It is sent to the identity provider and nowhere else. */
   readonly idToken: TokenSource<E, R>

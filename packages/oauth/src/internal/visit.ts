@@ -28,13 +28,13 @@ export interface Service {
 
 /** The options of `layerLoopback`. A client that was registered beforehand must match its redirect URI with these. */
 export interface LoopbackOptions {
-  /** The host in the redirect URI. Default: the address that the server listens on. */
+  /** The host in the redirect URI. Defaults to the address that the server listens on. */
   readonly hostname?: "localhost" | "127.0.0.1" | "[::1]" | undefined
-  /** The path of the redirect URI. Default: `/callback`. */
+  /** The path of the redirect URI. Defaults to `/callback`. */
   readonly path?: string | undefined
   /**
-   * The program that opens the URL, which is added as its last argument, or `false` to open nothing. It is ended with
-   * the login if it still runs. Default: the system's opener, where there is a screen.
+   * The program that opens the URL, or `false` to open nothing. The URL is added as its last argument, and it is ended
+   * with the login if it still runs. Defaults to the system's opener, where there is a screen.
    */
   readonly browser?: readonly [program: string, ...args: ReadonlyArray<string>] | false | undefined
 }

@@ -7,8 +7,9 @@ import { at, placeOf, type Row, storePlace, type Tables } from "./tables.js"
 
 /** What `reencrypt` did, in rows. */
 export interface Reencrypted {
+  /** How many rows were encrypted again under the first key. */
   readonly rewritten: number
-  /** Those that are damaged, or under a key that is not among `keys`. They are left as they are. */
+  /** How many rows are damaged, or under a key that is not among `keys`. They are left as they are. */
   readonly unreadable: number
 }
 

@@ -1,18 +1,21 @@
 /** Each provider's shapes for a tool, a call and a result, and its rules. Arrays are mutable because the SDKs' are. */
 import * as Result from "#effect/Result"
-import type { JsonObject } from "#base/json"
-import type { Image, MediaType } from "./images.js"
+import type { JsonObject } from "effect-mcp-client/McpSchema"
+import type { Image } from "./images.js"
 import { aliasOf } from "./modelName.js"
 import * as Parameters from "./schema/parameters.js"
 import { anthropicAllowance } from "./schema/strict.js"
 
-/** An alias, unlike an interface, can be spelled out in a user's declaration files. */
+// These are aliases, and private to this file, so that a user's declaration files spell them out. Anything else
+// would be named there by an internal path, which cannot be imported.
 type Named = { name: string; description?: string }
+type ObjectSchema = { type: "object"; [keyword: string]: unknown }
+type MediaType = "image/png" | "image/jpeg" | "image/gif" | "image/webp"
 
 /** The definition, the call and the result of each format. */
 export interface Shapes {
   readonly anthropic: {
-    readonly definition: Named & { input_schema: Parameters.ObjectSchema; strict?: true }
+    readonly definition: Named & { input_schema: ObjectSchema; strict?: true }
     readonly call: { readonly type?: string; readonly id: string; readonly name: string; readonly input: unknown }
     readonly result: {
       type: "tool_result"
@@ -25,7 +28,7 @@ export interface Shapes {
     }
   }
   readonly "openai-responses": {
-    readonly definition: Named & { type: "function"; parameters: Parameters.ObjectSchema; strict: boolean }
+    readonly definition: Named & { type: "function"; parameters: ObjectSchema; strict: boolean }
     readonly call: {
       readonly type?: string
       readonly call_id: string
@@ -41,7 +44,7 @@ export interface Shapes {
     }
   }
   readonly "openai-chat": {
-    readonly definition: { type: "function"; function: Named & { parameters: Parameters.ObjectSchema; strict?: true } }
+    readonly definition: { type: "function"; function: Named & { parameters: ObjectSchema; strict?: true } }
     /** The SDK's type also has calls of custom tools, which have no `function`. */
     readonly call: {
       readonly type?: string
@@ -51,7 +54,7 @@ export interface Shapes {
     readonly result: { role: "tool"; tool_call_id: string; content: string }
   }
   readonly gemini: {
-    readonly definition: Named & { parametersJsonSchema: Parameters.ObjectSchema }
+    readonly definition: Named & { parametersJsonSchema: ObjectSchema }
     readonly call: {
       readonly id?: string | undefined
       readonly name?: string | undefined

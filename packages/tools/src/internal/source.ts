@@ -9,7 +9,10 @@ import type { CallOptions } from "effect-mcp-client/McpClient"
 import type { CallToolResult, JsonObject, Tool } from "effect-mcp-client/McpSchema"
 import { UnknownTool } from "./errors.js"
 
-/** Tools of the type `T`. A call fails with `E` and needs `R`, and a listing fails with `ListE`. */
+/**
+ * Anything that lists tools and runs them. `T` is the type of its tools. A call fails with `E` and needs the services
+ * `R`, and a listing fails with `ListE`.
+ */
 export interface McpToolSource<out T extends Tool = Tool, out E = never, out ListE = E, out R = never> {
   /** The server's label in errors, for a source of one server. In any other, each tool has a `server` of its own. */
   readonly name?: string | undefined

@@ -13,7 +13,10 @@ export interface Server {
   readonly instructions: string | undefined
 }
 
-/** `Down` lasts until the next call or watch, which restarts the server unless `reconnect` is `false`. */
+/**
+ * The state of a client's connection. `Down` lasts until the next call or watch, which restarts the server unless
+ * `reconnect` is `false`.
+ */
 export type Status =
   | { readonly _tag: "Connected" }
   | { readonly _tag: "Reconnecting"; readonly attempt: number; readonly error: McpError }

@@ -17,78 +17,105 @@ export type Handler<Params, Result, R = never> = (
 
 /** Settings for a client. `RE` and `RS` are the services that `onElicit` and `onSample` need. */
 export interface Options<RE = never, RS = RE> {
-  /** The server's label in errors, logs and spans. Default: the id of the `Tag`, or else the command or URL. */
+  /**
+   * The server's label in errors, logs and spans. Defaults to the id of the `McpClient.Tag`, or else to the command or
+   * URL.
+   */
   readonly name?: string | undefined
-  /** How the client introduces itself. Default: this library's name and version. */
+  /** How the client introduces itself to the server. Defaults to this library's name and version. */
   readonly clientInfo?: McpSchema.Implementation | undefined
-  /** A revision to insist on. Default `"auto"`: the newest that both sides speak. */
+  /** The revision of MCP to insist on. Defaults to `"auto"`, which picks the newest that both sides speak. */
   readonly protocol?: "auto" | McpSchema.ProtocolVersion | undefined
-  /** How long a call may go without an answer or progress. Default 60 seconds. */
+  /** How long a call may go without an answer or progress. Defaults to 60 seconds. */
   readonly timeout?: DurationInput | undefined
-  /** How long a call may take in all. Default 1 hour, or `timeout` if that is longer. */
+  /**
+   * How long a call may take in all, even if it reports progress. Defaults to 1 hour, or to `timeout` if that is
+   * longer.
+   */
   readonly maxTotalTimeout?: DurationInput | undefined
-  /** How long the server may take to start and introduce itself. Default 60 seconds. */
+  /** How long the server may take to start and introduce itself. Defaults to 60 seconds. */
   readonly connectTimeout?: DurationInput | undefined
-  /** How long `onElicit` or `onSample` may take. Past it, the call fails with `InputRefused`. Default 24 hours. */
+  /** How long `onElicit` or `onSample` may take before the call fails with `InputRefused`. Defaults to 24 hours. */
   readonly inputTimeout?: DurationInput | undefined
   /**
-   * How long a server may say nothing, even to a ping, after a call to it has timed out. It is then replaced, though
-   * never while a call from before that timeout is within its own limit. Default 2 minutes.
+   * After a call has timed out, a server that says nothing for this long, even to a ping, is replaced. That never
+   * happens while a call from before the timeout is still within its own limit. Defaults to 2 minutes.
    */
   readonly hangTimeout?: DurationInput | undefined
   /**
-   * The waits between restarts while the server keeps failing; the first restart is immediate. `false` never
-   * restarts. Default: five more tries, from 250 ms and doubling, with jitter.
+   * The waits between restarts while the server keeps failing, or `false` never to restart it. The first restart is
+   * immediate. By default there are five more, after waits that start at 250 ms and double, with jitter.
    */
   readonly reconnect?: Schedule.Schedule<unknown, McpError> | false | undefined
   /**
-   * Asks the person to fill in a form or visit a URL. For a form, defaults are filled into the answer and it is
-   * checked. For a URL, return once the person has finished there. A failure is logged, and sent as `decline`.
+   * Asks the person to fill in a form or visit a URL. The answer to a form gets the form's defaults, and is then
+   * checked. For a URL, return once the person has finished there. If the handler fails, that is logged and the server
+   * gets `decline`. By default, the client does not offer elicitation.
    */
   readonly onElicit?: Handler<McpSchema.ElicitParams, McpSchema.ElicitResult, RE> | undefined
-  /** Runs a model for the server. A failure is logged, and the server learns only that it was refused. */
+  /**
+   * Runs a model for the server. If the handler fails, that is logged and the server learns only that it was refused.
+   * By default, the client does not offer sampling.
+   */
   readonly onSample?: Handler<McpSchema.CreateMessageParams, McpSchema.CreateMessageResult, RS> | undefined
-  /** The `file://` folders that the server should work in. The server is told when a Subscribable changes. */
+  /**
+   * The `file://` folders that the server should work in. Give a `Subscribable` or a `SubscriptionRef`, and the server
+   * is told of each change. By default, the client does not offer roots.
+   */
   readonly roots?: ReadonlyArray<McpSchema.Root> | Subscribable.Source<ReadonlyArray<McpSchema.Root>> | undefined
-  /** Replaces capabilities that follow from the handlers, key by key, or adds `extensions` and `experimental`. */
+  /**
+   * The capabilities to declare. Each key replaces the one that follows from the handlers, and `extensions` and
+   * `experimental` can be added. By default, they follow from `onElicit`, `onSample` and `roots`.
+   */
   readonly capabilities?: McpSchema.ClientCapabilities | undefined
-  /** The least severe level that the server should send to `logs`. Default: none is asked for. */
+  /** The least severe level of message that the server should send to `logs`. By default, no level is asked for. */
   readonly logLevel?: McpSchema.LoggingLevel | undefined
-  /** Whether `logs` also goes to Effect's logger. Default false. */
+  /** Whether the server's log messages also go to Effect's logger. Defaults to `false`. */
   readonly forwardLogs?: boolean | undefined
-  /** Whether each call gets a span. Default: only when its caller is inside one. */
+  /** Whether each call gets a span. By default, a call gets one only when its caller is inside a span. */
   readonly tracing?: boolean | undefined
+  /** Bounds on what the server can make the client do or hold. `McpClient.Limits` gives the defaults. */
   readonly limits?: Limits | undefined
 }
 
 /** Bounds on what a server can make the client do or hold. */
 export interface Limits extends Peer.Limits {
-  /** Pages in one list. Default 1,000. */
+  /** How many pages one list may have. Defaults to 1,000. */
   readonly maxPages?: number | undefined
-  /** Items in one list. Default 100,000. */
+  /** How many items one list may have. Defaults to 100,000. */
   readonly maxItems?: number | undefined
-  /** How often one call may come back for input. Default 16. */
+  /** How many times one call may come back for input. Defaults to 16. */
   readonly maxInputRounds?: number | undefined
 }
 
 /** Settings for one call. `E` is the error of `onProgress`, and `R` is what the two callbacks need. */
 export interface CallOptions<E = never, R = never> {
-  /** In place of the client's `timeout`. */
+  /** How long this call may go without an answer or progress. Defaults to the client's `timeout`. */
   readonly timeout?: DurationInput | undefined
-  /** In place of the client's `maxTotalTimeout`. */
+  /** How long this call may take in all. Defaults to the client's `maxTotalTimeout`. */
   readonly maxTotalTimeout?: DurationInput | undefined
-  /** Run for each progress event, in order, before the call returns. If it fails, the call is cancelled. */
+  /**
+   * Runs for each progress event, in order, before the call returns. If it fails, the call is cancelled. By default,
+   * nothing runs.
+   */
   readonly onProgress?: ((progress: McpSchema.Progress) => Effect.Effect<unknown, E, R>) | undefined
   /**
-   * Answers this call's forms, in place of the client's `onElicit`. It never gets a form that may be another call's.
-   * Before 2026-07-28 a server asks only a client that has `onElicit`, or has `elicitation` in its `capabilities`.
+   * Answers this call's forms, and never gets a form that may be another call's. Before 2026-07-28, a server asks only
+   * a client that has an `onElicit` of its own, or has `elicitation` in its `capabilities`. Defaults to the client's
+   * `onElicit`.
    */
   readonly onElicit?: Handler<McpSchema.ElicitParams, McpSchema.ElicitResult, R> | undefined
-  /** Added to the request's `_meta`. Such a call neither reads nor fills the cache. */
+  /**
+   * Fields to add to the request's `_meta`. A call that has them neither reads nor fills the cache. There are none by
+   * default.
+   */
   readonly meta?: { readonly [key: string]: unknown } | undefined
-  /** Whether a request that may have arrived can be sent again. Default: true for reads, false for tools and `request`. */
+  /**
+   * Whether a request that may already have arrived can be sent again. Defaults to `true` for reads, and to `false` for
+   * tools and `request`.
+   */
   readonly idempotent?: boolean | undefined
-  /** `false` asks the server even if a fresh result is cached. Default true. */
+  /** Whether a fresh result from the cache will do. With `false`, the server is always asked. Defaults to `true`. */
   readonly cache?: boolean | undefined
   readonly [Opaque]?: Expected | undefined
 }

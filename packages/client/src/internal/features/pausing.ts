@@ -17,18 +17,23 @@ import type { Tools } from "./tools.js"
 
 /** A call that waits for a person. It holds the call's arguments and the server's state, so keep it on the server. */
 export interface Paused {
+  /** The version of this stored form. */
   readonly version: 1
+  /** The name of the client that made the call. Only a client of that name can resume it. */
   readonly server: string
+  /** The name of the tool. */
   readonly tool: string
+  /** The arguments of the call. */
   readonly args: JsonObject
   /** What to ask, by the key that each answer goes under. */
   readonly forms: { readonly [key: string]: ElicitParams }
   /** The answers that the client's own handlers gave to the other requests of this round. */
   readonly responses: JsonObject
+  /** The server's own state, which is sent back as it is. */
   readonly requestState?: string | undefined
 }
 
-/** Where a call has got to. */
+/** What `McpInput.start` and `McpInput.resume` give: the call's result, or the call paused at a form. */
 export type Step =
   | { readonly _tag: "Done"; readonly result: CallToolResult }
   | { readonly _tag: "InputRequired"; readonly paused: Paused }

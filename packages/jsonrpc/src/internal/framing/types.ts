@@ -28,7 +28,11 @@ export interface Decoder {
 
 /** What a decoder is made with. */
 export interface DecoderOptions {
+  /** A frame over this size is discarded as it arrives, and reported as `TooLarge`. */
   readonly maxFrameBytes: number
-  /** Whether a `TooLarge` should have `replyTo`. It is then reported once the id has come, and otherwise at once. */
+  /**
+   * Whether a `TooLarge` should have `replyTo`. If so, it is reported once the frame's id has been read, and otherwise
+   * at once. Defaults to `false`.
+   */
   readonly identify?: boolean | undefined
 }

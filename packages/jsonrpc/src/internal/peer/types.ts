@@ -51,7 +51,7 @@ type Outcomes<Calls> = {
 
 /** The last, optional argument of `request`, `notify` and `batch`. */
 export interface CallOptions {
-  /** In place of the peer's `timeout`. */
+  /** How long this call waits for its reply. Defaults to the peer's `timeout`. */
   readonly timeout?: Duration.Input | undefined
 }
 
@@ -65,11 +65,11 @@ export interface Diagnostic {
 
 /** Bounds on what the other side can make a peer hold. */
 export interface Limits {
-  /** The largest frame that is read. Default 64 MiB. */
+  /** The size of the largest message that is read. Defaults to 64 MiB. */
   readonly maxFrameBytes?: number | undefined
-  /** How much of our replies may be unsent before handlers wait. Default 8 MiB. */
+  /** How many bytes of replies may be waiting to be sent before handlers are held up. Defaults to 8 MiB. */
   readonly maxUnsentBytes?: number | undefined
-  /** How many of the other side's requests run at once. More get an error reply. Default 256. */
+  /** How many of the other side's requests run at once. Any more get an error reply. Defaults to 256. */
   readonly maxIncomingRequests?: number | undefined
 }
 
@@ -77,33 +77,44 @@ export interface Limits {
 export interface Cancellation {
   /** The notification's method. */
   readonly method: string
+  /** Makes the params of the notification that cancels the request with this id. */
   readonly params: (id: number) => Rpc.Params
   /** Finds the id in the params of the other side's notification. */
   readonly idOf: (params: Rpc.Params | undefined) => unknown
-  /** What a cancelled request is answered with. Without it, it gets no reply. */
+  /** What a cancelled request is answered with. By default, it gets no reply. */
   readonly reply?: Rpc.ErrorObject | undefined
 }
 
 /** Settings for a peer, whose handlers need the services `R`. */
 export interface Options<R = never> {
-  /** Handles the other side's calls. Without one, each request gets -32601. */
+  /** Handles the other side's calls. By default, each request gets the error -32601 (method not found). */
   readonly router?: Router<R> | undefined
-  /** The label of the other side in errors and spans. Default: the transport's name. */
+  /** The label of the other side in errors and spans. Defaults to the transport's name. */
   readonly name?: string | undefined
-  /** How long a call waits. Default 60 seconds. */
+  /** How long a call waits for its reply. Defaults to 60 seconds. */
   readonly timeout?: Duration.Input | undefined
-  /** The rules for reading. Default `Rpc.tolerant`; a server that must answer bad input takes `Rpc.standard`. */
+  /**
+   * How strictly messages are read. A server that must answer bad input takes `Rpc.standard`. Defaults to
+   * `Rpc.tolerant`.
+   */
   readonly profile?: Rpc.Profile | undefined
-  /** Default: `$/cancelRequest` with `{ id }`, answered with -32800, as in LSP. `false` sends and heeds none. */
+  /**
+   * How a request is cancelled, or `false` to send and heed no cancellations. The default is LSP's: `$/cancelRequest`
+   * with `{ id }`, answered with -32800.
+   */
   readonly cancellation?: Cancellation | false | undefined
-  /** Passed to `JSON.stringify` for each frame. */
+  /** The replacer that `JSON.stringify` is given for each message. There is none by default. */
   readonly replacer?: Rpc.JsonHook | undefined
-  /** Passed to `JSON.parse` for each frame. */
+  /** The reviver that `JSON.parse` is given for each message. There is none by default. */
   readonly reviver?: Rpc.JsonHook | undefined
-  /** Whether each call gets a span. Default: only when its caller is inside one. */
+  /** Whether each call gets a span. By default, a call gets one only when its caller is inside a span. */
   readonly tracing?: boolean | undefined
-  /** Whether a malformed frame ends the connection. Default false: it fails only the call that it answers. */
+  /**
+   * Whether a malformed message ends the connection. Defaults to `false`, so that it fails only the call that it
+   * answers.
+   */
   readonly closeOnMalformed?: boolean | undefined
+  /** Bounds on what the other side can make this one hold. `Peer.Limits` gives the defaults. */
   readonly limits?: Limits | undefined
 }
 

@@ -10,11 +10,11 @@ import * as Tokens from "./tokens.js"
 
 /** The name of an authorization server, and how long its tokens last by `Clock`. */
 export interface Options {
-  /** Default `"https://auth.example"`. */
+  /** The URL that names the authorization server. Defaults to `"https://auth.example"`. */
   readonly issuer?: string | undefined
-  /** Default 1 hour. */
+  /** How long an access token lasts. Defaults to 1 hour. */
   readonly accessTokenTtl?: Duration.Input | undefined
-  /** Counted anew for each one. Default: no limit. */
+  /** How long each refresh token lasts from when it is issued. By default, it never expires. */
   readonly refreshTokenTtl?: Duration.Input | undefined
 }
 
@@ -30,6 +30,7 @@ export interface TokenRequest {
 
 /** A running authorization server: the person's side of it, and what it has seen. */
 export interface FakeAuthorizationServer {
+  /** The URL that names this authorization server. */
   readonly issuer: string
   /**
    * Logs in as `user` at an authorization URL, and gives the callback URL that the browser would be sent to. With

@@ -7,7 +7,10 @@ import { portable } from "./portable.js"
 import { strictFor } from "./strict.js"
 
 /** The types of the providers' SDKs ask for this much. */
-export type ObjectSchema = { type: "object"; [keyword: string]: unknown }
+export interface ObjectSchema {
+  type: "object"
+  [keyword: string]: unknown
+}
 
 export interface Parameters {
   readonly schema: ObjectSchema
