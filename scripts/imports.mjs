@@ -44,6 +44,8 @@ const faultOf = (file, { specifier, target }) => {
       ? "shared code reaches Effect by #effect/ or #major/"
       : undefined
   }
+  // A shim stands for Effect itself, which comes before everything.
+  if (specifier.startsWith("#effect/")) return undefined
   const [to] = partsOf(target)
   const isLater = from === to ? layerOf(target) > layerOf(file) : names.indexOf(to) > names.indexOf(from)
   return isLater ? "it comes later in the order of scripts/source.mjs" : undefined

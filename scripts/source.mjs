@@ -12,6 +12,7 @@ export const majors = [3, 4]
  * are under, and a folder with none is private. `layers` orders the folders inside its `internal/` in the same way.
  */
 export const folders = {
+  common: {},
   effect3: {},
   effect4: {},
   base: {},

@@ -1,5 +1,6 @@
 /** Where and why a value does not fit a Schema, without the value: it may be a secret. */
-import { faultOf, type Mismatch, type ParseIssue } from "#major/schemaParser"
+import { faultOf, type ParseIssue } from "#major/schemaParser"
+import type { Mismatch } from "#common/fault"
 import { typeOf } from "./json.js"
 import { excerpt } from "./text.js"
 

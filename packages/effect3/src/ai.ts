@@ -1,8 +1,8 @@
 /** Tools that are known only at run time, and the parts of a response whose shapes differ. */
+import type { Definition, HandlerResult } from "#common/ai"
 import type { GenerateTextResponse } from "@effect/ai/LanguageModel"
 import * as AiTool from "@effect/ai/Tool"
 import type * as Toolkit from "@effect/ai/Toolkit"
-import type { Context } from "effect/Context"
 import type { Effect } from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
@@ -19,19 +19,6 @@ export type Dynamic<Success, Failure> = AiTool.Tool<
     readonly failureMode: "return"
   }
 >
-
-export interface Definition {
-  readonly description: string | undefined
-  /** It must have a `type`. */
-  readonly jsonSchema: { readonly [key: string]: unknown }
-  readonly annotations: Context<never>
-}
-
-export interface HandlerResult<Success, Failure> {
-  readonly isFailure: boolean
-  readonly result: Success | Failure
-  readonly encodedResult: unknown
-}
 
 /** `@effect/ai` has no dynamic tool, so this makes one from its parts. */
 export const dynamicTool = <Success, Failure>(name: string, definition: Definition): Dynamic<Success, Failure> => {

@@ -1,11 +1,10 @@
 /** Child processes: `Command` and `CommandExecutor`. */
+import type { Description, ExitStatus, Program, Refusal } from "#common/process"
 import * as Command from "@effect/platform/Command"
 import type { CommandExecutor, Process, Signal } from "@effect/platform/CommandExecutor"
 import type { PlatformError } from "@effect/platform/Error"
-import type { DurationInput as Duration } from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import type * as Redacted from "effect/Redacted"
 import type { Scope } from "effect/Scope"
 import { reasonOf } from "./platformError.js"
 
@@ -17,38 +16,6 @@ export {
   type Signal
 } from "@effect/platform/CommandExecutor"
 
-/** What to run. */
-export interface Program {
-  readonly command: string
-  readonly args: ReadonlyArray<string>
-  readonly shell: boolean | string
-}
-
-/** What a command says. Of a pipeline, only its first program is described. */
-export interface Description extends Program {
-  readonly cwd: string | undefined
-  readonly env: ReadonlyArray<readonly [string, string | Redacted.Redacted<string> | undefined]>
-  /** The arguments that were given as `Redacted`. */
-  readonly secrets: ReadonlyArray<string>
-  readonly isPipeline: boolean
-  /** Whether stdin or stdout is anything but a pipe. */
-  readonly isRedirected: boolean
-  readonly inheritsStderr: boolean
-  /** How the command asks to be ended. */
-  readonly killSignal?: Signal | undefined
-  readonly forceKillAfter?: Duration | undefined
-}
-
-export type ExitStatus = { readonly exitCode: number } | { readonly signal: string }
-
-/** Why the platform could not start a process. */
-export interface Refusal {
-  readonly module: string
-  readonly reason: string
-  readonly description: string | undefined
-  readonly cause: unknown
-}
-
 export const make = (file: string, args: ReadonlyArray<string>, cwd?: string): Command.Command =>
   cwd === undefined ? Command.make(file, ...args) : Command.workingDirectory(Command.make(file, ...args), cwd)
 
@@ -56,7 +23,7 @@ export const make = (file: string, args: ReadonlyArray<string>, cwd?: string): C
 export const sourceOf = (...words: ReadonlyArray<string>): string =>
   `Command.make(${words.map((word) => JSON.stringify(word)).join(", ")})`
 
-export const describe = (command: Command.Command): Description => {
+export const describe = (command: Command.Command): Description<Signal> => {
   const [first] = Command.flatten(command)
   return {
     command: first.command,

@@ -1,4 +1,5 @@
 /** Running a Schema, and reading one level of why a value does not fit it. */
+import type { Fault, Mismatch } from "#common/fault"
 import type { Effect } from "effect/Effect"
 import * as Option from "effect/Option"
 import * as ParseResult from "effect/ParseResult"
@@ -21,20 +22,6 @@ export const encodeResult = <A, I>(schema: Schema<A, I>, value: A): Result.Resul
 export const decodeResult = <A, I>(schema: Schema<A, I>, value: unknown): Result.Result<A, ParseIssue> =>
   Result.fromEither(ParseResult.decodeUnknownEither(schema)(value))
 
-export type Fault =
-  | { readonly _tag: "Pointer"; readonly path: ReadonlyArray<PropertyKey>; readonly issue: ParseIssue }
-  /** Faults in several parts of a value, or one for each member of a union. */
-  | { readonly _tag: "Several"; readonly issues: ReadonlyArray<ParseIssue>; readonly union: Mismatch | undefined }
-  | Mismatch
-  | { readonly _tag: "Check"; readonly expected: string }
-  | { readonly _tag: "Missing" | "Unexpected" | "Forbidden" }
-
-export interface Mismatch {
-  readonly _tag: "Type"
-  readonly expected: string
-  readonly actual: unknown
-}
-
 const nameOf = (ast: AST.AST): string =>
   (ast._tag === "Refinement" ? Option.getOrUndefined(AST.getDescriptionAnnotation(ast)) : undefined) ?? String(ast)
 
@@ -44,7 +31,7 @@ const mismatch = ({ actual, ast }: ParseResult.Type | ParseResult.Composite): Mi
   actual
 })
 
-export const faultOf = (issue: ParseIssue): Fault => {
+export const faultOf = (issue: ParseIssue): Fault<ParseIssue> => {
   switch (issue._tag) {
     case "Pointer":
       return { _tag: "Pointer", path: [issue.path].flat(), issue: issue.issue }

@@ -1,8 +1,8 @@
 /** Tools that are known only at run time, and the parts of a response whose shapes differ. */
+import type { Definition, HandlerResult } from "#common/ai"
 import type { GenerateTextResponse } from "effect/ai/LanguageModel"
 import * as AiTool from "effect/ai/Tool"
 import type * as Toolkit from "effect/ai/Toolkit"
-import type { Context } from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
@@ -19,19 +19,6 @@ export type Dynamic<Success, Failure> = AiTool.Tool<
   never,
   "server"
 >
-
-export interface Definition {
-  readonly description: string | undefined
-  /** It must have a `type`. */
-  readonly jsonSchema: { readonly [key: string]: unknown }
-  readonly annotations: Context<never>
-}
-
-export interface HandlerResult<Success, Failure> {
-  readonly isFailure: boolean
-  readonly result: Success | Failure
-  readonly encodedResult: unknown
-}
 
 export const dynamicTool = <Success, Failure>(name: string, definition: Definition): Dynamic<Success, Failure> => {
   const { annotations, description, jsonSchema: parameters } = definition

@@ -1,4 +1,5 @@
 /** The platform's services and errors, made from the parts of a fake process. */
+import type { Parts } from "#common/process"
 import * as Effect from "effect/Effect"
 import { type PlatformError, systemError as make } from "effect/PlatformError"
 import type { Signal, StandardCommand } from "effect/process/ChildProcess"
@@ -7,17 +8,6 @@ import type { Scope } from "effect/Scope"
 import * as Sink from "effect/Sink"
 import * as Stream from "effect/Stream"
 import { firstOf, type SpawnerService } from "./process.js"
-
-export interface Parts {
-  readonly pid: number
-  /** Waits for the end, and gives the exit code or the signal. */
-  readonly exited: Effect.Effect<number | Signal>
-  readonly isRunning: Effect.Effect<boolean>
-  readonly kill: (signal: Signal) => Effect.Effect<void, PlatformError>
-  readonly stdin: Sink.Sink<void, Uint8Array, never, PlatformError>
-  readonly stdout: Stream.Stream<Uint8Array>
-  readonly stderr: Stream.Stream<Uint8Array>
-}
 
 export const systemError = (
   method: string,
@@ -29,7 +19,7 @@ export const makeSpawner = (
   spawn: (command: StandardCommand) => Effect.Effect<Spawner.ChildProcessHandle, PlatformError, Scope>
 ): SpawnerService => Spawner.make((command) => spawn(firstOf(command)))
 
-export const makeHandle = ({ exited, kill, pid, ...rest }: Parts): Spawner.ChildProcessHandle =>
+export const makeHandle = ({ exited, kill, pid, ...rest }: Parts<Signal>): Spawner.ChildProcessHandle =>
   Spawner.makeHandle({
     ...rest,
     pid: Spawner.ProcessId(pid),

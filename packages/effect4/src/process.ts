@@ -1,5 +1,5 @@
 /** Child processes: `ChildProcess` and `ChildProcessSpawner`. */
-import type { Input as Duration } from "effect/Duration"
+import type { Description, ExitStatus, Program, Refusal } from "#common/process"
 import * as Effect from "effect/Effect"
 import type { PlatformError } from "effect/PlatformError"
 import * as Predicate from "effect/Predicate"
@@ -13,38 +13,6 @@ export type { Command, Signal, StandardCommand } from "effect/process/ChildProce
 export { type ChildProcessHandle as Handle, ChildProcessSpawner as Spawner } from "effect/process/ChildProcessSpawner"
 
 export type SpawnerService = ChildProcessSpawner["Service"]
-
-/** What to run. */
-export interface Program {
-  readonly command: string
-  readonly args: ReadonlyArray<string>
-  readonly shell: boolean | string
-}
-
-/** What a command says. Of a pipeline, only its first program is described. */
-export interface Description extends Program {
-  readonly cwd: string | undefined
-  readonly env: ReadonlyArray<readonly [string, string | Redacted.Redacted<string> | undefined]>
-  /** The arguments that were given as `Redacted`. */
-  readonly secrets: ReadonlyArray<string>
-  readonly isPipeline: boolean
-  /** Whether stdin or stdout is anything but a pipe. */
-  readonly isRedirected: boolean
-  readonly inheritsStderr: boolean
-  /** How the command asks to be ended. */
-  readonly killSignal?: Signal | undefined
-  readonly forceKillAfter?: Duration | undefined
-}
-
-export type ExitStatus = { readonly exitCode: number } | { readonly signal: string }
-
-/** Why the platform could not start a process. */
-export interface Refusal {
-  readonly module: string
-  readonly reason: string
-  readonly description: string | undefined
-  readonly cause: unknown
-}
 
 export const make = (file: string, args: ReadonlyArray<string>, cwd?: string): Command =>
   ChildProcess.make(file, args, { cwd })
@@ -65,7 +33,7 @@ const streamOf = (option: CommandOptions["stdin" | "stdout"]): unknown =>
 const isPipe = (option: CommandOptions["stdin" | "stdout"]): boolean =>
   streamOf(option) === "pipe" || streamOf(option) === "overlapped"
 
-export const describe = (command: Command): Description => {
+export const describe = (command: Command): Description<Signal> => {
   const { args, command: file, options } = firstOf(command)
   return {
     command: file,

@@ -1,4 +1,5 @@
 /** Running a Schema, and reading one level of why a value does not fit it. */
+import type { Fault, Mismatch } from "#common/fault"
 import type { Effect } from "effect/Effect"
 import type { Result } from "effect/Result"
 import type { Codec } from "effect/Schema"
@@ -25,32 +26,18 @@ export const encodeResult = <A, I>(schema: Codec<A, I>, value: A): Result<I, Par
 export const decodeResult = <A, I>(schema: Codec<A, I>, value: unknown): Result<A, ParseIssue> =>
   SchemaParser.decodeUnknownResult(schema)(value, options)
 
-export type Fault =
-  | { readonly _tag: "Pointer"; readonly path: ReadonlyArray<PropertyKey>; readonly issue: ParseIssue }
-  /** Faults in several parts of a value, or one for each member of a union. */
-  | { readonly _tag: "Several"; readonly issues: ReadonlyArray<ParseIssue>; readonly union: Mismatch | undefined }
-  | Mismatch
-  | { readonly _tag: "Check"; readonly expected: string }
-  | { readonly _tag: "Missing" | "Unexpected" | "Forbidden" }
-
-export interface Mismatch {
-  readonly _tag: "Type"
-  readonly expected: string
-  readonly actual: unknown
-}
-
 const mismatch = ({ ast, input }: SchemaIssue.InvalidType | SchemaIssue.AnyOf | SchemaIssue.OneOf): Mismatch => ({
   _tag: "Type",
   expected: nameOf(ast),
   actual: input
 })
 
-const check = (expected: unknown): Fault => ({
+const check = (expected: unknown): Fault<ParseIssue> => ({
   _tag: "Check",
   expected: typeof expected === "string" ? expected : "a valid value"
 })
 
-export const faultOf = (issue: ParseIssue): Fault => {
+export const faultOf = (issue: ParseIssue): Fault<ParseIssue> => {
   switch (issue._tag) {
     case "Pointer":
       return issue

@@ -1,7 +1,6 @@
 /** One owner's `KeyValueStore`. A row holds its key beside its value, since its name is only a hash of the key. */
 import * as Effect from "#effect/Effect"
-import type { Store } from "#major/keyValueStore"
-import { makeStringStore } from "#major/stringStore"
+import { makeStringStore, type Store } from "#major/keyValueStore"
 import { type Encrypted, wrongKey } from "./keyring.js"
 import { run } from "./SqlStoreFailed.js"
 import { at, placeOf, readText, type Row, type Tables } from "./tables.js"

@@ -1,0 +1,15 @@
+/** A tool that is known only at run time, and what its handler gives. */
+import type { Context } from "#effect/Context"
+
+export interface Definition {
+  readonly description: string | undefined
+  /** It must have a `type`. */
+  readonly jsonSchema: { readonly [key: string]: unknown }
+  readonly annotations: Context<never>
+}
+
+export interface HandlerResult<Success, Failure> {
+  readonly isFailure: boolean
+  readonly result: Success | Failure
+  readonly encodedResult: unknown
+}
