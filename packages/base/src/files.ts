@@ -72,3 +72,13 @@ export const replaceFile = (
       Effect.uninterruptible
     )
   })
+
+/** Recovers from one kind of system error. */
+export const when =
+  <B>(reason: "NotFound" | "AlreadyExists", value: B) =>
+  <A>(effect: Effect.Effect<A, PlatformError>): Effect.Effect<A | B, PlatformError> =>
+    Effect.catchIf(
+      effect,
+      (error) => reasonOf(error) === reason,
+      () => Effect.succeed(value)
+    )

@@ -1,5 +1,5 @@
 /** `generate`: the files and flags around the generator. */
-import { replaceFile } from "#base/files"
+import { replaceFile, when } from "#base/files"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { dirname } from "node:path"
@@ -22,11 +22,8 @@ interface GenerateFlags extends Flags.ServerFlags {
 
 const existing = (file: string) =>
   Effect.flatMap(FileSystem, (fs) => fs.readFileString(file)).pipe(
-    Effect.catchAll((error) =>
-      error._tag === "SystemError" && error.reason === "NotFound"
-        ? Effect.succeed(undefined)
-        : Effect.fail(Failure.file(`read ${file}`, error))
-    )
+    when("NotFound", undefined),
+    Effect.mapError((error) => Failure.file(`read ${file}`, error))
   )
 
 /** A server that has gone before the file is touched leaves the file as it was. */

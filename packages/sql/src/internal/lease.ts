@@ -1,14 +1,12 @@
 /**
- * A lease on one row, between replicas. Its holder changes the row's `pulse` as a sign of life, and a waiter takes it over
- * after seeing no such sign for ten seconds, so no two clocks are compared. Each step is one statement, and neither a
- * transaction nor a connection is held between them.
+ * A lease on one row, between replicas. Its holder changes the row's `pulse` as a sign of life. Each step is one
+ * statement, and neither a transaction nor a connection is held between them.
  */
-import * as Duration from "#effect/Duration"
 import * as Effect from "#effect/Effect"
 import type * as Scope from "#effect/Scope"
 import type { SqlClient } from "#effect/sql/SqlClient"
 import { within } from "#base/grace"
-import { expiryMillis, patienceMillis, pauseAfter, touchMillis } from "#oauth/lockFile"
+import { hold } from "#oauth/lock"
 import type { Encrypted } from "./keyring.js"
 import { run, type SqlStoreFailed } from "./SqlStoreFailed.js"
 import { at, type Row } from "./tables.js"
@@ -58,16 +56,6 @@ export const lease = (sql: SqlClient, row: Row): Effect.Effect<Lease | undefined
     const { pulse, release, renew, take, write } = statements(sql, row, crypto.randomUUID())
     // This comes first, because a `take` that fails or is interrupted may still have reached the database.
     yield* Effect.addFinalizer(() => within(Effect.ignore(release), releaseGrace))
-    let watched = { pulse: "", since: 0 }
-    // Time is the sum of the pauses, so a machine that wakes from sleep does not take a live lease for a dead one.
-    for (let waited = 0; waited < patienceMillis; waited += pauseAfter(waited)) {
-      if (yield* take(waited - watched.since >= expiryMillis ? watched.pulse : "")) {
-        const renewals = Effect.forever(Effect.delay(Effect.ignore(renew), Duration.millis(touchMillis)))
-        return yield* Effect.as(Effect.forkScoped(Effect.interruptible(renewals)), { write })
-      }
-      const seen = yield* pulse
-      if (seen !== watched.pulse) watched = { pulse: seen, since: waited }
-      yield* Effect.sleep(Duration.millis(pauseAfter(waited)))
-    }
-    return undefined
+    const isHeld = yield* hold({ take: (dead) => take(dead?.pulse ?? ""), pulse, touch: renew })
+    return isHeld ? { write } : undefined
   })
