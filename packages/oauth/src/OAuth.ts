@@ -17,6 +17,7 @@ import type { Unauthorized } from "effect-mcp-client/jsonrpc/RpcError"
 import { makeAuth } from "./internal/auth.js"
 import * as CodeGrant from "./internal/codeGrant.js"
 import * as DeviceGrant from "./internal/deviceGrant.js"
+import { storedOnly } from "./internal/Grant.js"
 import { makeOAuthHttp } from "./internal/http.js"
 import { keyOf, type Login } from "./internal/Login.js"
 import * as MachineGrants from "./internal/machineGrants.js"
@@ -47,7 +48,7 @@ export const authorizationCode = (options: PersonalOptions = {}): Auth<OAuthLogi
  * Uses and refreshes the login in the store, which it reads for each request, and never starts one. Without a login that
  * works, a request fails with an `Unauthorized` that has `needsLogin`.
  */
-export const stored = (options: PersonalOptions = {}): Auth<OAuthStore> => makeAuth<OAuthStore>(options, undefined)
+export const stored = (options: PersonalOptions = {}): Auth<OAuthStore> => makeAuth<OAuthStore>(options, storedOnly)
 
 /**
  * Begins a login that `complete` finishes, in any process, within `loginTimeout`. If there is an `OAuthStore`, the scopes

@@ -1,7 +1,7 @@
 /** What each way of getting a first token is given, and what it gives back. */
 import type * as Effect from "#effect/Effect"
 import type { Target } from "./discovery.js"
-import type { Failure } from "./Failure.js"
+import { Failure } from "./Failure.js"
 import type { OAuthHttp } from "./http.js"
 import type { Client, Tokens } from "./Login.js"
 import type { Needs } from "./registration.js"
@@ -25,11 +25,17 @@ export interface Issued extends Tokens {
 
 export interface Grant<R> {
   /**
-   * Whether it takes a person. Only then are its tokens stored and refreshed. Any other grant is simply run again, so
-   * that two identities that share a store never share a token.
+   * Who logs in. Only a person's tokens are stored and refreshed. A machine's grant is simply run again, so that two
+   * identities that share a store never share a token. With `stored`, a person logs in elsewhere.
    */
-  readonly isInteractive: boolean
+  readonly kind: "person" | "machine" | "stored"
   /** The MCP extension that defines it, if the core protocol does not. */
   readonly extension?: string | undefined
   readonly run: (flow: Flow) => Effect.Effect<Issued, Failure, R>
+}
+
+/** Uses the stored login alone. */
+export const storedOnly: Grant<never> = {
+  kind: "stored",
+  run: () => new Failure({ reason: "a login is started with `OAuth.begin`" })
 }

@@ -11,25 +11,24 @@ import { makeOAuthHttp } from "./http.js"
 import { keyOf, type Login } from "./Login.js"
 import { makeLoginSlot } from "./loginSlot.js"
 import type { PersonalOptions } from "./options.js"
-import { memory } from "./stores.js"
+import { memory, type Service } from "./stores.js"
 
-const bind = <R>(options: PersonalOptions, grant: Grant<R> | undefined, server: Resource, earlier?: Login) =>
+export const storeOrMemory: Effect.Effect<Service> = Effect.flatMap(
+  Effect.serviceOption(OAuthStore),
+  Option.match({ onNone: () => memory, onSome: Effect.succeed })
+)
+
+const bind = <R>(options: PersonalOptions, grant: Grant<R>, server: Resource, earlier?: Login) =>
   Effect.gen(function* () {
     const services = yield* Effect.context<R>()
-    const shared = grant?.isInteractive === false ? Option.none() : yield* Effect.serviceOption(OAuthStore)
-    const slot = yield* makeLoginSlot(
-      Option.isSome(shared) ? shared.value : yield* memory,
-      keyOf(server.url, options.account)
-    )
+    const store = yield* grant.kind === "machine" ? memory : storeOrMemory
+    const slot = yield* makeLoginSlot(store, keyOf(server.url, options.account))
     const http = yield* makeOAuthHttp(options, server.send)
-    return yield* makeAuthorizer(
-      { server, options, slot, http, earlier },
-      grant && { ...grant, run: (flow) => Effect.provide(grant.run(flow), services) }
-    )
+    const run: Grant<never>["run"] = (flow) => Effect.provide(grant.run(flow), services)
+    return yield* makeAuthorizer({ server, options, slot, http, earlier }, { ...grant, run })
   })
 
-/** With no grant, it uses the stored login alone. */
-export const makeAuth = <R>(options: PersonalOptions, grant: Grant<R> | undefined): Auth<R> => ({
+export const makeAuth = <R>(options: PersonalOptions, grant: Grant<R>): Auth<R> => ({
   [Opaque]: (server) => bind(options, grant, server)
 })
 

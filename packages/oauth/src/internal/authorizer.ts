@@ -24,9 +24,9 @@ export interface LoginAuthorizer extends Authorizer {
 type Remedy = "resend" | "renew" | "login" | "widen"
 
 /** The remedies for each need, in order. One request goes through each list once, which bounds its sends. */
-const remedies = (isInteractive: boolean): Record<Need, Array<Remedy>> => ({
+const remedies = ({ kind }: Grant<never>): Record<Need, Array<Remedy>> => ({
   nonce: ["resend", "resend", "resend"],
-  token: isInteractive ? ["renew", "login"] : ["login"],
+  token: kind === "machine" ? ["login"] : ["renew", "login"],
   scope: ["widen", "widen"]
 })
 
@@ -63,7 +63,7 @@ const mend = <E, R>(
 
 export const makeAuthorizer = (
   context: LoginContext,
-  grant: Grant<never> | undefined
+  grant: Grant<never>
 ): Effect.Effect<LoginAuthorizer, never, Scope.Scope> =>
   Effect.map(makeTokenManager(context, grant), (tokens) => {
     const { server, http } = context
@@ -101,7 +101,7 @@ export const makeAuthorizer = (
     const authorize = <E, R>(attempt: Attempt<E, R>) =>
       Effect.gen(function* () {
         if (attempt.url.origin !== server.url.origin) return yield* attempt.send({})
-        const left = remedies(grant?.isInteractive ?? true)
+        const left = remedies(grant)
         for (let overtaken = 0; ;) {
           const { headers, login } = yield* present(attempt)
           const response = yield* attempt.send(headers)
@@ -119,5 +119,5 @@ export const makeAuthorizer = (
       })
 
     const logIn = Effect.mapError(tokens.volunteer, (failure) => unauthorized(failure))
-    return { authorize, logIn, secrets: http.secrets, extension: grant?.extension }
+    return { authorize, logIn, secrets: http.secrets, extension: grant.extension }
   })

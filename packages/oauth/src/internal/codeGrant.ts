@@ -100,7 +100,7 @@ export const tokenParameters = (
 
 /** Both halves in one fiber, which waits for the person in between. */
 export const authorizationCode = (options: PersonalOptions): Grant<OAuthLogin> => ({
-  isInteractive: true,
+  kind: "person",
   run: (flow) =>
     Effect.gen(function* () {
       const login = yield* OAuthLogin

@@ -26,7 +26,7 @@ const poll = (redeem: Effect.Effect<Issued, Failure>, interval: number): Effect.
   })
 
 export const deviceCode = <E, R>(options: DeviceCodeOptions<E, R>): Grant<R> => ({
-  isInteractive: true,
+  kind: "person",
   run: (flow) =>
     Effect.gen(function* () {
       const { server, target, http } = flow

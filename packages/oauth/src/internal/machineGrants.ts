@@ -19,7 +19,7 @@ const machineGrant = <R>(
   grantType: string,
   parameters: (flow: Flow) => Effect.Effect<Parameters, Failure, R>
 ): Grant<R> => ({
-  isInteractive: false,
+  kind: "machine",
   run: (flow) =>
     Effect.gen(function* () {
       const client = yield* flow.identify({ grantType, scopes: flow.scopes })

@@ -59,13 +59,11 @@ const noChallenge = parseChallenge(undefined)
 
 const nobodyToAsk = new Failure({ reason: "a person has to log in, and will be asked to at the next call" })
 
-/** With no grant, logins are made elsewhere: it reads the store for each request, and starts none. */
 export const makeTokenManager = (
   context: LoginSteps.LoginContext,
-  grant: Grant<never> | undefined
+  grant: Grant<never>
 ): Effect.Effect<TokenManager, never, Scope.Scope> =>
   Effect.map(Effect.scope, (scope) => {
-    const isInteractive = grant?.isInteractive ?? true
     const [loading, renewing, loggingIn] = [makeShared(scope), makeShared(scope), makeShared(scope)]
     let state: { readonly login: Login | undefined } | undefined
     let lastLogin: { readonly target: Target; readonly scopes: ReadonlyArray<string> } | undefined
@@ -84,26 +82,29 @@ export const makeTokenManager = (
       )
 
     const obtain = (target: Target, scopes: ReadonlyArray<string>, name = context.server.name) =>
-      grant === undefined
-        ? Effect.void
-        : Effect.map(LoginSteps.obtain(context, grant, target, scopes, name), (login) => {
-            state = { login }
-            lastLogin = { target, scopes }
-          })
+      Effect.map(LoginSteps.obtain(context, grant, target, scopes, name), (login) => {
+        state = { login }
+        lastLogin = { target, scopes }
+      })
 
-    const logIn = (widening: boolean) => (used: Login | undefined, challenge: Challenge, caller: Caller) => {
+    const logIn = (isWidening: boolean) => (used: Login | undefined, challenge: Challenge, caller: Caller) => {
       const work = Effect.gen(function* () {
-        yield* replace(used, LoginSteps.load(context))
-        if (hasReplaced(used)) return
-        if (grant === undefined) return yield* LoginSteps.demand(context, challenge, used)
         const target = yield* LoginSteps.locate(context, challenge, used)
         const scopes = LoginSteps.scopesFor(context, target, challenge, used)
-        if (widening && scopes.every((name) => lastLogin?.scopes.includes(name))) return
+        if (isWidening && scopes.every((name) => lastLogin?.scopes.includes(name))) return
         yield* obtain(target, scopes, caller.name)
       })
-      if (grant === undefined) return work
-      if (!isInteractive) return loggingIn(work)
-      return caller.interactive ? caller.untimed(loggingIn(work)) : nobodyToAsk
+      /** Another process may have logged in meanwhile. */
+      const unlessStored = (step: Effect.Effect<void, Failure>) =>
+        Effect.flatMap(replace(used, LoginSteps.load(context)), () => (hasReplaced(used) ? Effect.void : step))
+      switch (grant.kind) {
+        case "person":
+          return caller.interactive ? caller.untimed(loggingIn(unlessStored(work))) : nobodyToAsk
+        case "machine":
+          return loggingIn(unlessStored(work))
+        case "stored":
+          return unlessStored(LoginSteps.demand(context, challenge, used))
+      }
     }
 
     const renewed = (used: Login | undefined, challenge: Challenge) =>
@@ -113,16 +114,20 @@ export const makeTokenManager = (
             LoginSteps.renew(context, used, target)
           )
 
-    const early = (due: Login) =>
-      isInteractive
-        ? renewing(replace(due, LoginSteps.renew(context, due, undefined)))
-        : loggingIn(
-            Effect.suspend(() =>
-              hasReplaced(due) || lastLogin === undefined ? Effect.void : obtain(lastLogin.target, lastLogin.scopes)
-            )
-          )
+    const refresh = (due: Login) => renewing(replace(due, LoginSteps.renew(context, due, undefined)))
+
+    const runAgain = (due: Login) =>
+      loggingIn(
+        Effect.suspend(() =>
+          hasReplaced(due) || !lastLogin ? Effect.void : obtain(lastLogin.target, lastLogin.scopes)
+        )
+      )
 
     const load = Effect.map(LoginSteps.load(context), (login) => void (state ??= { login }))
+
+    const loadOnce = Effect.suspend(() =>
+      state === undefined ? Effect.map(loading(load), () => state?.login) : Effect.succeed(state.login)
+    )
 
     /** Takes what the store holds, unless a refresh has ended during the read. */
     const follow = Effect.suspend(() => {
@@ -133,14 +138,15 @@ export const makeTokenManager = (
       })
     })
 
+    const { current, early } = {
+      person: { current: loadOnce, early: refresh },
+      machine: { current: loadOnce, early: runAgain },
+      stored: { current: follow, early: refresh }
+    }[grant.kind]
+
     return {
       hasReplaced,
-      current:
-        grant === undefined
-          ? follow
-          : Effect.suspend(() =>
-              state === undefined ? Effect.map(loading(load), () => state?.login) : Effect.succeed(state.login)
-            ),
+      current,
       renewEarly: (due) =>
         Effect.map(failedEarly === due ? Effect.void : Effect.ignore(early(due)), () => {
           failedEarly = due

@@ -3,7 +3,6 @@ import * as Clock from "#effect/Clock"
 import * as Duration from "#effect/Duration"
 import * as Effect from "#effect/Effect"
 import type { HttpClient } from "#effect/http/HttpClient"
-import * as Option from "#effect/Option"
 import type * as Redacted from "#effect/Redacted"
 import { secretsInUrl } from "#base/secrets"
 import { mask } from "#base/text"
@@ -12,6 +11,7 @@ import { challengeIn } from "#http/failures"
 import { Unauthorized } from "effect-mcp-client/jsonrpc/RpcError"
 import { OAuthStore } from "../OAuthStore.js"
 import { secure } from "./address.js"
+import { storeOrMemory } from "./auth.js"
 import { type Challenge, parseChallenge } from "./challenge.js"
 import { authorizationRequest, tokenParameters } from "./codeGrant.js"
 import { Failure } from "./Failure.js"
@@ -22,7 +22,6 @@ import * as LoginSteps from "./loginSteps.js"
 import type { BeginOptions, PersonalOptions, Secret } from "./options.js"
 import * as Pending from "./pending.js"
 import { loginTimeoutOf } from "./person.js"
-import { memory } from "./stores.js"
 import { requestTokens } from "./token.js"
 
 /** A login that waits for a person. */
@@ -67,11 +66,7 @@ export const begin = (given: string | URL, options: BeginOptions): Effect.Effect
   Effect.flatMap(makeOAuthHttp(options), (http) =>
     Effect.gen(function* () {
       const server = yield* serverAt(given.toString())
-      const shared = yield* Effect.serviceOption(OAuthStore)
-      const slot = yield* makeLoginSlot(
-        Option.isSome(shared) ? shared.value : yield* memory,
-        keyOf(server, options.account)
-      )
+      const slot = yield* makeLoginSlot(yield* storeOrMemory, keyOf(server, options.account))
       const context = { server: { name: server.origin, url: server }, options, slot, http }
       const held = yield* LoginSteps.load(context)
       const challenge = yield* challengeOf(http, server)
