@@ -6,7 +6,7 @@ export interface Platform {
   readonly windows: boolean
 }
 
-interface GlobalProcess {
+export interface GlobalProcess {
   readonly env?: Environment
   readonly platform?: string
   readonly pid?: number
@@ -27,7 +27,7 @@ export interface Shell extends Emitter {
 }
 
 // The library is compiled without Node's types, and a browser has no `process`.
-const globalProcess = (): GlobalProcess => (globalThis as { readonly process?: GlobalProcess }).process ?? {}
+export const globalProcess = (): GlobalProcess => (globalThis as { readonly process?: GlobalProcess }).process ?? {}
 
 export const current = (): Platform => ({
   env: globalProcess().env ?? {},

@@ -1,5 +1,10 @@
 /** Which values are taken for secrets although nobody marked them. */
+import * as Redacted from "#effect/Redacted"
 import { percentDecode } from "./url.js"
+
+/** A value, whether or not it was given as `Redacted`. */
+export const reveal = <A>(value: A | Redacted.Redacted<A>): A =>
+  Redacted.isRedacted(value) ? Redacted.value(value) : value
 
 /** For a header or a query parameter. These are few and meant for the server, so a part of a word is enough. */
 export const isSecretField = (name: string): boolean => /auth|cookie|credential|key|pass|secret|sig|token/i.test(name)

@@ -4,6 +4,7 @@ import * as Option from "#effect/Option"
 import * as Redacted from "#effect/Redacted"
 import type { Scope } from "#effect/Scope"
 import * as Process from "#major/process"
+import { reveal } from "#base/secrets"
 import { printable } from "#base/text"
 import type { Auth } from "#http/Auth"
 import type { Options as HttpOptions } from "effect-mcp-client/HttpTransport"
@@ -12,7 +13,7 @@ import { Transport } from "effect-mcp-client/jsonrpc/Transport"
 import * as McpClient from "effect-mcp-client/McpClient"
 import type { McpError } from "effect-mcp-client/McpError"
 import { type Entry, InvalidEntry, type OAuthSettings, type RemoteEntry, type StdioEntry } from "./model.js"
-import { isPlain, reveal } from "./variables.js"
+import { isPlain } from "./variables.js"
 
 /** The client's options, and those of the transports that a file has no place for. `RA` is what `auth` needs. */
 export interface ConnectOptions<RE = never, RS = RE, RA = RE>

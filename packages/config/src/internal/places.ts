@@ -1,7 +1,8 @@
 /** Where programs keep their config files. */
 import type { Path } from "#effect/Path"
+import { reveal } from "#base/secrets"
 import type { DiscoverOptions, Values } from "./model.js"
-import { lookUp, reveal } from "./variables.js"
+import { lookUp } from "./variables.js"
 
 const inProject = [
   ".mcp.json",

@@ -1,5 +1,6 @@
 /** Fills in the variables of one entry, and remembers which of their values are secret. */
 import * as Redacted from "#effect/Redacted"
+import { reveal } from "#base/secrets"
 import { excerpt } from "#base/text"
 import { secretArguments } from "#jsonrpc/process/environment"
 import type { Pairs } from "./fields.js"
@@ -59,9 +60,6 @@ const patterns: Readonly<Record<Program, RegExp | undefined>> = {
   codex: undefined,
   zed: undefined
 }
-
-export const reveal = (value: string | Redacted.Redacted<string>): string =>
-  Redacted.isRedacted(value) ? Redacted.value(value) : value
 
 /** Whether a variable of this name and value is a secret, by the rule that the stdio transport masks with. */
 export const isSecret = (name: string, value: string): boolean =>

@@ -7,7 +7,7 @@ import * as Result from "#effect/Result"
 import type { Scope } from "#effect/Scope"
 import { Opaque } from "#base/opaque"
 import { reachOf } from "#base/reach"
-import { addRecent, isSecretField } from "#base/secrets"
+import { addRecent, isSecretField, reveal } from "#base/secrets"
 import { excerpt, printable } from "#base/text"
 import { isWithin } from "#base/url"
 import { ConnectionFailed, Unauthorized } from "effect-mcp-client/jsonrpc/RpcError"
@@ -45,7 +45,7 @@ const toFields = (input: Headers, addSecret: (secret: string) => void): Result.R
   const fields: Record<string, string> = {}
   for (const [name, given] of Object.entries(input)) {
     if (given === undefined) continue
-    const value = String(Redacted.isRedacted(given) ? Redacted.value(given) : given).trim()
+    const value = String(reveal(given)).trim()
     if (!isHeaderName(name)) return Result.fail(`"${excerpt(name.replace(/[:\s].*/s, "…"), 60)}" is not a header name`)
     if (!isHeaderValue(value)) return Result.fail(`the header ${name} has a line break or a character outside Latin-1`)
     if (Redacted.isRedacted(given) || isSecretField(name)) addSecret(value.replace(/^(basic|bearer|dpop|token) +/i, ""))

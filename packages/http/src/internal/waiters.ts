@@ -2,6 +2,7 @@
 import * as Effect from "#effect/Effect"
 import * as Exit from "#effect/Exit"
 import * as Deferred from "#major/deferred"
+import { fromEnd, fromStart } from "#jsonrpc/framing/oversized"
 import { FrameTooLarge, type TransportError } from "effect-mcp-client/jsonrpc/RpcError"
 import type { Outgoing } from "effect-mcp-client/jsonrpc/Transport"
 import type { HttpContext } from "./context.js"
@@ -14,13 +15,6 @@ export interface Waiters extends Required<Pick<Sink, "onDiscarded" | "onTooLarge
   readonly settle: () => void
   readonly end: (reason: TransportError) => void
 }
-
-const version = String.raw`"jsonrpc"\s*:\s*"2\.0"`
-const id = String.raw`"id"\s*:\s*(-?\d+|"[^"\\]*")`
-
-// Only at the very start or end of a message is a member sure to be its own, and not one of something inside it.
-const firstMembers = new RegExp(String.raw`^\{\s*(?:${version}\s*,\s*)?(?:${id}\s*,\s*)?(?:${version}\s*,\s*)?"(\w+)"`)
-const lastId = new RegExp(String.raw`,\s*${id}\s*(?:,\s*${version}\s*)?\}\s*$`)
 
 export const make = ({ limit, onGap, server }: HttpContext): Waiters => {
   const waiting = new Map<Outgoing, Deferred.Deferred<void, TransportError>>()
@@ -38,10 +32,10 @@ export const make = ({ limit, onGap, server }: HttpContext): Waiters => {
   }
 
   /** With no id, there is no telling whose reply it was. */
-  const failTooLarge = (text: string | undefined): void =>
+  const failTooLarge = (id: number | undefined): void =>
     finish(
       Exit.fail(new FrameTooLarge({ server, limit, mayHaveArrived: true })),
-      ({ message }) => text === undefined || !("id" in message) || String(message.id) === text.replaceAll('"', "")
+      ({ message }) => id === undefined || !("id" in message) || message.id === id
     )
 
   return {
@@ -62,13 +56,13 @@ export const make = ({ limit, onGap, server }: HttpContext): Waiters => {
         )
       }),
     onTooLarge: (start) => {
-      const [, first, member] = firstMembers.exec(start) ?? []
-      if (member === "method" || member === "params") onGap(`an event of over ${limit} bytes was discarded`)
-      else if (first !== undefined || waiting.size <= 1) failTooLarge(first)
+      const replyTo = fromStart(start)?.replyTo
+      if (replyTo === null) onGap(`an event of over ${limit} bytes was discarded`)
+      else if (replyTo !== undefined || waiting.size <= 1) failTooLarge(replyTo)
       else isUnclaimed = true
     },
     onDiscarded: (end) => {
-      if (isUnclaimed) failTooLarge(lastId.exec(end)?.[1])
+      if (isUnclaimed) failTooLarge(fromEnd(end).replyTo ?? undefined)
       isUnclaimed = false
     }
   }

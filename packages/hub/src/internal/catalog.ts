@@ -1,11 +1,11 @@
 /** What a server offers, as last seen, so that a hub can list it with no connection. */
 import * as Effect from "#effect/Effect"
 import * as Hex from "#effect/encoding/Hex"
-import * as Redacted from "#effect/Redacted"
 import * as Result from "#effect/Result"
 import * as Schema from "#effect/Schema"
 import { getText, type Store } from "#major/keyValueStore"
 import { isTooDeep, parseJson } from "#base/json"
+import { reveal } from "#base/secrets"
 import { decoder } from "#protocol/decode"
 import type { McpClient } from "effect-mcp-client/McpClient"
 import { Prompt, Resource, ResourceTemplate, Tool } from "effect-mcp-client/McpSchema"
@@ -71,7 +71,7 @@ const decode = decoder(
 /** A definition's `key` may hold secrets, so only its digest is stored. */
 const digestOf = (key: unknown): Effect.Effect<string, unknown> =>
   Effect.tryPromise(async () => {
-    const text = JSON.stringify((Redacted.isRedacted(key) ? Redacted.value(key) : key) ?? null)
+    const text = JSON.stringify(reveal(key) ?? null)
     return Hex.encode(new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text))))
   })
 

@@ -16,33 +16,24 @@ export const make = (): Changes => {
   const watchers = new Set<Latch.Latch>()
   let ended = false
   const notify = () => watchers.forEach((latch) => Latch.openUnsafe(latch))
-  const subscribe = () =>
-    Effect.acquireRelease(
-      Effect.tap(Latch.make(true), (latch) => Effect.sync(() => watchers.add(latch))),
-      (latch) => Effect.sync(() => watchers.delete(latch))
-    )
+  const subscribe = Effect.acquireRelease(
+    Effect.tap(Latch.make(true), (latch) => Effect.sync(() => watchers.add(latch))),
+    (latch) => Effect.sync(() => watchers.delete(latch))
+  )
   return {
     notify,
     end: () => {
       ended = true
       notify()
     },
-    watch: (read, isSame) =>
-      Stream.suspend(() =>
-        Stream.unwrap(
-          Effect.map(subscribe(), (latch) =>
-            Stream.fromEffectRepeat(
-              Effect.map(latch.await, () => {
-                Latch.closeUnsafe(latch)
-                return { value: read(), ended }
-              })
-            )
-          )
-        ).pipe(
-          Stream.takeUntil((look) => look.ended),
-          Stream.map((look) => look.value),
-          Stream.changesWith(isSame)
-        )
+    watch: (read, isSame) => {
+      const look = (latch: Latch.Latch) =>
+        Effect.map(Effect.andThen(latch.await, latch.close), () => ({ value: read(), ended }))
+      return Stream.unwrap(Effect.map(subscribe, (latch) => Stream.fromEffectRepeat(look(latch)))).pipe(
+        Stream.takeUntil((seen) => seen.ended),
+        Stream.map((seen) => seen.value),
+        Stream.changesWith(isSame)
       )
+    }
   }
 }

@@ -28,22 +28,13 @@ export const make = (
         })
       ),
       Effect.map(() =>
-        [...members].flatMap(
-          ([
-            server,
-            {
-              offerings: { catalog }
-            }
-          ]) => (catalog ? itemsOf(catalog, server) : [])
-        )
+        [...members].flatMap(([server, { offerings }]) => (offerings.catalog ? itemsOf(offerings.catalog, server) : []))
       )
     )
   return {
-    instructions: Effect.suspend(() =>
-      Effect.map(
-        join(undefined, ({ instructions }, server) => (instructions ? [[server, instructions] as const] : [])),
-        (entries) => new Map(entries)
-      )
+    instructions: Effect.map(
+      join(undefined, ({ instructions }, server) => (instructions ? [[server, instructions] as const] : [])),
+      (entries) => new Map(entries)
     ),
     listPrompts: () =>
       join("prompts", ({ prompts }, server) =>

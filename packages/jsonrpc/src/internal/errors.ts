@@ -1,7 +1,7 @@
 /** Making one transport error from another. */
 import * as Cause from "#effect/Cause"
 import * as Option from "#effect/Option"
-import { ConnectionClosed, type TransportError } from "../RpcError.js"
+import { ConnectionClosed, InvalidPayload, type TransportError } from "../RpcError.js"
 
 /** Another error of the same class, with some fields changed. */
 export const amend = <E extends Error>(error: E, changes: Partial<E>): E =>
@@ -19,3 +19,7 @@ export const afterSending = (error: TransportError): TransportError =>
   "mayHaveArrived" in error
     ? amend(error, { mayHaveArrived: true })
     : new ConnectionClosed({ server: error.server, reason: error.message, cause: error, mayHaveArrived: true })
+
+/** What was to be sent is invalid. */
+export const notSent = (server: string, method: string, path: InvalidPayload["path"], reason: string): InvalidPayload =>
+  new InvalidPayload({ server, method, direction: "outgoing", path, reason })

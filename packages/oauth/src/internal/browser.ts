@@ -3,26 +3,17 @@ import * as Effect from "#effect/Effect"
 import type * as Scope from "#effect/Scope"
 import * as Stream from "#effect/Stream"
 import * as Process from "#major/process"
+import type { GlobalProcess } from "#base/platform"
 
 export type Opener = readonly [program: string, ...args: ReadonlyArray<string>]
 
-interface NodeProcess {
-  readonly platform?: string
-  readonly env?: Readonly<Record<string, string | undefined>>
-}
-
 /** The program that opens a URL on a system, or none where there is no screen. */
-export const openerFor = ({ env = {}, platform }: NodeProcess): Opener | undefined => {
+export const openerFor = ({ env = {}, platform }: GlobalProcess): Opener | undefined => {
   if (platform === "darwin") return ["open"]
   if (platform === "win32") return ["rundll32", "url.dll,FileProtocolHandler"]
   if (!(env["DISPLAY"] || env["WAYLAND_DISPLAY"] || env["BROWSER"] || env["WSL_DISTRO_NAME"])) return undefined
   // xdg-open may last as long as the browser that it starts. In a session of its own, that browser outlives the login.
   return platform === "linux" ? ["setsid", "xdg-open"] : ["xdg-open"]
-}
-
-export const systemOpener = (): Opener | undefined => {
-  const runtime: { readonly process?: NodeProcess; readonly URL: unknown } = globalThis
-  return openerFor(runtime.process ?? {})
 }
 
 /** Starts the opener. Whether it worked is of no concern, since the URL is printed as well. */

@@ -6,11 +6,10 @@ import * as Duration from "#effect/Duration"
 import * as Effect from "#effect/Effect"
 import * as HttpBody from "#effect/http/HttpBody"
 import type { HttpClient } from "#effect/http/HttpClient"
-import * as Redacted from "#effect/Redacted"
 import { detailsOf } from "#major/httpError"
 import { isTransientStatus } from "#base/httpStatus"
 import type { JsonObject } from "#base/json"
-import { addRecent } from "#base/secrets"
+import { addRecent, reveal } from "#base/secrets"
 import { excerpt, mask } from "#base/text"
 import { isWithin, resolveGiven, showUrl } from "#base/url"
 import * as Body from "#http/body"
@@ -106,37 +105,26 @@ export const makeOAuthHttp = (
     const duration = Duration.fromInputUnsafe(options.timeout ?? "30 seconds")
     const secrets = new Set<string>()
 
-    const follow = (request: OAuthRequest): Effect.Effect<Reply, Failure> =>
-      Effect.filterOrFail(
-        Exchange.follow(
-          request.url,
-          (url) => sendOnce(send, request, url),
-          (_, reply) => redirectOf(guard, request, reply)
-        ),
+    const follow = (request: OAuthRequest): Effect.Effect<Reply, Failure> => {
+      const once = (url: URL) => sendOnce(send, request, url)
+      if (request.followRedirects === false) return once(request.url)
+      return Effect.filterOrFail(
+        Exchange.follow(request.url, once, (_, reply) => redirectOf(guard, request, reply)),
         (reply) => locationOf(reply) === undefined,
         ({ url }) => new Failure({ reason: `${showUrl(url)} redirects without end` })
       )
+    }
 
     return {
       guard,
-      send: (request) =>
-        Effect.timeoutOrElse(
-          Effect.interruptible(
-            request.followRedirects === false ? sendOnce(send, request, request.url) : follow(request)
-          ),
-          {
-            duration,
-            orElse: () =>
-              new Failure({
-                reason: `${showUrl(request.url)} gave no answer within ${Duration.format(duration)}`,
-                transient: true
-              })
-          }
-        ),
+      send: (request) => {
+        const reason = `${showUrl(request.url)} gave no answer within ${Duration.format(duration)}`
+        const orElse = () => new Failure({ reason, transient: true })
+        return Effect.timeoutOrElse(Effect.interruptible(follow(request)), { duration, orElse })
+      },
       reveal: (secret) => {
-        const text = typeof secret === "string" ? secret : Redacted.value(secret)
-        addRecent(secrets, text)
-        return text
+        addRecent(secrets, reveal(secret))
+        return reveal(secret)
       },
       secrets: () => secrets,
       safeExcerpt: (text) => excerpt(mask(text, secrets), 300)

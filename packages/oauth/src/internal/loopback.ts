@@ -14,10 +14,11 @@ import * as Deferred from "#major/deferred"
 import { tcpAddressOf } from "#major/httpServer"
 import type * as Process from "#major/process"
 import { within } from "#base/grace"
+import { globalProcess } from "#base/platform"
 import { reachOf } from "#base/reach"
 import { printable } from "#base/text"
 import { parseUrl } from "#base/url"
-import { open, systemOpener } from "./browser.js"
+import { open, openerFor } from "./browser.js"
 import type { LoopbackOptions, Service, Session } from "./visit.js"
 
 /** The pages say nothing that came with the request. */
@@ -84,7 +85,7 @@ export const loopback = <E, R>(
         Effect.gen(function* () {
           awaited = state
           yield* Console.error(printable(`To log in to ${name}, open this URL in a browser:\n${url.href}`))
-          const opener = options.browser ?? systemOpener()
+          const opener = options.browser ?? openerFor(globalProcess())
           if (opener) yield* open(opener, url).pipe(Scope.provide(scope), Effect.provide(services))
           return yield* Deferred.await(callback)
         })

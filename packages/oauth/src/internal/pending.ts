@@ -3,6 +3,7 @@ import * as Redacted from "#effect/Redacted"
 import * as Result from "#effect/Result"
 import * as Schema from "#effect/Schema"
 import { decodeResult } from "#major/schemaParser"
+import { reveal } from "#base/secrets"
 import { parseObject } from "#http/body"
 import type { Expected } from "./codeGrant.js"
 import { Failure } from "./Failure.js"
@@ -40,7 +41,7 @@ const Pending = Schema.Struct({
 export const print = (pending: Pending): Redacted.Redacted => Redacted.make(JSON.stringify({ version, ...pending }))
 
 export const parse = (text: Secret): Result.Result<Pending, Failure> => {
-  const json = parseObject(typeof text === "string" ? text : Redacted.value(text))
+  const json = parseObject(reveal(text))
   const refuse = (why: string) => new Failure({ reason: `the pending login ${why}. Begin another` })
   const found = json?.["version"]
   return typeof found === "number" && found !== version

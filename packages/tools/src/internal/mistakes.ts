@@ -3,6 +3,7 @@ import * as Effect from "#effect/Effect"
 import * as Result from "#effect/Result"
 import { isObject } from "#base/json"
 import { excerpt } from "#base/text"
+import { notSent } from "#jsonrpc/errors"
 import * as JsonSchema from "#jsonschema/compile"
 import { InvalidPayload, RemoteError } from "effect-mcp-client/McpError"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
@@ -25,13 +26,11 @@ export const checkArguments = (
   args: unknown
 ): Effect.Effect<McpSchema.JsonObject, InvalidPayload> =>
   Effect.gen(function* () {
-    const invalid = (path: InvalidPayload["path"], reason: string) =>
-      new InvalidPayload({ server, method: "tools/call", direction: "outgoing", path, reason })
-    if (!isObject(args)) return yield* invalid([], "must be a JSON object")
+    if (!isObject(args)) return yield* notSent(server, "tools/call", [], "must be a JSON object")
     const validator = validators.get(inputSchema) ?? (yield* JsonSchema.compile(inputSchema))
     validators.set(inputSchema, validator)
     const verdict = Result.isSuccess(validator) ? validator.success(args) : undefined
-    return verdict?._tag === "Invalid" ? yield* invalid(verdict.path, verdict.reason) : args
+    return verdict?._tag === "Invalid" ? yield* notSent(server, "tools/call", verdict.path, verdict.reason) : args
   })
 
 /** Any failure of a call, in words that are fit to send to a model's provider. */

@@ -1,5 +1,6 @@
 /** Holding a call to the definition of its tool that someone has seen and approved. */
 import { canonicalJson, childOf } from "#base/json"
+import { notSent } from "#jsonrpc/errors"
 import { InvalidPayload } from "effect-mcp-client/McpError"
 import type { Tool } from "effect-mcp-client/McpSchema"
 
@@ -31,8 +32,7 @@ export const isSameDefinition = (a: Tool, b: Tool | undefined): boolean => {
 
 const reason = "the tool's definition has changed since it was shown"
 
-export const definitionChanged = (server: string): InvalidPayload =>
-  new InvalidPayload({ server, method: "tools/call", direction: "outgoing", path: [], reason })
+export const definitionChanged = (server: string): InvalidPayload => notSent(server, "tools/call", [], reason)
 
 export const isDefinitionChanged = (error: unknown): boolean =>
   error instanceof InvalidPayload && error.reason === reason

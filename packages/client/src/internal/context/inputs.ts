@@ -40,11 +40,13 @@ export const make = <R>(context: ClientContext, options: Options<R>): Effect.Eff
     }
     if (roots) yield* Roots.check(context, roots)
 
-    const withServices = <P, A>(handler: Handler<P, A, R>, params: P): Effect.Effect<A, unknown> =>
-      Effect.provide(
-        Effect.suspend(() => handler(params, { server: context.name })),
-        services
-      )
+    const withServices =
+      <P, A>(handler: Handler<P, A, R>) =>
+      (params: P): Effect.Effect<A, unknown> =>
+        Effect.provide(
+          Effect.suspend(() => handler(params, { server: context.name })),
+          services
+        )
 
     /** Gives nothing if the handler fails. Why it did is for the host's log alone. */
     const guarded =
@@ -68,25 +70,13 @@ export const make = <R>(context: ClientContext, options: Options<R>): Effect.Eff
       answer: (method, params, own) => {
         switch (method) {
           case "elicitation/create": {
-            const handler = own ?? (onElicit && ((form: ElicitParams) => withServices(onElicit, form)))
-            return (
-              handler &&
-              inTime(
-                elicit(context, own ? withForms(capabilities) : capabilities, guarded("onElicit", handler), params)
-              )
-            )
+            const handler = own ?? (onElicit && withServices(onElicit))
+            const declared = own ? withForms(capabilities) : capabilities
+            return handler && inTime(elicit(context, declared, guarded("onElicit", handler), params))
           }
           case "sampling/createMessage":
             return (
-              onSample &&
-              inTime(
-                sample(
-                  context,
-                  capabilities,
-                  guarded("onSample", (request) => withServices(onSample, request)),
-                  params
-                )
-              )
+              onSample && inTime(sample(context, capabilities, guarded("onSample", withServices(onSample)), params))
             )
           case "roots/list":
             return roots && Roots.list(context, roots)

@@ -3,6 +3,7 @@ import * as Effect from "#effect/Effect"
 import * as Equivalence from "#effect/Equivalence"
 import * as Stream from "#effect/Stream"
 import * as Subscribable from "#major/subscribable"
+import { notSent } from "#jsonrpc/errors"
 import { InvalidPayload } from "effect-mcp-client/McpError"
 import type { Root } from "effect-mcp-client/McpSchema"
 import type { ClientContext } from "./context.js"
@@ -28,10 +29,7 @@ const current = (roots: Roots): Effect.Effect<ReadonlyArray<Root>> =>
 export const check = (context: ClientContext, roots: Roots): Effect.Effect<void, InvalidPayload> =>
   Effect.flatMap(current(roots), (list) => {
     const index = list.findIndex((root) => !isValid(root))
-    const path = ["roots", index, "uri"]
-    return index < 0
-      ? Effect.void
-      : new InvalidPayload({ server: context.name, method: "roots/list", direction: "outgoing", path, reason })
+    return index < 0 ? Effect.void : notSent(context.name, "roots/list", ["roots", index, "uri"], reason)
   })
 
 export const list = (context: ClientContext, roots: Roots): Effect.Effect<{ readonly roots: ReadonlyArray<Root> }> =>

@@ -1,11 +1,12 @@
 /** A tool call that stops where it needs a person, as plain JSON that any client of that server can go on with. */
 import * as Effect from "#effect/Effect"
 import * as Schema from "#effect/Schema"
-import { describeIssue } from "#base/issue"
+import { describeIssue, type Issue } from "#base/issue"
 import { printable, quote } from "#base/text"
+import { notSent } from "#jsonrpc/errors"
 import { decoder } from "#protocol/decode"
 import { JsonObject as JsonObjectSchema } from "#protocol/schema/common"
-import { InputRefused, InvalidPayload, type McpError } from "effect-mcp-client/McpError"
+import { InputRefused, type McpError } from "effect-mcp-client/McpError"
 import { type CallToolResult, ElicitParams, type ElicitResult, type JsonObject } from "effect-mcp-client/McpSchema"
 import { checkAnswer, decodeForm } from "../context/elicitation.js"
 import { withForms } from "../context/inputs.js"
@@ -154,17 +155,15 @@ export const make = (deps: FeatureDeps, tools: Tools): Pausing => {
       )
     })
 
-  const invalid = (path: InvalidPayload["path"], reason: string) =>
-    new InvalidPayload({ server, method, direction: "outgoing", path: ["paused", ...path], reason })
+  const invalid = ({ path, reason }: Issue) => notSent(server, method, ["paused", ...path], reason)
 
   return {
     start: (name, args, options) => run(name, args ?? {}, undefined, options),
     resume: (stored, answers, options) =>
       Effect.gen(function* () {
-        const paused = yield* Effect.mapError(Effect.fromResult(decodePaused(stored, () => {})), ({ path, reason }) =>
-          invalid(path, reason)
-        )
-        if (paused.server !== server) return yield* invalid(["server"], `the call was made to ${quote(paused.server)}`)
+        const paused = yield* Effect.mapError(Effect.fromResult(decodePaused(stored, () => {})), invalid)
+        if (paused.server !== server)
+          return yield* invalid({ path: ["server"], reason: `the call was made to ${quote(paused.server)}` })
         const checked = yield* Effect.forEach(Object.entries(paused.forms), ([key, form]) =>
           Effect.map(
             check(form, Object.hasOwn(answers, key) ? answers[key] : undefined, key),

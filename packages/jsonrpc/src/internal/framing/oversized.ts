@@ -18,7 +18,7 @@ const parse = (members: string): JsonObject => asObject(parseJson(`{"":0${member
 const idOf = ({ id }: JsonObject): number | undefined => (/^\d{1,15}$/.test(String(id)) ? Number(id) : undefined)
 
 /** Nothing if the start is that of a reply whose id is still to come. */
-const fromStart = (start: string): TooLarge | undefined => {
+export const fromStart = (start: string): TooLarge | undefined => {
   const [, members = "", key] = opening.exec(start) ?? []
   if (key === undefined) return { _tag: "TooLarge" }
   if (key === "params") return { _tag: "TooLarge", replyTo: null }
@@ -26,7 +26,10 @@ const fromStart = (start: string): TooLarge | undefined => {
   return replyTo === undefined ? undefined : { _tag: "TooLarge", replyTo }
 }
 
-const fromEnd = (end: string): TooLarge => ({ _tag: "TooLarge", replyTo: idOf(parse(closing.exec(end)?.[0] ?? "}")) })
+export const fromEnd = (end: string): TooLarge => ({
+  _tag: "TooLarge",
+  replyTo: idOf(parse(closing.exec(end)?.[0] ?? "}"))
+})
 
 /** For a frame that is at hand whole. */
 export const identify = (frame: string | Uint8Array): TooLarge => {
