@@ -1,6 +1,16 @@
-// Measures one client on one kind of work, and prints the figure. To profile: node --cpu-prof measure.mjs serial ours
-import { work } from "./work.mjs"
+// Measures one client on one kind of work. `run.mjs` asks for each turn. Started by hand, it prints a number of turns:
+// node --expose-gc --cpu-prof measure.mjs serial ours4 50
+import { load, work } from "./work.mjs"
 
-const [kind, client] = process.argv.slice(2)
-const { cold, measure } = work[kind]
-console.log(cold ? await cold() : await measure((await import(`./clients/${client}.mjs`)).open))
+const [kind, client, turns = 20] = process.argv.slice(2)
+const { cold, start } = work[kind]
+const { close, turn } = cold ? { turn: () => cold(client) } : await start(await load(client))
+
+if (process.send) {
+  process.on("message", () => void turn().then((figure) => process.send(figure)))
+  process.on("disconnect", () => close?.())
+  process.send("ready")
+} else {
+  for (let left = cold ? 1 : Number(turns); left > 0; left--) console.log(await turn())
+  await close?.()
+}

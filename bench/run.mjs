@@ -1,67 +1,98 @@
-// npm run bench -- [--rounds 5] [--clients ours,floor] [kind ...]. Prints two Markdown tables; exits 1 on a missed target.
-import { execFileSync } from "node:child_process"
+// npm run bench -- [--rounds 6] [--clients ours4,sdk] [kind ...]. Prints two Markdown tables; exits 1 on a missed target.
+import { fork } from "node:child_process"
+import { once } from "node:events"
 import { cpus } from "node:os"
-import { fileURLToPath } from "node:url"
 import { parseArgs } from "node:util"
-import { peers, targets } from "./targets.mjs"
-import { work } from "./work.mjs"
+import { estimate } from "./statistics.mjs"
+import { targets } from "./targets.mjs"
+import { ours, peers, work } from "./work.mjs"
 
 const { positionals, values } = parseArgs({
   allowPositionals: true,
   options: {
-    rounds: { type: "string", default: "5" },
-    clients: { type: "string", default: ["ours", "floor", ...peers].join() }
+    rounds: { type: "string", default: "6" },
+    clients: { type: "string", default: [...ours, "floor", ...peers].join() }
   }
 })
 const kinds = positionals.length > 0 ? positionals : Object.keys(work)
 const clients = values.clients.split(",")
+const groupOf = (kind) => work[kind].group ?? kind
 
-const measure = (kind, client) => {
+/** Starts a process that takes a turn whenever it is asked. A process that fails or hangs ends the run. */
+const launch = async ({ client, kind }) => {
   // One of the peers prints a warning for each call over HTTP, which would count against it.
-  const flags = ["--expose-gc", "--no-warnings"]
-  const args = [...flags, fileURLToPath(new URL("measure.mjs", import.meta.url)), kind, client]
-  return Number(execFileSync(process.execPath, args, { encoding: "utf8", timeout: 300_000 }))
+  const execArgv = ["--expose-gc", "--no-warnings"]
+  const child = fork(new URL("measure.mjs", import.meta.url), [kind, client], { execArgv, timeout: 600_000 })
+  const exited = once(child, "exit")
+  child.on("exit", (code) => {
+    if (code !== 0) throw new Error(`${client} failed at ${kind}`)
+  })
+  const answer = async () => (await once(child, "message"))[0]
+  await answer()
+  return { turn: () => (child.send("turn"), answer()), close: () => (child.disconnect(), exited) }
 }
 
+const launchForEachTurn = (entrant) => ({
+  turn: async () => {
+    const { close, turn } = await launch(entrant)
+    return turn().finally(close)
+  },
+  close: () => {}
+})
+
+/** One round of a group, in fresh processes. Each turn starts with another entrant, so that none always goes first. */
+const play = async (group, entrants, round) => {
+  const { cold, turns = cold ? 3 : 7, warmUp = cold ? 0 : 15 } = work[group]
+  const players = await Promise.all(entrants.map(cold ? launchForEachTurn : launch))
+  const figures = entrants.map(() => [])
+  for (let turn = 0; turn < warmUp + turns; turn++) {
+    for (const place of players.keys()) {
+      const index = (place + turn + round * turns) % players.length
+      figures[index].push(await players[index].turn())
+    }
+  }
+  await Promise.all(players.map((player) => player.close()))
+  return figures.map((all) => all.slice(warmUp))
+}
+
+const entrants = kinds.flatMap((kind) =>
+  clients.filter((client) => work[kind].only?.includes(client) ?? true).map((client) => ({ client, kind }))
+)
 const samples = Object.fromEntries(kinds.map((kind) => [kind, {}]))
 for (let round = 0; round < Number(values.rounds); round++) {
   console.error(`round ${round + 1} of ${values.rounds}`)
-  // Each round starts with another client, so that none always runs after the same one.
-  const order = clients.map((_, n) => clients[(n + round) % clients.length])
-  for (const kind of kinds.filter((kind) => round < (work[kind].rounds ?? Infinity))) {
-    for (const client of order.filter((client) => work[kind].only?.includes(client) ?? true)) {
-      ;(samples[kind][client] ??= []).push(measure(kind, client))
-    }
+  for (const group of new Set(kinds.map(groupOf).filter((group) => round < (work[group].rounds ?? Infinity)))) {
+    const members = entrants.filter(({ kind }) => groupOf(kind) === group)
+    const figures = await play(group, members, round)
+    members.forEach(({ client, kind }, index) => (samples[kind][client] ??= []).push(figures[index]))
   }
 }
 
-const median = (figures) => {
-  const sorted = figures.toSorted((a, b) => a - b)
-  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2
-}
 const show = (figure) => figure.toLocaleString("en", { maximumSignificantDigits: 3 })
-const cell = (figures) =>
-  figures
-    ? `${show(median(figures))} ±${Math.round((50 * (Math.max(...figures) - Math.min(...figures))) / median(figures))}%`
-    : ""
 const table = (head, rows) =>
   console.log(`\n${[head, head.map(() => "---"), ...rows].map((row) => `| ${row.join(" | ")} |`).join("\n")}`)
 
-console.log(
-  `Node ${process.versions.node} on ${cpus().length} x ${cpus()[0].model}. Medians of ${values.rounds}, ± half the range.`
-)
+console.log(`Node ${process.versions.node} on ${cpus().length} x ${cpus()[0].model}, ${values.rounds} rounds.`)
 table(
   ["Work", "Unit", ...clients],
-  kinds.map((kind) => [work[kind].title, work[kind].unit, ...clients.map((client) => cell(samples[kind][client]))])
+  kinds.map((kind) => [
+    work[kind].title,
+    work[kind].unit,
+    ...clients.map((client) => (client in samples[kind] ? show(estimate(samples[kind][client]).value) : ""))
+  ])
 )
 
-const mapValues = (record, f) => Object.fromEntries(Object.entries(record).map(([key, value]) => [key, f(value)]))
-const medians = mapValues(samples, (row) => mapValues(row, median))
-const verdicts = targets
-  .filter(([kind, , figure]) => kind in medians && !Number.isNaN(figure(medians)))
-  .map(([kind, what, figure, relation, bound]) => {
-    const isMet = relation === ">=" ? figure(medians) >= bound : figure(medians) <= bound
-    return [work[kind].title, what, show(figure(medians)), [relation, bound].join(" "), isMet ? "met" : "missed"]
+const verdicts = targets.flatMap(({ bounds, kind, measure, of, relation }) =>
+  ours.flatMap((build, index) => {
+    const sample = samples[kind]?.[build] && of(samples, build)
+    if (!sample) return []
+    const { high, low, value } = estimate(sample)
+    const bound = bounds[index]
+    const isMet = relation === "at least" ? value >= bound : value <= bound
+    if (!isMet) process.exitCode = 1
+    const verdict = `${isMet ? "met" : "missed"}${low < bound && bound < high ? ", within the noise" : ""}`
+    const interval = sample.length > 1 ? `${show(low)} to ${show(high)}` : ""
+    return [[work[kind].title, build, measure, show(value), interval, `${relation} ${bound}`, verdict]]
   })
-table(["Work", "Ours", "Measured", "Target", "Verdict"], verdicts)
-process.exitCode = verdicts.every((row) => row.at(-1) === "met") ? 0 : 1
+)
+table(["Work", "Build", "Measure", "Measured", "95% interval", "Target", "Verdict"], verdicts)

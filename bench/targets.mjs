@@ -1,19 +1,46 @@
-/** What must hold among the medians of one run. Each gives the ratio or amount, and its bound. */
-export const peers = ["client", "sdk", "ai-sdk", "effect4"]
+/** What must hold in one run. `of` gives a sample for one of our builds, and the bounds are for Effect 4 and Effect 3. */
+import { estimate, paired } from "./statistics.mjs"
+import { peers, work } from "./work.mjs"
 
-const best = (pick, row) => pick(...peers.map((peer) => row[peer]))
+const overFastestPeer = (kind, relation, ...bounds) => ({
+  kind,
+  relation,
+  bounds,
+  measure: `${work[kind].unit === "calls/s" ? "rate" : "time"} over the fastest peer's`,
+  of: (samples, build) => {
+    const row = samples[kind]
+    const ranked = peers.flatMap((peer) => (peer in row ? [row[peer]] : []))
+    const fastest = ranked.sort((a, b) => estimate(a).value - estimate(b).value).at(relation === "at least" ? -1 : 0)
+    return fastest && paired(row[build], fastest)
+  }
+})
+
+const overDirect = (kind, bound) => ({
+  kind,
+  relation: "at most",
+  bounds: [bound, bound],
+  measure: "time over a direct call's",
+  of: (samples, build) => samples.serial && paired(samples[kind][build], samples.serial[build])
+})
+
+const amount = (kind, bound) => ({
+  kind,
+  relation: "at most",
+  bounds: [bound, bound],
+  measure: work[kind].unit,
+  of: (samples, build) => samples[kind][build]
+})
 
 export const targets = [
-  ["concurrent", "calls/s over client's", ({ concurrent: row }) => row.ours / row.client, ">=", 1.5],
-  ["concurrent", "calls/s over Effect 4's", ({ concurrent: row }) => row.ours / row.effect4, ">=", 2.5],
-  ["concurrent", "calls/s over the fastest peer's", ({ concurrent: row }) => row.ours / best(Math.max, row), ">=", 0.8],
-  ["serial", "time over client's", ({ serial: row }) => row.ours / row.client, "<=", 1],
-  ["list", "time over the fastest peer's", ({ list: row }) => row.ours / best(Math.min, row), "<=", 1],
-  ["mib1", "time over the fastest peer's", ({ mib1: row }) => row.ours / best(Math.min, row), "<=", 1],
-  ["mib8", "speed over the floor's", ({ mib8: row }) => row.floor / row.ours, ">=", 0.85],
-  ["mib60", "time over that of 6 MiB", ({ mib6, mib60 }) => mib60.ours / mib6?.ours, "<=", 12],
-  ["http", "calls/s over the fastest peer's", ({ http: row }) => row.ours / best(Math.max, row), ">=", 1.5],
-  ["connect", "ms more than the floor", ({ connect: row }) => row.ours - row.floor, "<=", 25],
-  ["import", "per cent", (medians) => medians.import.ours, "<=", 15],
-  ["heap", "kB", ({ heap }) => heap.ours, "<=", 1000]
+  overFastestPeer("serial", "at most", 0.9, 1.25),
+  overDirect("hub10", 1.3),
+  overDirect("hub10000", 1.3),
+  overFastestPeer("concurrent", "at least", 1.2, 1),
+  overFastestPeer("list", "at most", 0.8, 0.9),
+  overFastestPeer("mib1", "at most", 1, 1.1),
+  overFastestPeer("mib8", "at most", 1, 1.1),
+  overFastestPeer("http", "at least", 1.5, 1.5),
+  overFastestPeer("connect", "at most", 1.2, 1.35),
+  amount("heap", 1000),
+  amount("import", 15)
 ]

@@ -1,12 +1,23 @@
-/** Each kind of work. `measure` runs in a fresh process, is given a client's `open`, and gives one figure in `unit`. */
+/**
+ * Each kind of work, for one client in a process of its own.
+ *
+ * `start` is given the client's module, and gives `{ turn, close }`, where each turn gives one figure in `unit`. Work that
+ * has `cold` instead gives one figure for each process. Kinds with the same `group` take turns with each other too.
+ */
 import assert from "node:assert/strict"
 import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { setTimeout } from "node:timers/promises"
 import { fileURLToPath } from "node:url"
 
+export const ours = ["ours4", "ours3"]
+export const peers = ["client", "sdk", "ai-sdk", "effect4"]
+
 const program = fileURLToPath(new URL("server.mjs", import.meta.url))
 const MiB = 1024 * 1024
+const turnMillis = 100
+
+export const load = (client) => import(`./clients/${client}.mjs`)
 
 const stdio = (env = {}, ...flags) => ({ command: process.execPath, args: [program, ...flags], env })
 
@@ -16,64 +27,76 @@ const timed = async (task) => {
   return performance.now() - start
 }
 
-const using = async (opening, use) => {
-  const client = await opening
-  const figure = await use(client)
-  await client.close()
-  return figure
-}
-
-/**
- * Milliseconds for each of what `batch` does `size` of, over a second of batches. On small calls every client is still
- * getting faster in its second second, so the default warm-up is three.
- */
-const steady = async (size, batch, warmUp = 3000) => {
-  const run = async (duration) => {
+/** Repeats a batch of `size` things for a turn, and gives what `figure` makes of the milliseconds for each. */
+const repeating = (client, size, batch, figure = (millis) => millis) => ({
+  turn: async () => {
     let [millis, done] = [0, 0]
-    for (; millis < duration; done += size) millis += await timed(batch)
-    return millis / done
-  }
-  await run(warmUp)
-  return run(1000)
+    for (; millis < turnMillis; done += size) millis += await timed(batch)
+    return figure(millis / done)
+  },
+  close: client.close
+})
+
+const rate = (millis) => 1000 / millis
+const micros = (millis) => 1000 * millis
+
+const echoes = (client, concurrency, count, figure) => {
+  const args = (n) => ({ text: `hello ${n}` })
+  const check = (result, n) => assert.ok(result.content[0].text === `hello ${n}`)
+  return repeating(client, count, () => client.calls({ name: "echo", args, check, concurrency, count }), figure)
 }
 
-const echoes = (client, concurrency, count) =>
-  steady(count, () =>
-    client.calls({
-      name: "echo",
-      args: (n) => ({ text: `hello ${n}` }),
-      check: (result, n) => assert.ok(result.content[0].text === `hello ${n}`),
-      concurrency,
-      count
-    })
-  )
+const concurrent = (server) => async (client) => echoes(await client.open(server), 128, 2500, rate)
 
-const concurrent = (server) => async (open) => 1000 / (await using(open(server), (client) => echoes(client, 128, 5000)))
+const serial = (client) => echoes(client, 1, 200, micros)
 
-const big = (bytes) => (open) =>
-  using(open(stdio()), (client) => {
+const guarded = (tools) => ({
+  title: `the same through a hub of ${tools.toLocaleString("en")} tools, pins and approval`,
+  unit: "µs",
+  group: "serial",
+  only: ours,
+  start: async ({ openGuarded }) => serial(await openGuarded(stdio({ TOOLS: String(tools) })))
+})
+
+const big = (mebibytes) => ({
+  title: `${mebibytes} MiB result`,
+  unit: "ms",
+  warmUp: 5,
+  start: async ({ open }) => {
+    const [client, bytes] = [await open(stdio()), mebibytes * MiB]
     const check = (result) => assert.equal(result.content[0].text.length, bytes)
-    const batch = () => client.calls({ name: "big", args: () => ({ bytes }), check, concurrency: 1, count: 2 })
-    return steady(2, batch, 1000)
-  })
+    return repeating(client, 1, () =>
+      client.calls({ name: "big", args: () => ({ bytes }), check, concurrency: 1, count: 1 })
+    )
+  }
+})
 
-const http = async (open) => {
+const list = async ({ open }) => {
+  const client = await open(stdio({ TOOLS: "1000" }))
+  return repeating(client, 1, async () => assert.equal(await client.list(), 1000))
+}
+
+const http = async ({ open }) => {
   const server = spawn(process.execPath, [program, "--http"], { stdio: ["pipe", "pipe", "inherit"] })
-  const url = `http://127.0.0.1:${Number((await once(server.stdout, "data"))[0])}/mcp`
-  const millis = await using(open({ url }), (client) => echoes(client, 32, 500))
-  server.stdin.end()
-  return 1000 / millis
+  const client = await open({ url: `http://127.0.0.1:${Number((await once(server.stdout, "data"))[0])}/mcp` })
+  const close = async () => (await client.close(), server.stdin.end())
+  return { ...echoes(client, 32, 250, rate), close }
 }
 
 /** Timed once the collecting and compiling that follow the imports are over. */
-const connect = async (open) => {
+const connect = async (name) => {
+  const { open } = await load(name)
   globalThis.gc()
   await setTimeout(200)
   const start = performance.now()
-  return using(open(stdio()), () => performance.now() - start)
+  const client = await open(stdio())
+  const millis = performance.now() - start
+  await client.close()
+  return millis
 }
 
-const idleHeap = async (open) => {
+const idleHeap = async (name) => {
+  const { open } = await load(name)
   const heap = () => (globalThis.gc(), process.memoryUsage().heapUsed)
   const clients = [await open(stdio())]
   const before = heap()
@@ -83,46 +106,30 @@ const idleHeap = async (open) => {
   return each
 }
 
+const importing = async (name) => {
+  const timeOf = (path) => timed(() => import(`../packages/effect${name.at(-1)}/${path}`))
+  const effect = await timeOf("bench/needed.mjs")
+  return (100 * (await timeOf("dist/McpClient.js"))) / effect
+}
+
 export const work = {
-  concurrent: { title: "stdio, 128 calls at a time", unit: "calls/s", measure: concurrent(stdio()) },
+  serial: { title: "stdio, one call at a time", unit: "µs", start: async ({ open }) => serial(await open(stdio())) },
+  hub10: guarded(10),
+  hub10000: guarded(10_000),
+  concurrent: { title: "stdio, 128 calls at a time", unit: "calls/s", warmUp: 10, start: concurrent(stdio()) },
   stateless: {
     title: "the same on 2026-07-28",
     unit: "calls/s",
-    only: ["ours"],
-    measure: concurrent(stdio({}, "--stateless"))
+    group: "concurrent",
+    only: ours,
+    start: concurrent(stdio({}, "--stateless"))
   },
-  serial: {
-    title: "stdio, one call at a time",
-    unit: "µs",
-    measure: async (open) => 1000 * (await using(open(stdio()), (client) => echoes(client, 1, 1000)))
-  },
-  list: {
-    title: "list of 1,000 tools",
-    unit: "ms",
-    measure: (open) =>
-      using(open(stdio({ TOOLS: "1000" })), (client) => steady(1, async () => assert.equal(await client.list(), 1000)))
-  },
-  mib1: { title: "1 MiB result", unit: "ms", measure: big(MiB) },
-  mib8: { title: "8 MiB result", unit: "ms", measure: big(8 * MiB) },
-  mib6: { title: "6 MiB result", unit: "ms", only: ["floor", "ours"], measure: big(6 * MiB) },
-  mib60: { title: "60 MiB result", unit: "ms", only: ["floor", "ours"], measure: big(60 * MiB) },
-  http: { title: "HTTP, 32 calls at a time", unit: "calls/s", measure: http },
-  connect: { title: "connecting", unit: "ms", measure: connect },
-  another: {
-    title: "connecting to a second server",
-    unit: "ms",
-    measure: (open) => connect(open).then(() => connect(open))
-  },
-  heap: { title: "heap for each of 100 idle clients", unit: "kB", only: ["ours"], rounds: 1, measure: idleHeap },
-  import: {
-    title: "import, over that of Effect",
-    unit: "%",
-    only: ["ours"],
-    cold: async () => {
-      const needed = ["effect/Effect", "effect/Layer", "effect/Schema", "effect/Stream", "@effect/platform/Command"]
-      const platform = ["@effect/platform-node/NodeCommandExecutor", "@effect/platform-node/NodeFileSystem"]
-      const effect = await timed(() => Promise.all([...needed, ...platform].map((name) => import(name))))
-      return (100 * (await timed(() => import("./package.mjs")))) / effect
-    }
-  }
+  list: { title: "list of 1,000 tools", unit: "ms", warmUp: 10, start: list },
+  mib1: big(1),
+  mib8: { ...big(8), warmUp: 2 },
+  mib60: { ...big(60), warmUp: 1, only: [...ours, "floor"], rounds: 1 },
+  http: { title: "HTTP, 32 calls at a time", unit: "calls/s", start: http },
+  connect: { title: "connecting", unit: "ms", cold: connect },
+  heap: { title: "heap for each of 100 idle clients", unit: "kB", only: ours, rounds: 1, turns: 1, cold: idleHeap },
+  import: { title: "importing McpClient, beside Effect", unit: "%", only: ours, cold: importing }
 }

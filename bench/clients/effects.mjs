@@ -13,3 +13,9 @@ export const fromEffects = (Effect, { call, close, list }) => ({
   list: () => Effect.runPromise(Effect.map(list(), (tools) => tools.length)),
   close
 })
+
+/** Gives a function that makes the runtime of a client's Layer. A program has its platform before it connects to anything. */
+export const withPlatform = async ({ Effect, Http, Layer, ManagedRuntime, Services }) => {
+  const services = Layer.succeedContext(await Effect.runPromise(Effect.scoped(Layer.build(Services))))
+  return (server, layer) => ManagedRuntime.make(Layer.provide(layer, server.url ? Http : services))
+}

@@ -1,22 +1,38 @@
-// The built package with its default settings. `effect` here is the root's, version 3.
-import * as NodeContext from "@effect/platform-node/NodeContext"
-import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
-import * as Command from "@effect/platform/Command"
-import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
-import * as ManagedRuntime from "effect/ManagedRuntime"
-import { McpClient } from "../package.mjs"
-import { fromEffects } from "./effects.mjs"
+// The built package with its default settings.
+import { fromEffects, withPlatform } from "./effects.mjs"
 
-// An Effect program has its platform before it connects to anything.
-const platform = Layer.succeedContext(await Effect.runPromise(Effect.scoped(Layer.build(NodeContext.layer))))
+export const forMajor = async (major) => {
+  const load = (path) => import(`../../packages/effect${major}/${path}`)
+  const Platform = await load("bench/platform.mjs")
+  const McpClient = await load("dist/McpClient.js")
+  const { commandOf, Effect, KeyValueStore, Layer } = Platform
+  const start = await withPlatform(Platform)
 
-export const open = async ({ args, command, env, url }) => {
-  const runtime = ManagedRuntime.make(
-    url
-      ? Layer.provide(McpClient.layerHttp(url), NodeHttpClient.layerUndici)
-      : Layer.provide(McpClient.layerStdio(Command.make(command, ...args), { env }), platform)
-  )
-  const mcp = await runtime.runPromise(McpClient.McpClient)
-  return fromEffects(Effect, { call: mcp.callTool, list: mcp.listTools, close: () => runtime.dispose() })
+  const open = async (server) => {
+    const runtime = start(
+      server,
+      server.url ? McpClient.layerHttp(server.url) : McpClient.layerStdio(commandOf(server), { env: server.env })
+    )
+    const mcp = await runtime.runPromise(McpClient.McpClient)
+    return fromEffects(Effect, { call: mcp.callTool, list: mcp.listTools, close: () => runtime.dispose() })
+  }
+
+  /** The same server in a hub, behind pins and then approval. */
+  const openGuarded = async (server) => {
+    const [McpHub, Pins, Source] = await Promise.all(
+      ["McpHub", "McpToolPins", "McpToolSource"].map((name) => load(`dist/${name}.js`))
+    )
+    const hub = McpHub.layer({ bench: McpClient.makeStdio(commandOf(server), { env: server.env }) })
+    const runtime = start(server, Layer.merge(hub, KeyValueStore.layerMemory))
+    const pinned = await runtime.runPromise(Effect.flatMap(McpHub.McpHub, (hub) => Pins.make(hub)))
+    const source = Source.approve(pinned, () => Effect.succeed(true))
+    const tools = await runtime.runPromise(source.listTools())
+    const names = new Map(tools.map((tool) => [tool.originalName, tool.name]))
+    return fromEffects(Effect, {
+      call: (name, args) => source.callTool(names.get(name), args),
+      close: () => runtime.dispose()
+    })
+  }
+
+  return { open, openGuarded }
 }
