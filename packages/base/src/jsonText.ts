@@ -42,13 +42,23 @@ const isRounded = (number: string): boolean => {
   return digits !== digitsOf(String(value)) && (digits.length > 17 || /^-?\d+$/.test(number))
 }
 
+const isDigit = (text: string, at: number): boolean => text.charCodeAt(at) >= 0x30 && text.charCodeAt(at) <= 0x39
+
+const continuesNumber = (char: string | undefined): boolean =>
+  char === "." || char === "e" || char === "E" || char === "+" || char === "-"
+
+const mayBeRounded = /[\d.]{16}|e[+-]?\d{3}/i
+
 /** The first number in a JSON text that JavaScript cannot hold, as it is written there. */
 export const roundedNumber = (text: string): string | undefined => {
-  if (!/[\d.]{16}|\d[eE][+-]?\d{3}/.test(text)) return undefined
-  const token = /"|-?\d[\d.eE+-]*/g
-  for (let match = token.exec(text); match !== null; match = token.exec(text)) {
-    if (match[0] === '"') token.lastIndex = endOfString(text, match.index) + 1
-    else if (isRounded(match[0])) return match[0]
+  for (let at = 0; at < text.length; at++) {
+    if (text[at] === '"') at = endOfString(text, at)
+    else if (isDigit(text, at)) {
+      const start = text[at - 1] === "-" ? at - 1 : at
+      while (isDigit(text, at + 1) || continuesNumber(text[at + 1])) at++
+      const number = text.slice(start, at + 1)
+      if (mayBeRounded.test(number) && isRounded(number)) return number
+    }
   }
   return undefined
 }
