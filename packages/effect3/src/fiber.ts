@@ -1,5 +1,5 @@
 /** A fiber, from plain code. */
-import { async, type Effect } from "effect/Effect"
+import { async, catchAllCause, type Effect, failCause, uninterruptibleMask } from "effect/Effect"
 import type { RuntimeFiber } from "effect/Fiber"
 import * as FiberId from "effect/FiberId"
 
@@ -13,13 +13,27 @@ export const hasEnded = (fiber: Fiber): boolean => fiber.unsafePoll() !== null
 export const isInSpan = (fiber: Fiber): boolean => fiber.currentSpan !== undefined
 
 /**
- * `Effect.async`, which lets go of `register` once it has run, so it serves one run. V8 puts a closure of Effect's straight
- * into the old generation, where it would keep a whole request alive until a full collection.
+ * `Effect.async` for an Effect that is run only once. Its own canceller would add steps to the way of the answer.
+ *
+ * It lets go of each function once that has served. V8 puts closures of Effect's straight into the old generation, where
+ * they would keep a whole request alive until a full collection.
  */
-export const callbackOnce = <A, E = never>(register?: (resume: (effect: Effect<A, E>) => void) => void): Effect<A, E> =>
-  async((resume) => {
-    register?.(resume)
-    register = undefined
+export const callbackOnce = <A, E = never>(
+  register: ((resume: (effect: Effect<A, E>) => void) => void) | undefined,
+  onInterrupt: (() => void) | undefined
+): Effect<A, E> =>
+  uninterruptibleMask((restore) => {
+    const answer = async<A, E>((resume) => {
+      register?.((effect) => {
+        onInterrupt = undefined
+        resume(effect)
+      })
+      register = undefined
+    })
+    return catchAllCause(restore(answer), (cause) => {
+      onInterrupt?.()
+      return failCause(cause)
+    })
   })
 
 export { async as callback }

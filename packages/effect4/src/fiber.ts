@@ -9,7 +9,23 @@ import type * as Fibers from "effect/Fiber"
 
 type Fiber = Fibers.Fiber<unknown, unknown>
 
-const later = (fiber: Fiber, task: () => void): void => fiber.currentDispatcher.scheduleTask(task, 0)
+/** The wakes that `thenWake` is holding back. */
+let held: Array<() => void> | undefined
+
+const later = (fiber: Fiber, task: () => void): void =>
+  held ? void held.push(task) : fiber.currentDispatcher.scheduleTask(task, 0)
+
+/** Runs plain code to its end, and then the fibers that it woke. They need not wait for the event loop. */
+export const thenWake = (run: () => void): void => {
+  const outer = held
+  const tasks: typeof held = (held = [])
+  try {
+    run()
+  } finally {
+    held = outer
+    for (const task of tasks) outer ? outer.push(task) : task()
+  }
+}
 
 /** The fiber stops later, in a task of its own. */
 export const interruptUnsafe = (fiber: Fiber | undefined): void => fiber && later(fiber, () => fiber.interruptUnsafe())
@@ -31,5 +47,12 @@ export const hasEnded = (fiber: Fiber): boolean => fiber.pollUnsafe() !== undefi
 
 export const isInSpan = (fiber: Fiber): boolean => fiber.cache.span !== undefined
 
-/** For an Effect that is run only once. */
-export const callbackOnce: typeof callback = callback
+/** `callback` for an Effect that is run only once. */
+export const callbackOnce = <A, E = never>(
+  register: (resume: (effect: Effect.Effect<A, E>) => void) => void,
+  onInterrupt: () => void
+): Effect.Effect<A, E> =>
+  callback((resume) => {
+    register(resume)
+    return Effect.sync(onInterrupt)
+  })

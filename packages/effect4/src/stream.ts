@@ -4,11 +4,14 @@ import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import type * as Sink from "effect/Sink"
 import * as Stream from "effect/Stream"
+import { thenWake } from "./fiber.js"
 
 /** Runs a stream to its end, with one step for each chunk and a plain loop inside it. */
 export const drain = <A, E, R>(stream: Stream.Stream<A, E, R>, f: (item: A) => void): Effect.Effect<void, E, R> =>
   Stream.runForEachArray(stream, (items) => {
-    for (const item of items) f(item)
+    thenWake(() => {
+      for (const item of items) f(item)
+    })
     return Effect.void
   })
 

@@ -1,5 +1,6 @@
 import type { DurationInput } from "effect/Duration"
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
 import { dual } from "effect/Function"
 import * as LogLevel from "effect/LogLevel"
 import type { Severity } from "./LogLevel.js"
@@ -102,6 +103,14 @@ export {
 } from "effect/Effect"
 
 export const yieldNow: Effect.Effect<void> = Effect.yieldNow()
+
+/** Saves the fiber two steps where `self` has already succeeded. `f` then runs at once, so use it inside a running step. */
+export const flatMapEager = <A, E, R, B, E2, R2>(
+  self: Effect.Effect<A, E, R>,
+  f: (value: A) => Effect.Effect<B, E2, R2>
+): Effect.Effect<B, E | E2, R | R2> =>
+  // An Exit that is this Effect holds its type of value.
+  Exit.isExit(self) && Exit.isSuccess(self) ? f(self.value as A) : Effect.flatMap(self, f)
 
 export const fromResult = <A, E>(self: Result.Result<A, E>): Effect.Effect<A, E> =>
   Result.isSuccess(self) ? Effect.succeed(self.success) : Effect.fail(self.failure)

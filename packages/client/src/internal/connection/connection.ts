@@ -26,6 +26,7 @@ export interface McpConnection extends Pick<
 > {
   /** One shared channel, or an exchange for each message, as over HTTP. */
   readonly kind: Connection["_tag"]
+  /** The Effect serves one run, as the id in it does. */
   readonly call: (call: Call) => Effect.Effect<unknown, RpcError | InputRefused>
   /** A request of the client's own, with the default timeout and no retry. */
   readonly request: (method: string, params: JsonObject) => Effect.Effect<unknown, RpcError>
@@ -155,7 +156,7 @@ export const open = (
       call: calls.call,
       request: (method, params) =>
         Effect.suspend(() => calls.call({ id: endpoint.nextId(), method, params, timeouts })),
-      notify: (method) => calls.call({ id: undefined, method, params: undefined, timeouts }),
+      notify: (method) => Effect.suspend(() => calls.call({ id: undefined, method, params: undefined, timeouts })),
       dismiss: (id) => {
         const pending = calls.find(id)
         if (pending) calls.settle(pending, Exit.void)

@@ -57,8 +57,8 @@ export const negotiation = (context: ClientContext, inputs: Inputs, connection: 
   const ask = (method: string, params: JsonObject): Effect.Effect<unknown, RpcError> => {
     const request = Effect.suspend(() => {
       // Over HTTP each step has the whole limit, since a person may have logged in during the one before.
-      const spent = connection.kind === "Exchanges" ? 0 : context.now() - startedAt
-      const timeouts = { timeout: Infinity, maxTotalTimeout: context.connectTimeout, spent }
+      const since = connection.kind === "Exchanges" ? undefined : startedAt
+      const timeouts = { timeout: Infinity, maxTotalTimeout: context.connectTimeout, since }
       const call = connection.call({ id: connection.nextId(), method, params, timeouts })
       return Effect.catchTag(
         call,
