@@ -2,27 +2,32 @@
 //
 // Node takes about a millisecond for each file that it loads, so internal files are joined into a few shared chunks.
 // Each piece of code is in exactly one, so a class is the same class by whichever path it is imported.
-import { build, transform } from "esbuild"
+import { transform } from "esbuild"
 import { execFileSync } from "node:child_process"
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
-import { dirname, join, relative, sep } from "node:path"
-import { dependencyOf, fromSource, majors, modules, resolve, root } from "./source.mjs"
+import { basename, dirname, join, relative, sep } from "node:path"
+import { rollup } from "rollup"
+import { dependencyOf, majors, modules, resolve, root } from "./source.mjs"
 
 const packages = join(root, "packages")
-const { dependencies, peerDependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"))
 const publicPaths = new Map(Array.from(modules, ([path, file]) => [file, path]))
 const isIndex = ([path]) => path.endsWith("index")
 
 /** Where a source file's output goes within a build, without an extension. */
 const placeOf = (file) => publicPaths.get(file) ?? join("internal", relative(packages, file).slice(0, -3))
 
+/** The source file that an import means, or nothing where it leads to a dependency. */
+const fileOf = (specifier, importer, major) =>
+  specifier.startsWith(".") ? join(dirname(importer), specifier.replace(/\.js$/, ".ts")) : resolve(specifier, major)
+
+const toJavaScript = async (text, sourcefile) =>
+  (await transform(text, { loader: "ts", target: "es2022", sourcefile })).code
+
 /** Writes the output of one source file, with each import pointed at a real path. */
 const emit = (major, dist, file, extension, text) => {
   const place = placeOf(file)
   const pointed = text.replace(/(?<=\bfrom "|\bimport\(")[^"]+/g, (specifier) => {
-    const target = specifier.startsWith(".")
-      ? join(dirname(file), specifier.replace(/\.js$/, ".ts"))
-      : resolve(specifier, major)
+    const target = fileOf(specifier, file, major)
     if (target === undefined) return dependencyOf(specifier)
     return `./${relative(dirname(place), placeOf(target)).replaceAll(sep, "/")}.js`.replace("./../", "../")
   })
@@ -49,31 +54,64 @@ const declare = (major, dist) => {
 }
 
 /** Code mode's thread starts from a file of its own, which loads no Effect. */
-const worker = { in: join(packages, "code/src/internal/worker.ts"), out: "internal/worker" }
+const input = {
+  ...Object.fromEntries([...modules].filter((module) => !isIndex(module))),
+  "internal/worker": join(packages, "code/src/internal/worker.ts")
+}
+
+const fromSource = (major) => ({
+  name: "source",
+  resolveId: (specifier, importer) => {
+    if (importer === undefined) return specifier
+    return fileOf(specifier, importer, major) ?? { id: dependencyOf(specifier), external: true }
+  },
+  transform: (text, file) => toJavaScript(text, file)
+})
+
+/**
+ * What `McpClient` loads at once goes into one chunk for each of these modules, the first that needs it. The earlier ones
+ * keep the client out of a program that uses only them.
+ */
+const anchors = ["jsonrpc/Peer", "jsonrpc/StdioTransport", "McpClient"]
+
+const chunkOfClient = () => {
+  let needs
+  return (file, { getModuleInfo }) => {
+    needs ??= anchors.map((anchor) => {
+      const files = new Set([modules.get(anchor)])
+      for (const each of files) getModuleInfo(each).importedIds.forEach((id) => files.add(id))
+      return files
+    })
+    return needs.at(-1).has(file) ? basename(anchors[needs.findIndex((files) => files.has(file))]) : undefined
+  }
+}
+
+const bundle = async (major, dist) => {
+  const build = await rollup({
+    input,
+    plugins: [fromSource(major)],
+    treeshake: { moduleSideEffects: false },
+    onwarn: ({ message }) => {
+      throw new Error(message)
+    }
+  })
+  await build.write({
+    dir: dist,
+    chunkFileNames: "internal/[name]-[hash].js",
+    manualChunks: chunkOfClient(),
+    generatedCode: "es2015",
+    hoistTransitiveImports: false,
+    minifyInternalExports: false
+  })
+}
 
 for (const major of majors) {
   const dist = join(packages, `effect${major}`, "dist")
   rmSync(dist, { recursive: true, force: true })
   declare(major, dist)
-  await build({
-    entryPoints: [...modules]
-      .filter((module) => !isIndex(module))
-      .map(([out, file]) => ({ in: file, out }))
-      .concat(worker),
-    outdir: dist,
-    bundle: true,
-    splitting: true,
-    chunkNames: "internal/[name]-[hash]",
-    format: "esm",
-    platform: "neutral",
-    target: "es2022",
-    external: Object.keys({ ...dependencies, ...peerDependencies }),
-    plugins: [fromSource(major)],
-    tsconfigRaw: { compilerOptions: { target: "ES2022" } },
-    logLevel: "warning"
-  })
+  await bundle(major, dist)
   // An index stays a list of re-exports, so that a user's bundler can drop the modules that are not used.
   for (const [, file] of [...modules].filter(isIndex)) {
-    emit(major, dist, file, ".js", (await transform(readFileSync(file, "utf8"), { loader: "ts" })).code)
+    emit(major, dist, file, ".js", await toJavaScript(readFileSync(file, "utf8"), file))
   }
 }
