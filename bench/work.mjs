@@ -128,7 +128,7 @@ export const work = {
   mib1: big(1),
   mib8: { ...big(8), warmUp: 2 },
   mib60: { ...big(60), warmUp: 1, only: [...ours, "floor"], rounds: 1 },
-  http: { title: "HTTP, 32 calls at a time", unit: "calls/s", start: http },
+  http: { title: "HTTP, 32 calls at a time", unit: "calls/s", warmUp: 25, start: http },
   connect: { title: "connecting", unit: "ms", cold: connect },
   heap: { title: "heap for each of 100 idle clients", unit: "kB", only: ours, rounds: 1, turns: 1, cold: idleHeap },
   import: { title: "importing McpClient, beside Effect", unit: "%", only: ours, cold: importing }

@@ -129,7 +129,7 @@ export const make = <T extends Tool, E = never, ListE = never, R = never>(
     const passing = (tools: ReadonlyArray<T>) => tools.filter(matches)
 
     const find = (name: string, callOptions?: CallOptions<unknown, unknown>) =>
-      Effect.flatMap(findTool(source, name, callOptions), (tool) =>
+      Effect.flatMapEager(findTool(source, name, callOptions), (tool) =>
         matches(tool)
           ? Effect.succeed(tool)
           : Effect.flatMap(reviewed, () => (matches(tool) ? Effect.succeed(tool) : Effect.fail(changed(tool))))
@@ -162,8 +162,10 @@ export const make = <T extends Tool, E = never, ListE = never, R = never>(
         listTools: () => Effect.map(reviewed, passing),
         watchTools,
         callTool: (name, args, callOptions) =>
-          Effect.flatMap(find(name, callOptions), (tool) =>
-            callExactly(source, { tool, isStale: false }, args, callOptions, () => changed(tool))
+          Effect.suspend(() =>
+            Effect.flatMapEager(find(name, callOptions), (tool) =>
+              callExactly(source, { tool, isStale: false }, args, callOptions, () => changed(tool))
+            )
           )
       },
       source

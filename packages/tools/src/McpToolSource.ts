@@ -26,14 +26,17 @@ export const filter = <T extends Tool, E = never, ListE = never, R = never>(
 ): McpToolSource<T, E | ListE | UnknownTool, ListE, R> => {
   const pick = (tools: ReadonlyArray<T>) => tools.filter((tool) => predicate(tool))
   const find = (name: string, options: CallOptions<unknown, unknown> | undefined) =>
-    Effect.filterOrFail(findTool(source, name, options), predicate, () => new UnknownTool({ tool: name }))
+    Effect.flatMapEager(findTool(source, name, options), (tool) =>
+      predicate(tool) ? Effect.succeed(tool) : Effect.fail(new UnknownTool({ tool: name }))
+    )
   return withFinder<T, E | ListE | UnknownTool, ListE, R>(
     find,
     {
       name: source.name,
       listTools: () => Effect.map(source.listTools(), pick),
       watchTools: Stream.changesWith(Stream.map(source.watchTools, pick), isSameList),
-      callTool: (name, args, options) => Effect.flatMap(find(name, options), () => source.callTool(name, args, options))
+      callTool: (name, args, options) =>
+        Effect.suspend(() => Effect.flatMapEager(find(name, options), () => source.callTool(name, args, options)))
     },
     source
   )
@@ -61,12 +64,22 @@ export const approve = <T extends Tool, E = never, ListE = never, R = never, R2 
 ): McpToolSource<T, E | ListE | UnknownTool | CallRefused, ListE, R | R2> => {
   const refusal = (tool: T, why: { readonly reason?: string; readonly cause?: unknown }) =>
     new CallRefused({ ...originOf(source, tool), ...why })
-  const ask = (tool: T, args: JsonObject): Effect.Effect<void, CallRefused, R2> =>
-    Effect.matchEffect(hook({ tool, args }), {
+  const ask = <E2, R3>(
+    clock: Clock.Clock,
+    tool: T,
+    args: JsonObject | undefined,
+    options: CallOptions<E2, R3> | undefined
+  ) => {
+    const shownAt = currentMillis(clock)
+    return Effect.matchEffect(hook({ tool, args: args ?? {} }), {
       onFailure: (cause) => Effect.fail(refusal(tool, { reason: "it could not be approved.", cause })),
-      onSuccess: (answer) =>
-        answer === true ? Effect.void : Effect.fail(refusal(tool, answer ? { reason: answer.reason } : {}))
+      onSuccess: (answer) => {
+        if (answer !== true) return Effect.fail(refusal(tool, answer ? { reason: answer.reason } : {}))
+        const isStale = currentMillis(clock) - shownAt >= staleAfter
+        return callExactly(source, { tool, isStale }, args, options, () => refusal(tool, { reason: changed }))
+      }
     })
+  }
   return withFinder<T, E | ListE | UnknownTool | CallRefused, ListE, R | R2>(
     (name, options) => findTool(source, name, options),
     {
@@ -75,14 +88,7 @@ export const approve = <T extends Tool, E = never, ListE = never, R = never, R2 
       watchTools: source.watchTools,
       callTool: (name, args, options) =>
         Clock.clockWith((clock) =>
-          Effect.flatMap(findTool(source, name, options), (tool) => {
-            const shownAt = currentMillis(clock)
-            return Effect.flatMap(ask(tool, args ?? {}), () =>
-              callExactly(source, { tool, isStale: currentMillis(clock) - shownAt >= staleAfter }, args, options, () =>
-                refusal(tool, { reason: changed })
-              )
-            )
-          })
+          Effect.flatMapEager(findTool(source, name, options), (tool) => ask(clock, tool, args, options))
         )
     },
     source

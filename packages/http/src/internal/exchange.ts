@@ -8,6 +8,7 @@ import type { HttpClientError } from "#effect/http/HttpClientError"
 import * as HttpClientRequest from "#effect/http/HttpClientRequest"
 import type { HttpClientResponse } from "#effect/http/HttpClientResponse"
 import * as Option from "#effect/Option"
+import { currentMillis } from "#major/clock"
 import { withoutRedirectsOrSpans } from "#major/httpClient"
 import { filteredResponse } from "#major/httpError"
 import { library } from "#base/library"
@@ -62,12 +63,12 @@ export const sender = (jar: CookieJar): Effect.Effect<Send, never, HttpClient.Ht
     const client = withoutRedirectsOrSpans(given)
     const withoutCookies = withCookies(client, [])
     return ({ body, headers, method, owner = "", url }) =>
-      Effect.flatMap(Clock.currentTimeMillis, (now) => {
-        const cookies = jar.pairsFor(url, owner, now)
+      Clock.clockWith((clock) => {
+        const cookies = jar.pairsFor(url, owner, currentMillis(clock))
         const request = HttpClientRequest.make(method)(url.href, { headers: { ...agent, ...headers }, body })
         const sent = (cookies.length === 0 ? withoutCookies : withCookies(client, cookies)).execute(request)
-        return Effect.zipWith(Effect.catch(sent, unfilter), Clock.currentTimeMillis, (response, then) => {
-          jar.store(url, owner, response.cookies, then)
+        return Effect.map(Effect.catch(sent, unfilter), (response) => {
+          jar.store(url, owner, response.cookies, currentMillis(clock))
           return response
         })
       })

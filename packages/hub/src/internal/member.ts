@@ -158,7 +158,11 @@ export class Member {
     f: (client: McpClient) => Effect.Effect<A, E, R>
   ): Effect.Effect<A, E | StartError | ServerUnavailable, R> {
     // A call that was waiting for its turn when the server restarted waits again. Each time takes another restart.
-    const attempt: Effect.Effect<A, E | StartError | ServerUnavailable, R> = Effect.flatMap(this.start, (pool) =>
+    const attempt: Effect.Effect<A, E | StartError | ServerUnavailable, R> = Effect.suspend(() => {
+      const pool = this.run?.pool
+      return pool ? useOn(pool) : Effect.flatMap(this.start, useOn)
+    })
+    const useOn = (pool: Pool.Pool) =>
       Effect.catch(pool.use(f), (error) => {
         if (pool.stopped !== undefined && error === pool.stopped) return attempt
         const { run } = this
@@ -167,7 +171,7 @@ export class Member {
           run?.pool === pool && error instanceof Unauthorized && needsLogin(error) && error.status !== 403
         return isLoggedOut ? Effect.andThen(this.stop(run, error), Effect.fail(error)) : Effect.fail(error)
       })
-    )
+    if (this.settings.idleTimeout === undefined) return attempt
     return Effect.acquireUseRelease(
       Effect.sync(() => this.calls++),
       () => attempt,

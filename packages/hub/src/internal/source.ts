@@ -49,21 +49,20 @@ const search = (members: Members, name: string): Effect.Effect<Found, HubError> 
     return yield* failure
   })
 
-/** Goes on with a tool once it is found, which counts against the limits of the call. */
+/** Goes on with a tool once it is found, which counts against the limits of the call. It looks at once. */
 const locate = <A, E, R, E2, R2>(
   members: Members,
   name: string,
   options: CallOptions<E2, R2> | undefined,
   use: (found: Found, options: CallOptions<E2, R2> | undefined) => Effect.Effect<A, E, R>
-): Effect.Effect<A, E | HubError, R> =>
-  Effect.suspend(() => {
-    const found = known(members, name)
-    if (found) return use(found, options)
-    const server = [...members.keys()].find((server) => mayBelongTo(name, server)) ?? name
-    return withinLimits(server, options, (served) =>
-      Effect.flatMap(search(members, name), (found) => use(found, served()))
-    )
-  })
+): Effect.Effect<A, E | HubError, R> => {
+  const found = known(members, name)
+  if (found) return use(found, options)
+  const server = [...members.keys()].find((server) => mayBelongTo(name, server)) ?? name
+  return withinLimits(server, options, (served) =>
+    Effect.flatMap(search(members, name), (found) => use(found, served()))
+  )
+}
 
 const everyTool = (members: Members, changes: Changes): McpToolSource.McpToolSource<Tool, HubError, never> =>
   withFinder<Tool, HubError, never, never>(
@@ -113,6 +112,7 @@ export const make = <R>(
   return {
     listTools,
     watchTools,
-    callTool: (name, args, given) => locate(members, name, given, (_, left) => callTool(name, args, left))
+    callTool: (name, args, given) =>
+      Effect.suspend(() => locate(members, name, given, (_, left) => callTool(name, args, left)))
   }
 }

@@ -30,7 +30,10 @@ export interface McpToolSource<out T extends Tool = Tool, out E = never, out Lis
 export const isSameList = (a: ReadonlyArray<Tool>, b: ReadonlyArray<Tool>): boolean =>
   a.length === b.length && a.every((tool, at) => tool === b[at])
 
-/** A hub may have to start a server to find a tool, which counts against the limits in `options`. */
+/**
+ * Looks at once, and gives a plain success for a tool that is at hand, so that a stack of wrappers costs its fiber few
+ * steps. A hub may have to start a server to find a tool, which counts against the limits in `options`.
+ */
 type Finder<T, E> = (name: string, options: CallOptions<unknown, unknown> | undefined) => Effect.Effect<T, E>
 
 /** Keyed by `listTools`, so that a user's copy of a source that lists other tools does not inherit the finder. */
@@ -50,6 +53,7 @@ export const withFinder = <T extends Tool, E, ListE, R>(
   return source
 }
 
+/** Call it inside a running step, as it may look at once. */
 export const findTool = <T extends Tool, E, ListE, R>(
   source: McpToolSource<T, E, ListE, R>,
   name: string,
@@ -83,10 +87,8 @@ export const callExactly = <T extends Tool, E, ListE, R, E2, R2, Changed>(
       changed
     ).pipe(Effect.flatMap(() => source.callTool(tool.name, args, options)))
   }
-  const call = source.callTool<E2, R2>(tool.name, args, {
-    ...options,
-    [Opaque]: { tool, isStale: isStale || outer?.isStale === true }
-  })
+  const held = { [Opaque]: { tool, isStale: isStale || outer?.isStale === true } }
+  const call = source.callTool<E2, R2>(tool.name, args, Object.assign({}, options, held))
   return Effect.catchIf(call, isDefinitionChanged, () => Effect.fail(changed()))
 }
 
