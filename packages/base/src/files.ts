@@ -76,7 +76,7 @@ export const replaceFile = (
 /** Recovers from one kind of system error. */
 export const when =
   <B>(reason: "NotFound" | "AlreadyExists", value: B) =>
-  <A>(effect: Effect.Effect<A, PlatformError>): Effect.Effect<A | B, PlatformError> =>
+  <A, R>(effect: Effect.Effect<A, PlatformError, R>): Effect.Effect<A | B, PlatformError, R> =>
     Effect.catchIf(
       effect,
       (error) => reasonOf(error) === reason,

@@ -73,7 +73,7 @@ describe("a script", () => {
     Effect.gen(function* () {
       const cut = yield* run("console.log('🌍🌍'); return '🌍🌍'", { maxResultLength: 3 })
       expect(textOf(cut)).toBe("🌍\n[The rest of the log is left out.]\n🌍\n[2 more characters. Return less.]")
-      expect(textOf(yield* run(`throw '' + "x${"🌍".repeat(200)}".at(0)`))).toMatch(/At line 1: throw .*🌍$/u)
+      expect(textOf(yield* run(`null.x // a${"🌍".repeat(200)}`))).toMatch(/At line 1: null.*🌍$/u)
     })
   )
 
