@@ -1,5 +1,5 @@
 import { find, parse, print } from "#oauth/stored"
-import { Clock, Deferred, Effect, Fiber, Layer, Result, TestClock } from "#test/effect"
+import { Clock, Deferred, Effect, Fiber, Layer, TestClock } from "#test/effect"
 import { KeyValueStore, NodeServices } from "#test/platform"
 import { describe, expect, it } from "#test/vitest"
 import * as OAuth from "effect-mcp-client/OAuth"
@@ -208,8 +208,8 @@ describe("a stored login", () => {
     FastCheck.assert(
       FastCheck.property(FastCheck.fullUnicodeString(), FastCheck.json(), (server, other) => {
         const text = print(new Map([[`${server}!`, JSON.parse(other)]]), server, login)
-        const logins = Result.getOrThrow(parse("file", text))
-        expect(Result.getOrThrow(find("file", logins, server))).toEqual(login)
+        const logins = Effect.runSync(parse("file", text))
+        expect(Effect.runSync(find("file", text, server))).toEqual(login)
         expect(JSON.stringify(logins.get(`${server}!`))).toBe(JSON.stringify(JSON.parse(other)))
       }),
       fuzz(100)
