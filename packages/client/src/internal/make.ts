@@ -17,10 +17,8 @@ import * as Roots from "./context/roots.js"
 import * as Cache from "./features/cache.js"
 import type { FeatureDeps } from "./features/deps.js"
 import * as Logging from "./features/logging.js"
-import * as Pausing from "./features/pausing.js"
 import * as Reads from "./features/reads.js"
 import * as Rounds from "./features/rounds.js"
-import * as TaskApi from "./features/taskApi.js"
 import * as Tasks from "./features/tasks.js"
 import * as ToolIndex from "./features/toolIndex.js"
 import * as Tools from "./features/tools.js"
@@ -112,12 +110,7 @@ const members = (deps: FeatureDeps, watch: Watch.Watch, hangCheck: HangCheck.Han
     diagnostics: context.diagnostics.stream,
     stderr: context.stderr,
 
-    [Opaque]: {
-      tasks: TaskApi.make(deps, tools, tasks),
-      pausing: Pausing.make(deps, tools),
-      context,
-      isSuspect: () => hangCheck.isSuspect(supervisor.latest())
-    }
+    [Opaque]: { ...deps, tools, tasks, isSuspect: () => hangCheck.isSuspect(supervisor.latest()) }
   }
 }
 

@@ -7,11 +7,11 @@ import type { Opaque } from "#base/opaque"
 import type { McpError, ToolFailed } from "effect-mcp-client/McpError"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
 import type { McpTool } from "effect-mcp-client/McpTool"
-import type { ClientContext } from "./context/context.js"
 import type { Diagnostic, Expansion, Server, Status, ToolEvent } from "./context/model.js"
 import type { CallOptions } from "./context/options.js"
-import type { Pausing } from "./features/pausing.js"
-import type { TaskApi } from "./features/taskApi.js"
+import type { FeatureDeps } from "./features/deps.js"
+import type { Tasks } from "./features/tasks.js"
+import type { Tools } from "./features/tools.js"
 
 /** @inline */
 type Arguments = { readonly [name: string]: unknown }
@@ -107,10 +107,9 @@ export interface McpClient {
 
   /** Never present. It shows the compiler how a call fails, which it cannot read from a generic `callTool`. */
   readonly "~call"?: Effect.Effect<McpSchema.CallToolResult, McpError>
-  readonly [Opaque]: {
-    readonly tasks: TaskApi
-    readonly pausing: Pausing
-    readonly context: ClientContext
+  readonly [Opaque]: FeatureDeps & {
+    readonly tools: Tools
+    readonly tasks: Tasks
     /** Whether a call has timed out, and the server has said nothing since. */
     readonly isSuspect: () => boolean
   }
