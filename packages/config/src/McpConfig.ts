@@ -5,7 +5,7 @@
  * Reading starts nothing and writes nothing, and a bad entry fails alone. Start one entry with `connect`, or all of
  * them with `McpHub`.
  */
-import type * as Effect from "#effect/Effect"
+import * as Effect from "#effect/Effect"
 import type { FileSystem } from "#effect/FileSystem"
 import type { Path } from "#effect/Path"
 import type { Scope } from "#effect/Scope"
@@ -45,7 +45,10 @@ export {
 
 /** Reads a file of any dialect, in JSON (comments allowed), TOML or YAML, and the env files that it names. */
 export const read = (file: string, options: Options = {}): Effect.Effect<McpConfig, InvalidConfig, FileSystem | Path> =>
-  Load.read(file, options)
+  Effect.gen(function* () {
+    const source = yield* Load.open(file, options)
+    return { servers: yield* Load.entriesOf(source, source.document.entries, options), inputs: source.document.inputs }
+  })
 
 /**
  * Like `read`, for content that is already at hand. It touches no file, so an entry with an `envFile` is broken.

@@ -31,19 +31,15 @@ const documentOf = (
     return Effect.fail(new InvalidConfig({ file, reason: "NoServers", description }))
   })
 
-const surroundingsOf = (document: Document.Document, options: Options) => {
+/** What entries may refer to with no file system. An untrusted file has nothing of this machine. */
+const contextOf = ({ inputs: declared }: Document.Document, file: string, options: Options): Entry.Context => {
+  const { inputs = {}, untrusted, workspace } = options
+  const bare = { ...Untrusted.surroundings, file, inputs, declared }
+  if (untrusted) return bare
   const machine = machineOf(options)
-  return { ...machine, home: Places.homeOf(machine), inputs: options.inputs ?? {}, declared: document.inputs }
+  const resolve = (...paths: ReadonlyArray<string>) => paths.at(-1) ?? ""
+  return { ...bare, ...machine, untrusted, home: Places.homeOf(machine), workspace, cwd: workspace, resolve }
 }
-
-/** An untrusted file has nothing of this machine to refer to. */
-const untrustedEntries = (
-  { inputs: declared }: Document.Document,
-  entries: ReadonlyArray<Document.RawEntry>,
-  file: string,
-  { inputs = {} }: Options
-): McpConfig["servers"] =>
-  entries.map((entry) => Entry.read(entry, { ...Untrusted.surroundings, file, inputs, declared }))
 
 export const parse = (
   content: string | Uint8Array,
@@ -51,18 +47,8 @@ export const parse = (
   options: Options
 ): Effect.Effect<McpConfig, InvalidConfig> =>
   Effect.map(documentOf(content, file, options.workspace, options), (document) => {
-    const { entries, inputs } = document
-    if (options.untrusted) return { servers: untrustedEntries(document, entries, file, options), inputs }
-    const context: Entry.Context = {
-      ...surroundingsOf(document, options),
-      file,
-      folder: undefined,
-      workspace: options.workspace,
-      cwd: options.workspace,
-      resolve: (...paths) => paths.at(-1) ?? "",
-      textOf: () => undefined
-    }
-    return { servers: entries.map((entry) => Entry.read(entry, context)), inputs }
+    const context = contextOf(document, file, options)
+    return { servers: document.entries.map((entry) => Entry.read(entry, context)), inputs: document.inputs }
   })
 
 /** A file that has been parsed, and whose entries are still as it has them. */
@@ -90,7 +76,8 @@ export const entriesOf = (
   options: Options
 ): Effect.Effect<McpConfig["servers"], never, FileSystem | Path> =>
   Effect.gen(function* () {
-    if (options.untrusted) return untrustedEntries(document, entries, file, options)
+    const bare = contextOf(document, file, options)
+    if (options.untrusted) return entries.map((entry) => Entry.read(entry, bare))
     const [fs, path] = [yield* FileSystem, yield* Path]
     const textOf = (other: string) => Effect.map(contentOf(fs, other), Syntax.decode)
     const json = (other: string) =>
@@ -101,8 +88,7 @@ export const entriesOf = (
     const texts = new Map<string, string | undefined>()
     const wanted = new Set<string>()
     const context: Entry.Context = {
-      ...surroundingsOf(document, options),
-      file,
+      ...bare,
       folder: path.dirname(file),
       workspace,
       cwd: workspace === path.resolve(".") ? undefined : workspace,
@@ -116,12 +102,6 @@ export const entriesOf = (
       for (const other of wanted) texts.set(other, Option.getOrUndefined(yield* Effect.option(textOf(other))))
       wanted.clear()
     }
-  })
-
-export const read = (file: string, options: Options): Effect.Effect<McpConfig, InvalidConfig, FileSystem | Path> =>
-  Effect.gen(function* () {
-    const source = yield* open(file, options)
-    return { servers: yield* entriesOf(source, source.document.entries, options), inputs: source.document.inputs }
   })
 
 export const locations = (options: DiscoverOptions): Effect.Effect<ReadonlyArray<string>, never, Path> =>

@@ -42,17 +42,14 @@ const usable = ({ options }: LoginContext, login: Login | undefined): Login | un
 const isFor = (login: Login, target: Target): boolean =>
   login.issuer === target.issuer.id && login.resource === target.resource
 
+const fromStore = (context: LoginContext, step: Effect.Effect<Login | undefined, Failure | OAuthStoreFailed>) =>
+  Effect.mapBoth(step, { onFailure: asFailure, onSuccess: (login) => usable(context, login) })
+
 const update = (context: LoginContext, f: (login: Login | undefined) => Effect.Effect<Login | undefined, Failure>) =>
-  Effect.mapBoth(context.slot.update(f), {
-    onFailure: asFailure,
-    onSuccess: (login) => usable(context, login)
-  })
+  fromStore(context, context.slot.update(f))
 
 export const load = (context: LoginContext): Effect.Effect<Login | undefined, Failure> =>
-  Effect.mapBoth(context.slot.get, {
-    onFailure: asFailure,
-    onSuccess: (login) => usable(context, login)
-  })
+  fromStore(context, context.slot.get)
 
 /** Finds out whom the server trusts now. A client that was registered beforehand stays with its first issuer. */
 export const locate = (

@@ -29,87 +29,68 @@ export interface Service {
   ) => Effect.Effect<Login | undefined, E | OAuthStoreFailed>
 }
 
-/** Makes `update` out of a read and a write, with one at a time for each server. */
-const serialized = (
-  get: Service["get"],
-  set: (server: string, login: Login | undefined) => Effect.Effect<void, OAuthStoreFailed>
-): Service => {
+/** Where logins lie. Updates of one `turn` go one at a time in this process, and under `lock` across processes. */
+interface Place {
+  readonly turn: string
+  readonly get: Effect.Effect<Login | undefined, OAuthStoreFailed>
+  readonly set: (login: Login | undefined) => Effect.Effect<void, OAuthStoreFailed>
+  readonly lock: Effect.Effect<unknown, OAuthStoreFailed, Scope>
+}
+
+const makeStore = (placeOf: (server: string) => Place): Service => {
   const inTurn = makeTurns()
   return {
-    get,
-    update: (server, f) =>
-      Effect.uninterruptibleMask((restore) =>
+    get: (server) => placeOf(server).get,
+    update: (server, f) => {
+      const { get, lock, set, turn } = placeOf(server)
+      return Effect.uninterruptibleMask((restore) =>
         Effect.gen(function* () {
-          const before = yield* restore(get(server))
+          const before = yield* restore(Effect.andThen(lock, get))
           const after = yield* restore(f(before))
           if (after === before) return after
           // Where the lock has expired, or there is none, another process may have stored a newer login meanwhile.
-          const latest = yield* get(server)
+          const latest = yield* get
           if (latest !== undefined && !isSameIssue(latest, before)) return latest
-          yield* set(server, after)
+          yield* set(after)
           return after
         })
-      ).pipe(inTurn(server))
+      ).pipe(Effect.scoped, inTurn(turn))
+    }
   }
 }
 
 export const memory: Effect.Effect<Service> = Effect.sync(() => {
   const logins = new Map<string, Login | undefined>()
-  return serialized(
-    (server) => Effect.sync(() => logins.get(server)),
-    (server, login) => Effect.sync(() => void logins.set(server, login))
-  )
+  return makeStore((server) => ({
+    turn: server,
+    get: Effect.sync(() => logins.get(server)),
+    set: (login) => Effect.sync(() => void logins.set(server, login)),
+    lock: Effect.void
+  }))
 })
 
-/** Makes each update hold a lock that other processes heed too. */
-const guarded = (
-  store: Service,
-  turnOf: (server: string) => string,
-  lockOf: (server: string) => {
-    readonly location: string
-    readonly take: Effect.Effect<boolean, { readonly message: string }, Scope>
-  }
-): Service => {
-  const inTurn = makeTurns()
-  return {
-    get: store.get,
-    update: (server, f) => {
-      const { location, take } = lockOf(server)
-      const locked = new OAuthStoreFailed({ location, reason: "Locked", description: "stayed locked for two minutes" })
-      return take.pipe(
-        Effect.mapError(unavailable(location)),
-        Effect.filterOrFail(Boolean, () => locked),
-        Effect.andThen(store.update(server, f)),
-        Effect.scoped,
-        inTurn(turnOf(server))
-      )
-    }
-  }
-}
-
-const onKeyValueStore = (store: Store): Service => {
-  const keyOf = (server: string) => `effect-mcp-client/oauth/${server}`
-  const locationOf = (server: string) => {
-    const url = parseUrl(server)
-    return keyOf(url ? mask(showUrl(url), secretsInPath(url)) : server)
-  }
-  const unlocked = serialized(
-    (server) =>
-      getText(store, keyOf(server)).pipe(
-        Effect.mapError(unavailable(locationOf(server))),
-        Effect.flatMap((text) => find(locationOf(server), text ?? "", server))
-      ),
-    (server, login) =>
-      Effect.mapError(
-        login === undefined ? store.remove(keyOf(server)) : store.set(keyOf(server), print(new Map(), server, login)),
-        unavailable(locationOf(server))
-      )
+const taking = (location: string, take: Effect.Effect<boolean, { readonly message: string }, Scope>) =>
+  Effect.filterOrFail(
+    Effect.mapError(take, unavailable(location)),
+    Boolean,
+    () => new OAuthStoreFailed({ location, reason: "Locked", description: "stayed locked for two minutes" })
   )
-  return guarded(unlocked, keyOf, (server) => ({
-    location: locationOf(server),
-    take: lease(store, `effect-mcp-client/lease/${server}`)
-  }))
-}
+
+const onKeyValueStore = (store: Store): Service =>
+  makeStore((server) => {
+    const url = parseUrl(server)
+    const key = `effect-mcp-client/oauth/${server}`
+    const location = url ? `effect-mcp-client/oauth/${mask(showUrl(url), secretsInPath(url))}` : key
+    const failing = Effect.mapError(unavailable(location))
+    return {
+      turn: key,
+      get: Effect.flatMap(failing(Effect.suspend(() => getText(store, key))), (text) =>
+        find(location, text ?? "", server)
+      ),
+      set: (login) => failing(login ? store.set(key, print(new Map(), server, login)) : store.remove(key)),
+      lock: taking(location, lease(store, `effect-mcp-client/lease/${server}`))
+    }
+  })
 
 const byKeyValueStore = new WeakMap<Store, Service>()
 
@@ -128,21 +109,16 @@ export const file = (given: string): Effect.Effect<Service, never, FileSystem.Fi
     const paths = yield* Path.Path
     const path = paths.resolve(given)
     const read = fs.readFileString(path).pipe(when("NotFound", ""), Effect.mapError(unavailable(path)))
-    const logins = Effect.flatMap(read, (text) => parse(path, text))
-    const unlocked = serialized(
-      (server) => Effect.flatMap(read, (text) => find(path, text, server)),
-      (server, login) =>
-        Effect.flatMap(logins, (all) =>
-          Effect.mapError(replaceFile(fs, path, print(all, server, login), { secret: true }), unavailable(path))
-        )
-    )
     const take = followLinks(fs, path).pipe(
       Effect.tap((real) => fs.makeDirectory(paths.dirname(real), { recursive: true, mode: 0o700 })),
       Effect.flatMap((real) => lock(fs, `${real}.lock`))
     )
-    return guarded(
-      unlocked,
-      () => path,
-      () => ({ location: path, take })
-    )
+    const write = (text: string) => Effect.mapError(replaceFile(fs, path, text, { secret: true }), unavailable(path))
+    const logins = Effect.flatMap(read, (text) => parse(path, text))
+    return makeStore((server) => ({
+      turn: path,
+      get: Effect.flatMap(read, (text) => find(path, text, server)),
+      set: (login) => Effect.flatMap(logins, (all) => write(print(all, server, login))),
+      lock: taking(path, take)
+    }))
   })
