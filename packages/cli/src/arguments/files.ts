@@ -19,7 +19,8 @@ export const bytesOf = (path: string): Effect.Effect<Buffer, Failure.Failure> =>
       }
       return Buffer.concat(pieces)
     },
-    catch: (cause) => Failure.file(`read ${path}`, cause instanceof Error ? cause : { message: String(cause) })
+    catch: (cause) =>
+      Failure.file(`read ${path === "-" ? "stdin" : path}`, cause instanceof Error ? cause : { message: String(cause) })
   })
 
 /** Without a byte-order mark. Bytes that are not UTF-8 are refused, since decoding would change them. */

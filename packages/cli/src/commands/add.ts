@@ -31,28 +31,27 @@ export const add: Command.Command = Command.make(
     replace: Flags.boolean("replace", "Overwrite an entry of this name."),
     allowSecrets: Flags.boolean("allow-secrets", "Write secrets into the file as they are.")
   },
-  ({ address: url, env, header: headers, program, ...flags }) =>
-    Effect.gen(function* () {
-      if (flags.name.trim() === "") return yield* usage("The server needs a name.")
-      if (url === undefined ? !program?.[0] : program !== undefined) {
-        return yield* usage("Give either --url URL, or -- and the server's command.")
-      }
-      if (url === undefined && headers.length > 0) {
-        return yield* usage("--header is for a remote server. A local one takes --env.")
-      }
-      if (url !== undefined && env.length > 0) {
-        return yield* usage("--env is for a local server. A remote one takes --header.")
-      }
-      yield* (yield* editor).add(flags.name, { url, program: program ?? [], env, headers }, flags)
-    })
+  function* ({ address: url, env, header: headers, program, ...flags }) {
+    if (flags.name.trim() === "") return yield* usage("The server needs a name.")
+    if (url === undefined ? !program?.[0] : program !== undefined) {
+      return yield* usage("Give either --url URL, or -- and the server's command.")
+    }
+    if (url === undefined && headers.length > 0) {
+      return yield* usage("--header is for a remote server. A local one takes --env.")
+    }
+    if (url !== undefined && env.length > 0) {
+      return yield* usage("--env is for a local server. A remote one takes --header.")
+    }
+    yield* (yield* editor).add(flags.name, { url, program: program ?? [], env, headers }, flags)
+  }
 )
 
 export const remove: Command.Command = Command.make(
   "remove",
   "Remove a server from a config file.",
   { name, config },
-  (flags) =>
-    flags.program === undefined
-      ? Effect.flatMap(editor, (edit) => edit.remove(flags.name, flags.config))
-      : Effect.fail(usage("remove takes a server's name, and no command."))
+  function* (flags) {
+    if (flags.program !== undefined) return yield* usage("remove takes a server's name, and no command.")
+    yield* (yield* editor).remove(flags.name, flags.config)
+  }
 )

@@ -35,46 +35,39 @@ const command = Command.make(
   "Call a tool, with arguments as key=value.",
   {
     tool: Flags.operand("tool", "The tool's name, or SERVER__TOOL for a server of a config."),
-    pairs: Flags.pairs,
-    args: Flags.args,
-    ...Flags.files,
-    ...Flags.answers,
+    ...Flags.request,
     noValidate: Flags.boolean("no-validate", "Call the tool even if it is not listed, or the arguments do not fit."),
-    save: Flags.save,
     ...Flags.across,
     json: Flags.json
   },
-  (flags) =>
-    Effect.gen(function* () {
-      const given = yield* Command.given(flags)
-      const save = yield* Save.prepare(flags.save)
-      const answers = Answers.make(flags)
-      const { connection, name } = Across.isAsked(flags)
-        ? yield* Across.find(flags.tool, flags, answers.options)
-        : { connection: yield* Connection.open(flags, answers.options), name: flags.tool }
-      const { mask, mcp, permits, tools } = connection
-      // An allow list keeps out a mistyped name too, which is better answered with a suggestion.
-      if (!permits({ name }) && (flags.noValidate || (yield* mcp.listTools()).some((one) => one.name === name))) {
-        return yield* usage(`The config entry of ${mcp.name} turns off the tool "${name}".`)
-      }
-      const lookUp = Effect.flatMap(tools.listTools(), (all) => Command.pick("tool", name, all))
-      const tool = yield* flags.noValidate ? Effect.orElseSucceed(lookUp, () => ({ name, inputSchema: {} })) : lookUp
-      const args = yield* flags.noValidate
-        ? Effect.mapError(Arguments.typed(given, tool.inputSchema), invalidArguments(tool))
-        : validated(tool, given)
+  function* (flags) {
+    const given = yield* Command.given(flags)
+    const save = yield* Save.prepare(flags.save)
+    const answers = Answers.make(flags)
+    const { connection, name } = Across.isAsked(flags)
+      ? yield* Across.find(flags.tool, flags, answers.options)
+      : { connection: yield* Connection.open(flags, answers.options), name: flags.tool }
+    const { mask, mcp, permits, tools } = connection
+    // An allow list keeps out a mistyped name too, which is better answered with a suggestion.
+    if (!permits({ name }) && (flags.noValidate || (yield* mcp.listTools()).some((one) => one.name === name))) {
+      return yield* usage(`The config entry of ${mcp.name} turns off the tool "${name}".`)
+    }
+    const lookUp = Effect.flatMap(tools.listTools(), (all) => Command.pick("tool", name, all))
+    const tool = yield* flags.noValidate ? Effect.orElseSucceed(lookUp, () => ({ name, inputSchema: {} })) : lookUp
+    const args = yield* flags.noValidate
+      ? Effect.mapError(Arguments.typed(given, tool.inputSchema), invalidArguments(tool))
+      : validated(tool, given)
 
-      const result = yield* answers.explain(mcp.callTool(name, args, Connection.withProgress))
-      if (!result.isError) yield* Command.output(flags, result, () => Render.toolResult(result))
-      // A failure often quotes the request that was refused, credentials and all.
-      else if (flags.json) yield* Terminal.printJson(mapStrings(result, mask))
-      else
-        yield* Terminal.note(
-          `${name} failed:\n${Layout.indent(mask(Render.toolResult(result)) || "It gave no reason.")}`
-        )
-      yield* save(result.content)
-      yield* answers.verdict
-      if (result.isError) return yield* new Failure({ kind: "Negative" })
-    })
+    const result = yield* answers.explain(mcp.callTool(name, args, Connection.withProgress))
+    if (!result.isError) yield* Command.output(flags, result, () => Render.toolResult(result))
+    // A failure often quotes the request that was refused, credentials and all.
+    else if (flags.json) yield* Terminal.printJson(mapStrings(result, mask))
+    else
+      yield* Terminal.note(`${name} failed:\n${Layout.indent(mask(Render.toolResult(result)) || "It gave no reason.")}`)
+    yield* save(result.content)
+    yield* answers.verdict
+    if (result.isError) return yield* new Failure({ kind: "Negative" })
+  }
 )
 
 export const call: Command.Command = { ...command, findsServers: ([tool = ""]) => tool.includes("__") }

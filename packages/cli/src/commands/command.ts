@@ -2,30 +2,37 @@
 import type { NodeContext } from "@effect/platform-node/NodeContext"
 import * as Effect from "effect/Effect"
 import type { Scope } from "effect/Scope"
+import type { YieldWrap } from "effect/Utils"
 import * as Arguments from "../arguments/arguments.js"
 import { bytesOf, textOf } from "../arguments/files.js"
 import * as Failure from "../Failure.js"
 import * as Terminal from "../terminal/terminal.js"
-import type { Declaration, Declared, FileFlags, Program } from "../usage/flags.js"
+import type { Declaration, Declared, Program, RequestFlags } from "../usage/flags.js"
 import { namesOf, noSuch } from "../usage/suggest.js"
 
 export interface Command extends Declaration {
   readonly run: (values: object) => Effect.Effect<void, Failure.Failure, NodeContext>
 }
 
+type Step = Effect.Effect<unknown, Failure.Failure | Failure.LibraryError, NodeContext | Scope>
+
 /** What a command acquires is released before it ends, and however it fails, it fails with a `Failure`. */
 export const make = <A extends Record<string, unknown>>(
   name: string,
   summary: string,
   parameters: Declared<A>,
-  run: (flags: A & Program) => Effect.Effect<void, Failure.Failure | Failure.LibraryError, NodeContext | Scope>
+  run: (flags: A & Program) => Generator<YieldWrap<Step>, void, never>
 ): Command => ({
   name,
   summary,
   parameters,
   // The values were parsed by these parameters. A list of commands forgets their types.
   run: (values) =>
-    run(values as A & Program).pipe(Effect.ensuring(Terminal.clearStatus), Effect.scoped, Effect.mapError(Failure.from))
+    Effect.gen(() => run(values as A & Program)).pipe(
+      Effect.ensuring(Terminal.clearStatus),
+      Effect.scoped,
+      Effect.mapError(Failure.from)
+    )
 })
 
 /** Prints a result in the form that `--json` chose. A list with nothing in it says so on stderr. */
@@ -41,14 +48,12 @@ export const output = (
 }
 
 /** Reads `--args`, the `key=value` words, and the files, each of which counts as one more such word. */
-export const given = (
-  flags: FileFlags & { readonly args: string | undefined; readonly pairs: ReadonlyArray<string> }
-): Effect.Effect<Arguments.Given, Failure.Failure> =>
+export const given = (flags: RequestFlags): Effect.Effect<Arguments.Given, Failure.Failure> =>
   Effect.gen(function* () {
     const sources = [flags.args, ...[...flags.file, ...flags.fileBase64].map(([, path]) => path)]
     if (sources.filter((source) => source === "-").length > 1)
       return yield* Failure.usage("Only one flag can read stdin.")
-    const json = flags.args === "-" ? yield* Terminal.input : flags.args
+    const json = flags.args === "-" ? (yield* bytesOf("-")).toString() : flags.args
     const words = yield* Effect.mapError(Arguments.given(json, flags.pairs), Failure.usage)
     const pairs = [...words.pairs]
     for (const [key, path] of flags.file)

@@ -56,10 +56,9 @@ export const doctor: Command.Command = Command.make(
   "doctor",
   "Say why a server does not work, or what it does wrong. It calls no tool.",
   { ...Flags.across, json: Flags.json },
-  (flags) =>
-    Effect.gen(function* () {
-      const { result, text } = Across.isAsked(flags) ? yield* ofAll(flags) : yield* ofOne(flags)
-      yield* Command.output(flags, result, () => text)
-      if (!result.ok) return yield* new Failure({ kind: "Negative" })
-    })
+  function* (flags) {
+    const { result, text } = Across.isAsked(flags) ? yield* ofAll(flags) : yield* ofOne(flags)
+    yield* Command.output(flags, result, () => text)
+    if (!result.ok) return yield* new Failure({ kind: "Negative" })
+  }
 )

@@ -83,9 +83,9 @@ export const generate: Command.Command = Command.make(
     ),
     ...Flags.server
   },
-  (flags) => {
-    if (flags.out !== undefined) return (flags.check ? check : write)(flags.out, flags)
-    if (flags.check) return Effect.fail(Failure.usage("--check needs --out FILE, the file to compare with."))
-    return Effect.flatMap(moduleOf(flags), ({ source }) => Terminal.print(source))
+  function* (flags) {
+    if (flags.out !== undefined) return yield* (flags.check ? check : write)(flags.out, flags)
+    if (flags.check) return yield* Failure.usage("--check needs --out FILE, the file to compare with.")
+    yield* Terminal.print((yield* moduleOf(flags)).source)
   }
 )

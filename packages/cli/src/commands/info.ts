@@ -1,7 +1,6 @@
 /** `info`: what a server says of itself. */
 import { asObject } from "#base/json"
 import type { Server } from "effect-mcp-client/McpClient"
-import * as Effect from "effect/Effect"
 import * as Layout from "../output/layout.js"
 import * as Connection from "../server/connect.js"
 import * as Flags from "../usage/flags.js"
@@ -25,11 +24,10 @@ export const info: Command.Command = Command.make(
   "info",
   "Show a server's name, capabilities and instructions.",
   { ...Flags.server, json: Flags.json },
-  (flags) =>
-    Effect.gen(function* () {
-      const server = yield* (yield* Connection.open(flags)).mcp.server
-      const { capabilities, instructions, protocolVersion } = server
-      const result = { info: server.info, protocolVersion, capabilities, instructions }
-      yield* Command.output(flags, result, () => render(server))
-    })
+  function* (flags) {
+    const server = yield* (yield* Connection.open(flags)).mcp.server
+    const { capabilities, instructions, protocolVersion } = server
+    const result = { info: server.info, protocolVersion, capabilities, instructions }
+    yield* Command.output(flags, result, () => render(server))
+  }
 )

@@ -74,36 +74,33 @@ export const login: Command.Command = Command.make(
     timeout,
     protocol
   },
-  (flags) =>
-    Effect.gen(function* () {
-      const target = yield* Effect.flatMap(Target.resolve({ ...flags, env: [], verbose: false }), overHttp)
-      if (Object.hasOwn(target.headers, "authorization")) {
-        return yield* usage(`${target.name} has an Authorization header, which is sent in place of any login.`)
-      }
-      const { logIn, loginsFile } = yield* remote
-      const kept = yield* logIn(
-        target,
-        { protocol: flags.protocol, reconnect: false },
-        flags,
-        Struct.pick(flags, ...Struct.keys(settings))
-      )
-      if (kept === undefined) return yield* Terminal.print(`${target.name} did not ask for a login.`)
-      const scopes = kept.scopes.length === 0 ? "" : `, for ${kept.scopes.join(" ")}`
-      yield* Terminal.print(`Logged in to ${target.name}${scopes}. The login is kept in ${loginsFile}.`)
-    })
+  function* (flags) {
+    const target = yield* Effect.flatMap(Target.resolve({ ...flags, env: [], verbose: false }), overHttp)
+    if (Object.hasOwn(target.headers, "authorization")) {
+      return yield* usage(`${target.name} has an Authorization header, which is sent in place of any login.`)
+    }
+    const { logIn, loginsFile } = yield* remote
+    const kept = yield* logIn(
+      target,
+      { protocol: flags.protocol, reconnect: false },
+      flags,
+      Struct.pick(flags, ...Struct.keys(settings))
+    )
+    if (kept === undefined) return yield* Terminal.print(`${target.name} did not ask for a login.`)
+    const scopes = kept.scopes.length === 0 ? "" : `, for ${kept.scopes.join(" ")}`
+    yield* Terminal.print(`Logged in to ${target.name}${scopes}. The login is kept in ${loginsFile}.`)
+  }
 )
 
 export const logout: Command.Command = Command.make(
   "logout",
   "Forget a server's login, and revoke its tokens.",
   { ...Flags.target, account },
-  (flags) =>
-    Effect.gen(function* () {
-      const target = yield* Effect.flatMap(Target.find(flags), overHttp)
-      const result = yield* (yield* remote).logOut(target, flags.account)
-      if (result._tag === "NotLoggedIn") return yield* Terminal.print(`There is no login for ${target.name}.`)
-      yield* Terminal.print(`Logged out of ${target.name}.`)
-      if (result._tag === "Forgotten")
-        yield* Terminal.note(`Its tokens stay valid until they expire: ${result.reason}.`)
-    })
+  function* (flags) {
+    const target = yield* Effect.flatMap(Target.find(flags), overHttp)
+    const result = yield* (yield* remote).logOut(target, flags.account)
+    if (result._tag === "NotLoggedIn") return yield* Terminal.print(`There is no login for ${target.name}.`)
+    yield* Terminal.print(`Logged out of ${target.name}.`)
+    if (result._tag === "Forgotten") yield* Terminal.note(`Its tokens stay valid until they expire: ${result.reason}.`)
+  }
 )

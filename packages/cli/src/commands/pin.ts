@@ -29,43 +29,41 @@ export const pin: Command.Command = Command.make(
   "pin",
   "Record the definitions of a server's tools in a file.",
   parameters,
-  ({ file, ...flags }) =>
-    Effect.gen(function* () {
-      const fs = yield* FileSystem
-      const before = (yield* Effect.orElseSucceed(fs.exists(file), () => false)) ? yield* textOf(file) : ""
-      if (before.trim() !== "") yield* parse(file, before)
-      const gathered = yield* Across.gather(flags)
-      yield* incomplete(gathered, "nothing was pinned")
-      const deep = gathered.tools.find((tool) => isTooDeep(tool))
-      if (deep) {
-        const text = `The tool "${Layout.oneLine(deep.name)}" nests too deeply to be pinned.`
-        return yield* new Failure.Failure({ kind: "Server", text })
-      }
-      yield* fs.makeDirectory(dirname(file), { recursive: true }).pipe(
-        Effect.zipRight(replaceFile(fs, file, Pins.print(gathered.tools))),
-        Effect.mapError((error) => Failure.file(`write ${file}`, error))
-      )
-      yield* Terminal.note(`Pinned ${Layout.count(gathered.tools.length, "tool")} in ${file}.`)
-    })
+  function* ({ file, ...flags }) {
+    const fs = yield* FileSystem
+    const before = (yield* Effect.orElseSucceed(fs.exists(file), () => false)) ? yield* textOf(file) : ""
+    if (before.trim() !== "") yield* parse(file, before)
+    const gathered = yield* Across.gather(flags)
+    yield* incomplete(gathered, "nothing was pinned")
+    const deep = gathered.tools.find((tool) => isTooDeep(tool))
+    if (deep) {
+      const text = `The tool "${Layout.oneLine(deep.name)}" nests too deeply to be pinned.`
+      return yield* new Failure.Failure({ kind: "Server", text })
+    }
+    yield* fs.makeDirectory(dirname(file), { recursive: true }).pipe(
+      Effect.zipRight(replaceFile(fs, file, Pins.print(gathered.tools))),
+      Effect.mapError((error) => Failure.file(`write ${file}`, error))
+    )
+    yield* Terminal.note(`Pinned ${Layout.count(gathered.tools.length, "tool")} in ${file}.`)
+  }
 )
 
 export const diff: Command.Command = Command.make(
   "diff",
   "Show how tools have changed since they were pinned, and fail if they have.",
   { ...parameters, json: Flags.json },
-  ({ file, ...flags }) =>
-    Effect.gen(function* () {
-      const pins: ReadonlyArray<Across.Listed> = yield* parse(file, yield* textOf(file))
-      const gathered = yield* Across.gather(flags)
-      // The tools of a server that is down have not been removed.
-      const comparable = pins.filter((one) => !gathered.failures.some(({ server }) => server === one.server))
-      const changes = Pins.changes(comparable, gathered.tools)
-      const ok = changes.length + gathered.failures.length === 0
-      const result = { ok, changes, ...Across.failuresOf(flags, gathered) }
-      const none = ok ? `The tools match ${file}.` : undefined
-      yield* Command.output(flags, result, () => changes.map(Pins.render).join("\n"), none)
-      if (changes.length === 0) return yield* incomplete(gathered, "not every pin was compared")
-      const text = `${Layout.count(changes.length, "change")} since ${file} was written. To accept, run pin again.`
-      return yield* new Failure.Failure({ kind: "Negative", text })
-    })
+  function* ({ file, ...flags }) {
+    const pins: ReadonlyArray<Across.Listed> = yield* parse(file, yield* textOf(file))
+    const gathered = yield* Across.gather(flags)
+    // The tools of a server that is down have not been removed.
+    const comparable = pins.filter((one) => !gathered.failures.some(({ server }) => server === one.server))
+    const changes = Pins.changes(comparable, gathered.tools)
+    const ok = changes.length + gathered.failures.length === 0
+    const result = { ok, changes, ...Across.failuresOf(flags, gathered) }
+    const none = ok ? `The tools match ${file}.` : undefined
+    yield* Command.output(flags, result, () => changes.map(Pins.render).join("\n"), none)
+    if (changes.length === 0) return yield* incomplete(gathered, "not every pin was compared")
+    const text = `${Layout.count(changes.length, "change")} since ${file} was written. To accept, run pin again.`
+    return yield* new Failure.Failure({ kind: "Negative", text })
+  }
 )

@@ -13,11 +13,10 @@ export const prompts: Command.Command = Command.make(
   "prompts",
   "List a server's prompts.",
   { ...Flags.server, json: Flags.json },
-  (flags) =>
-    Effect.gen(function* () {
-      const all = yield* (yield* Connection.open(flags)).mcp.listPrompts()
-      yield* Command.output(flags, { prompts: all }, () => Render.prompts(all), "The server has no prompts.")
-    })
+  function* (flags) {
+    const all = yield* (yield* Connection.open(flags)).mcp.listPrompts()
+    yield* Command.output(flags, { prompts: all }, () => Render.prompts(all), "The server has no prompts.")
+  }
 )
 
 export const prompt: Command.Command = Command.make(
@@ -25,30 +24,25 @@ export const prompt: Command.Command = Command.make(
   "Fill in a prompt, with arguments as key=value.",
   {
     prompt: Flags.operand("prompt", "The prompt's name."),
-    pairs: Flags.pairs,
-    args: Flags.args,
-    ...Flags.files,
-    ...Flags.answers,
-    save: Flags.save,
+    ...Flags.request,
     ...Flags.server,
     json: Flags.json
   },
-  (flags) =>
-    Effect.gen(function* () {
-      const args = yield* Effect.mapError(Arguments.texts(yield* Command.given(flags)), usage)
-      const save = yield* Save.prepare(flags.save)
-      const answers = Answers.make(flags)
-      const { mcp } = yield* Connection.open(flags, answers.options)
-      const found = yield* Command.pick("prompt", flags.prompt, yield* mcp.listPrompts())
-      const declared = (found.arguments ?? []).map(({ name }) => name)
-      yield* Command.warnOfUndeclared(args, declared)
-      const missing = found.arguments?.find(({ name, required }) => required && !Object.hasOwn(args, name))
-      if (missing) {
-        return yield* usage(`The arguments do not fit ${Render.promptSignature(found)}:\n  ${missing.name}: is missing`)
-      }
-      const result = yield* answers.explain(mcp.getPrompt(found.name, args, Connection.withProgress))
-      yield* Command.output(flags, result, () => Render.promptResult(result))
-      yield* save(result.messages.map((message) => message.content))
-      yield* answers.verdict
-    })
+  function* (flags) {
+    const args = yield* Effect.mapError(Arguments.texts(yield* Command.given(flags)), usage)
+    const save = yield* Save.prepare(flags.save)
+    const answers = Answers.make(flags)
+    const { mcp } = yield* Connection.open(flags, answers.options)
+    const found = yield* Command.pick("prompt", flags.prompt, yield* mcp.listPrompts())
+    const declared = (found.arguments ?? []).map(({ name }) => name)
+    yield* Command.warnOfUndeclared(args, declared)
+    const missing = found.arguments?.find(({ name, required }) => required && !Object.hasOwn(args, name))
+    if (missing) {
+      return yield* usage(`The arguments do not fit ${Render.promptSignature(found)}:\n  ${missing.name}: is missing`)
+    }
+    const result = yield* answers.explain(mcp.getPrompt(found.name, args, Connection.withProgress))
+    yield* Command.output(flags, result, () => Render.promptResult(result))
+    yield* save(result.messages.map((message) => message.content))
+    yield* answers.verdict
+  }
 )

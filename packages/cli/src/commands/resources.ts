@@ -14,16 +14,15 @@ export const resources: Command.Command = Command.make(
   "resources",
   "List a server's resources and resource templates.",
   { ...Flags.server, json: Flags.json },
-  (flags) =>
-    Effect.gen(function* () {
-      const { mcp } = yield* Connection.open(flags)
-      const result = yield* Effect.all({
-        resources: mcp.listResources(),
-        resourceTemplates: mcp.listResourceTemplates()
-      })
-      const render = () => Render.resources([...result.resources, ...result.resourceTemplates])
-      yield* Command.output(flags, result, render, "The server has no resources.")
+  function* (flags) {
+    const { mcp } = yield* Connection.open(flags)
+    const result = yield* Effect.all({
+      resources: mcp.listResources(),
+      resourceTemplates: mcp.listResourceTemplates()
     })
+    const render = () => Render.resources([...result.resources, ...result.resourceTemplates])
+    yield* Command.output(flags, result, render, "The server has no resources.")
+  }
 )
 
 export const read: Command.Command = Command.make(
@@ -31,28 +30,23 @@ export const read: Command.Command = Command.make(
   "Read a resource, by its URI or by a template and key=value.",
   {
     uri: Flags.operand("uri", "The resource's URI, or a template if variables follow."),
-    pairs: Flags.pairs,
-    args: Flags.args,
-    ...Flags.files,
-    ...Flags.answers,
-    save: Flags.save,
+    ...Flags.request,
     ...Flags.server,
     json: Flags.json
   },
-  (flags) =>
-    Effect.gen(function* () {
-      const variables = yield* Effect.mapError(Arguments.texts(yield* Command.given(flags)), usage)
-      const keys = Object.keys(variables)
-      const problem = keys.length === 0 ? undefined : Template.problemOf(flags.uri, keys)
-      if (problem !== undefined) return yield* usage(problem)
-      const uri = keys.length === 0 ? flags.uri : { uriTemplate: flags.uri, variables }
-      const save = yield* Save.prepare(flags.save)
-      const answers = Answers.make(flags)
-      const { mcp } = yield* Connection.open(flags, answers.options)
-      const result = yield* answers.explain(mcp.readResource(uri, Connection.withProgress))
-      if (flags.json || flags.save === undefined)
-        yield* Command.output(flags, result, () => Render.resourceResult(result))
-      yield* save(result.contents.map((resource) => ({ type: "resource", resource })))
-      yield* answers.verdict
-    })
+  function* (flags) {
+    const variables = yield* Effect.mapError(Arguments.texts(yield* Command.given(flags)), usage)
+    const keys = Object.keys(variables)
+    const problem = keys.length === 0 ? undefined : Template.problemOf(flags.uri, keys)
+    if (problem !== undefined) return yield* usage(problem)
+    const uri = keys.length === 0 ? flags.uri : { uriTemplate: flags.uri, variables }
+    const save = yield* Save.prepare(flags.save)
+    const answers = Answers.make(flags)
+    const { mcp } = yield* Connection.open(flags, answers.options)
+    const result = yield* answers.explain(mcp.readResource(uri, Connection.withProgress))
+    if (flags.json || flags.save === undefined)
+      yield* Command.output(flags, result, () => Render.resourceResult(result))
+    yield* save(result.contents.map((resource) => ({ type: "resource", resource })))
+    yield* answers.verdict
+  }
 )

@@ -21,16 +21,15 @@ export const run: Command.Command = Command.make(
     ...Flags.across,
     json: Flags.json
   },
-  (flags) =>
-    Effect.gen(function* () {
-      const code = yield* textOf(flags.script)
-      const Script = yield* Effect.promise(() => import("../across/script.js"))
-      yield* Script.needSandbox
-      const answers = Answers.make(flags)
-      const result = yield* Script.run(code, yield* Across.gather(flags, answers.options), flags.scriptTimeout)
-      if (!result.isError || flags.json) yield* Command.output(flags, result, () => Render.toolResult(result))
-      else yield* Terminal.note(`${flags.script} failed:\n${Layout.indent(Render.toolResult(result))}`)
-      yield* answers.verdict
-      if (result.isError) return yield* new Failure({ kind: "Negative" })
-    })
+  function* (flags) {
+    const code = yield* textOf(flags.script)
+    const Script = yield* Effect.promise(() => import("../across/script.js"))
+    yield* Script.needSandbox
+    const answers = Answers.make(flags)
+    const result = yield* Script.run(code, yield* Across.gather(flags, answers.options), flags.scriptTimeout)
+    if (!result.isError || flags.json) yield* Command.output(flags, result, () => Render.toolResult(result))
+    else yield* Terminal.note(`${flags.script} failed:\n${Layout.indent(Render.toolResult(result))}`)
+    yield* answers.verdict
+    if (result.isError) return yield* new Failure({ kind: "Negative" })
+  }
 )

@@ -18,16 +18,15 @@ export const search: Command.Command = {
       ...Flags.across,
       json: Flags.json
     },
-    (flags) =>
-      Effect.gen(function* () {
-        const query = [flags.word, ...flags.words].join(" ")
-        if (query.trim() === "") return yield* usage("Give some words to search for.")
-        const gathered = yield* Across.gather(flags)
-        const { index } = yield* Effect.promise(() => import("#tools/search/ranking"))
-        const tools = index(gathered.tools).search(query, { limit: flags.limit ?? 10 })
-        const result = { tools, ...Across.failuresOf(flags, gathered) }
-        yield* Command.output(flags, result, () => Render.tools(tools), "No tool matches. Try other words.")
-      })
+    function* (flags) {
+      const query = [flags.word, ...flags.words].join(" ")
+      if (query.trim() === "") return yield* usage("Give some words to search for.")
+      const gathered = yield* Across.gather(flags)
+      const { index } = yield* Effect.promise(() => import("#tools/search/ranking"))
+      const tools = index(gathered.tools).search(query, { limit: flags.limit ?? 10 })
+      const result = { tools, ...Across.failuresOf(flags, gathered) }
+      yield* Command.output(flags, result, () => Render.tools(tools), "No tool matches. Try other words.")
+    }
   ),
   findsServers: () => true
 }

@@ -1,6 +1,5 @@
 /** `servers`: what the config files list. It starts nothing. */
 import type * as McpConfig from "effect-mcp-client/McpConfig"
-import * as Effect from "effect/Effect"
 import { usage, withFlags } from "../Failure.js"
 import * as Layout from "../output/layout.js"
 import { readConfig } from "../server/target.js"
@@ -36,18 +35,17 @@ export const servers: Command.Command = Command.make(
   "servers",
   "List the servers in config files, and start none.",
   { ...Flags.config, json: Flags.json },
-  (flags) =>
-    Effect.gen(function* () {
-      if (flags.program !== undefined) return yield* usage("servers reads config files, and takes no command.")
-      const { errors, servers: entries } = yield* readConfig(flags)
-      for (const error of errors) yield* Terminal.note(`Skipped ${error.message}`)
-      const listed = entries.map((one) => ({
-        name: one.name,
-        file: one.file,
-        disabled: one.disabled,
-        ...detailsOf(one)
-      }))
-      const none = flags.config ? "It lists no servers." : "The usual places list no servers. Try --config FILE."
-      yield* Command.output(flags, { servers: listed }, () => render(entries), none)
-    })
+  function* (flags) {
+    if (flags.program !== undefined) return yield* usage("servers reads config files, and takes no command.")
+    const { errors, servers: entries } = yield* readConfig(flags)
+    for (const error of errors) yield* Terminal.note(`Skipped ${error.message}`)
+    const listed = entries.map((one) => ({
+      name: one.name,
+      file: one.file,
+      disabled: one.disabled,
+      ...detailsOf(one)
+    }))
+    const none = flags.config ? "It lists no servers." : "The usual places list no servers. Try --config FILE."
+    yield* Command.output(flags, { servers: listed }, () => render(entries), none)
+  }
 )

@@ -71,29 +71,28 @@ const command = Command.make(
     ...startFlags,
     json: Flags.json
   },
-  (flags) =>
-    Effect.gen(function* () {
-      const { action, name } = flags
-      // This is how `start` runs the session's process, with a channel to it.
-      if (action === "serve" && name !== undefined && process.send !== undefined) {
-        return yield* (yield* Effect.promise(() => import("../session/serve.js"))).serve(name)
-      }
-      if (!actions.includes(action)) return yield* usage(noSuch("action", action, actions))
-      const stray = Struct.keys(startFlags).find((key) => [flags[key] ?? []].flat().length > 0)
-      if (action !== "start" && (stray !== undefined || flags.program !== undefined)) {
-        return yield* usage(`${stray === undefined ? "A command" : startFlags[stray].name} goes with "session start".`)
-      }
-      if (action === "list") {
-        if (name !== undefined) return yield* usage('"session list" takes no name.')
-        const sessions = yield* (yield* manage).list
-        return yield* Command.output(flags, { sessions }, () => render(sessions), "There are no sessions.")
-      }
-      if (flags.json) return yield* usage('--json goes with "session list".')
-      if (name === undefined || !Registry.isName(name)) {
-        return yield* usage(`"session ${action}" needs a name of up to 64 letters, digits, "_", "." and "-".`)
-      }
-      yield* action === "start" ? start(name, flags) : stop(name)
-    })
+  function* (flags) {
+    const { action, name } = flags
+    // This is how `start` runs the session's process, with a channel to it.
+    if (action === "serve" && name !== undefined && process.send !== undefined) {
+      return yield* (yield* Effect.promise(() => import("../session/serve.js"))).serve(name)
+    }
+    if (!actions.includes(action)) return yield* usage(noSuch("action", action, actions))
+    const stray = Struct.keys(startFlags).find((key) => [flags[key] ?? []].flat().length > 0)
+    if (action !== "start" && (stray !== undefined || flags.program !== undefined)) {
+      return yield* usage(`${stray === undefined ? "A command" : startFlags[stray].name} goes with "session start".`)
+    }
+    if (action === "list") {
+      if (name !== undefined) return yield* usage('"session list" takes no name.')
+      const sessions = yield* (yield* manage).list
+      return yield* Command.output(flags, { sessions }, () => render(sessions), "There are no sessions.")
+    }
+    if (flags.json) return yield* usage('--json goes with "session list".')
+    if (name === undefined || !Registry.isName(name)) {
+      return yield* usage(`"session ${action}" needs a name of up to 64 letters, digits, "_", "." and "-".`)
+    }
+    yield* action === "start" ? start(name, flags) : stop(name)
+  }
 )
 
 export const session: Command.Command = { ...command, isServerOptional: true }

@@ -1,5 +1,4 @@
 /** `tools`: the list, or one tool in full. */
-import * as Effect from "effect/Effect"
 import * as Across from "../across/servers.js"
 import * as Render from "../output/render.js"
 import * as Flags from "../usage/flags.js"
@@ -9,15 +8,14 @@ export const tools: Command.Command = Command.make(
   "tools",
   "List a server's tools, or describe one.",
   { tool: Flags.single(Flags.operands("tool", "The tool to describe in full.")), ...Flags.across, json: Flags.json },
-  (flags) =>
-    Effect.gen(function* () {
-      const gathered = yield* Across.gather(flags)
-      const { tools: all } = gathered
-      if (flags.tool === undefined) {
-        const result = { tools: all, ...Across.failuresOf(flags, gathered) }
-        return yield* Command.output(flags, result, () => Render.tools(all), "The server has no tools.")
-      }
-      const tool = yield* Command.pick("tool", flags.tool, all)
-      yield* Command.output(flags, tool, () => Render.tool(tool))
-    })
+  function* (flags) {
+    const gathered = yield* Across.gather(flags)
+    const { tools: all } = gathered
+    if (flags.tool === undefined) {
+      const result = { tools: all, ...Across.failuresOf(flags, gathered) }
+      return yield* Command.output(flags, result, () => Render.tools(all), "The server has no tools.")
+    }
+    const tool = yield* Command.pick("tool", flags.tool, all)
+    yield* Command.output(flags, tool, () => Render.tool(tool))
+  }
 )

@@ -73,24 +73,23 @@ export const watch: Command.Command = Command.make(
     ...Flags.server,
     json: Flags.json
   },
-  (flags) =>
-    Effect.gen(function* () {
-      const wanted = new Set(flags.topics.length > 0 ? flags.topics : topics)
-      const unknown = [...wanted].find((topic) => !topics.includes(topic) && !topic.includes(":"))
-      if (unknown !== undefined) return yield* usage(noSuch("topic", unknown, topics))
-      const connection = yield* Connection.open(flags, {
-        reconnect: undefined,
-        ...(wanted.has("logs") && { logLevel: "debug" })
-      })
-
-      const sources = Array.from(wanted, (topic) => eventsOf(connection, topic))
-      const printing = Stream.runForEach(Stream.mergeAll(sources, { concurrency: "unbounded" }), ({ json, text }) =>
-        flags.json ? Terminal.printJson(json, 0) : Terminal.print(text)
-      )
-      const following = Stream.runForEach(connection.mcp.status.changes, (status) => {
-        if (status._tag === "Down") return Effect.fail(status.error)
-        return status._tag === "Connected" ? Effect.void : Terminal.note(`Reconnecting. ${from(status.error).text}`)
-      })
-      yield* Effect.raceFirst(Effect.all([printing, following], { concurrency: 2, discard: true }), Terminal.closed)
+  function* (flags) {
+    const wanted = new Set(flags.topics.length > 0 ? flags.topics : topics)
+    const unknown = [...wanted].find((topic) => !topics.includes(topic) && !topic.includes(":"))
+    if (unknown !== undefined) return yield* usage(noSuch("topic", unknown, topics))
+    const connection = yield* Connection.open(flags, {
+      reconnect: undefined,
+      ...(wanted.has("logs") && { logLevel: "debug" })
     })
+
+    const sources = Array.from(wanted, (topic) => eventsOf(connection, topic))
+    const printing = Stream.runForEach(Stream.mergeAll(sources, { concurrency: "unbounded" }), ({ json, text }) =>
+      flags.json ? Terminal.printJson(json, 0) : Terminal.print(text)
+    )
+    const following = Stream.runForEach(connection.mcp.status.changes, (status) => {
+      if (status._tag === "Down") return Effect.fail(status.error)
+      return status._tag === "Connected" ? Effect.void : Terminal.note(`Reconnecting. ${from(status.error).text}`)
+    })
+    yield* Effect.raceFirst(Effect.all([printing, following], { concurrency: 2, discard: true }), Terminal.closed)
+  }
 )

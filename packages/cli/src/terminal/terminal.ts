@@ -9,7 +9,6 @@ import * as Effect from "effect/Effect"
 import * as Mailbox from "effect/Mailbox"
 import * as Option from "effect/Option"
 import { createInterface } from "node:readline"
-import { text as readAll } from "node:stream/consumers"
 import { isatty } from "node:tty"
 import * as Failure from "../Failure.js"
 
@@ -130,9 +129,3 @@ const listen = Effect.gen(function* () {
 /** Has the keyboard for a run of questions. Dialogues take turns. */
 export const dialogue = <A, E, R>(talk: (ask: Ask) => Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
   keyboard.withPermits(1)(Effect.scoped(Effect.flatMap(Effect.zipRight(clearStatus, listen), talk)))
-
-/** All of stdin. */
-export const input: Effect.Effect<string, Failure.Failure> = Effect.tryPromise({
-  try: () => readAll(process.stdin),
-  catch: (cause) => Failure.file("read stdin", { message: String(cause) })
-})

@@ -138,28 +138,19 @@ export const server: Declared<Omit<ServerFlags, "program" | "session"> & { reado
 
 export const json: Parameter<boolean> = boolean("json", "Print only the result, as JSON.")
 
-export const save: Parameter<string | undefined> = text(
-  "save",
-  "FOLDER",
-  "Save images, audio and resources in this folder. No file is overwritten."
-)
-
-export const args: Parameter<string | undefined> = text(
-  "args",
-  "JSON",
-  "The arguments as a JSON object, or - to read it from stdin."
-)
-
-export const pairs: Parameter<ReadonlyArray<string>> = operands("key=value", "An argument. It wins over --args.")
-
-export const files: Declared<FileFlags> = {
-  file: repeated("file", "KEY=PATH", "An argument whose value is the text of a file, or of stdin for -.", Values.pair),
-  fileBase64: repeated("file-base64", "KEY=PATH", "An argument whose value is any file, as Base64.", Values.pair)
-}
-
 export const answers: Declared<AnswerFlags> = {
   answer: repeated("answer", "FIELD=VALUE", "The answer to a field of a form that the server asks for.", Values.pair),
   accept: boolean("accept", "Accept every form, even one that has no field of --answer.")
+}
+
+/** Of a command that sends arguments, and may be asked questions before its result. */
+export const request: Declared<RequestFlags & AnswerFlags> = {
+  pairs: operands("key=value", "An argument. It wins over --args."),
+  args: text("args", "JSON", "The arguments as a JSON object, or - to read it from stdin."),
+  file: repeated("file", "KEY=PATH", "An argument whose value is the text of a file, or of stdin for -.", Values.pair),
+  fileBase64: repeated("file-base64", "KEY=PATH", "An argument whose value is any file, as Base64.", Values.pair),
+  ...answers,
+  save: text("save", "FOLDER", "Save images, audio and resources in this folder. No file is overwritten.")
 }
 
 /** Of a command that takes one server, or those of a whole config. */
@@ -168,7 +159,10 @@ export const across: typeof server & { readonly all: Parameter<boolean> } = {
   all: boolean("all", "Use every server of the usual places, this project's included.")
 }
 
-export interface FileFlags {
+export interface RequestFlags {
+  readonly pairs: ReadonlyArray<string>
+  readonly args: string | undefined
+  readonly save: string | undefined
   readonly file: ReadonlyArray<Values.Pair>
   readonly fileBase64: ReadonlyArray<Values.Pair>
 }
