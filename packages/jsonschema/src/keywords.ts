@@ -1,4 +1,5 @@
 /** The dialects of JSON Schema, the keywords that take part in validation, and where subschemas are. */
+import { isBoolean, isNumber, isString } from "#effect/Predicate"
 import { isObject, type JsonObject } from "#base/json"
 
 /** A draft by its number or year, so that later ones compare greater. */
@@ -28,9 +29,6 @@ export interface Keyword {
   readonly inPlace?: boolean
 }
 
-const isNumber = (value: unknown) => typeof value === "number"
-const isString = (value: unknown) => typeof value === "string"
-const isBoolean = (value: unknown) => typeof value === "boolean"
 const listOf = (fits: (value: unknown) => boolean) => (value: unknown) => Array.isArray(value) && value.every(fits)
 // Some languages write an empty map as `[]`.
 const mapOf = (fits: (value: unknown) => boolean) => (value: unknown) =>

@@ -1,25 +1,20 @@
 /** Between MCP's sampling messages and the prompts and responses of Effect's `LanguageModel`. */
 import * as Prompt from "#effect/ai/Prompt"
 import * as Arr from "#effect/Array"
-import * as Base64 from "#effect/encoding/Base64"
-import * as Result from "#effect/Result"
 import { modelIdOf, type Response, textTokensOf } from "#major/ai"
 import { asObject, isTooDeep } from "#base/json"
 import { startOf } from "#base/text"
 import { modelName } from "#tools/modelName"
 import * as Render from "#tools/render"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
+import { filePartOf } from "./images.js"
 import { unreserved } from "./tool.js"
 
 type Block = McpSchema.SamplingContent
 
 const said = (block: Exclude<Block, { type: "tool_use" | "tool_result" }>): Prompt.TextPart | Prompt.FilePart => {
-  if (block.type === "image" || block.type === "audio") {
-    // As bytes, since a provider may take a string for the id of an uploaded file.
-    const data = Base64.decode(block.data)
-    if (Result.isSuccess(data)) return Prompt.makePart("file", { mediaType: block.mimeType, data: data.success })
-  }
-  return Prompt.makePart("text", { text: Render.block(block) })
+  const file = block.type === "image" || block.type === "audio" ? filePartOf(block.mimeType, block.data) : undefined
+  return file ?? Prompt.makePart("text", { text: Render.block(block) })
 }
 
 const messagesOf = (message: McpSchema.SamplingMessage, called: Map<string, string>): ReadonlyArray<Prompt.Message> => {

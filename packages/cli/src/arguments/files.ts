@@ -1,6 +1,9 @@
-/** Reading the files that a command line names as its input. */
+/** Reading and writing the files that a command line names. */
+import { replaceFile } from "#base/files"
+import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import { createReadStream } from "node:fs"
+import { dirname } from "node:path"
 import * as Failure from "../Failure.js"
 
 const maxBytes = 64 * 2 ** 20
@@ -29,3 +32,14 @@ export const textOf = (path: string, advice = ""): Effect.Effect<string, Failure
     try: (bytes) => new TextDecoder("utf-8", { fatal: true }).decode(bytes),
     catch: () => Failure.usage(`${path} is not UTF-8 text. ${advice}`.trim())
   })
+
+/** Makes the file's folder, and replaces the file whole. */
+export const writeText = (
+  file: string,
+  text: string,
+  secret = false
+): Effect.Effect<void, Failure.Failure, FileSystem> =>
+  Effect.tap(FileSystem, (fs) => fs.makeDirectory(dirname(file), { recursive: true })).pipe(
+    Effect.flatMap((fs) => replaceFile(fs, file, text, { secret })),
+    Effect.mapError((error) => Failure.file(`write ${file}`, error))
+  )

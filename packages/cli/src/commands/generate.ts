@@ -1,8 +1,8 @@
 /** `generate`: the files and flags around the generator. */
-import { replaceFile, when } from "#base/files"
+import { when } from "#base/files"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
-import { dirname } from "node:path"
+import { writeText } from "../arguments/files.js"
 import * as Failure from "../Failure.js"
 import { drift, majorOf } from "../generate/drift.js"
 import * as Generator from "../generate/generate.js"
@@ -45,11 +45,7 @@ const write = (file: string, flags: GenerateFlags) =>
       return yield* Failure.usage(`${file} was not written by generate. Remove it, or choose another --out.`)
     }
     const { size, source } = yield* moduleOf(flags)
-    const fs = yield* FileSystem
-    yield* fs.makeDirectory(dirname(file), { recursive: true }).pipe(
-      Effect.zipRight(replaceFile(fs, file, source)),
-      Effect.mapError((error) => Failure.file(`write ${file}`, error))
-    )
+    yield* writeText(file, source)
     yield* Terminal.note(`Wrote ${size} to ${file}.`)
   })
 

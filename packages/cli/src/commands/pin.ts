@@ -1,12 +1,10 @@
 /** `pin` and `diff`: record a server's tools, and notice when they change. */
-import { replaceFile } from "#base/files"
 import { isTooDeep } from "#base/json"
 import { FileSystem } from "@effect/platform/FileSystem"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import { dirname } from "node:path"
 import * as Across from "../across/servers.js"
-import { textOf } from "../arguments/files.js"
+import { textOf, writeText } from "../arguments/files.js"
 import * as Failure from "../Failure.js"
 import * as Layout from "../output/layout.js"
 import * as Pins from "../pins/pins.js"
@@ -40,10 +38,7 @@ export const pin: Command.Command = Command.make(
       const text = `The tool "${Layout.oneLine(deep.name)}" nests too deeply to be pinned.`
       return yield* new Failure.Failure({ kind: "Server", text })
     }
-    yield* fs.makeDirectory(dirname(file), { recursive: true }).pipe(
-      Effect.zipRight(replaceFile(fs, file, Pins.print(gathered.tools))),
-      Effect.mapError((error) => Failure.file(`write ${file}`, error))
-    )
+    yield* writeText(file, Pins.print(gathered.tools))
     yield* Terminal.note(`Pinned ${Layout.count(gathered.tools.length, "tool")} in ${file}.`)
   }
 )

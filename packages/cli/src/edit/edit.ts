@@ -1,5 +1,4 @@
 /** What `add` and `remove` do to a config file. */
-import { replaceFile } from "#base/files"
 import { isObject, type JsonObject } from "#base/json"
 import { contentOf } from "#config/content"
 import * as Syntax from "#config/syntax"
@@ -10,7 +9,8 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { isUtf8 } from "node:buffer"
 import { homedir } from "node:os"
-import { dirname, resolve } from "node:path"
+import { resolve } from "node:path"
+import { writeText } from "../arguments/files.js"
 import * as Failure from "../Failure.js"
 import * as Terminal from "../terminal/terminal.js"
 import { namesOf, noSuch } from "../usage/suggest.js"
@@ -44,11 +44,7 @@ const open = (given = ".mcp.json") =>
       const isOpen = path.every((_, at) => isObject(Place.valueAt(root, path.slice(0, at + 1)) ?? {}))
       return isOpen ? undefined : `"${path.join(".")}" is not an object`
     }
-    const write = (edited: string, hasSecret = false) =>
-      fs.makeDirectory(dirname(file), { recursive: true }).pipe(
-        Effect.zipRight(replaceFile(fs, file, mark + edited, { secret: hasSecret && bytes.length === 0 })),
-        Effect.mapError((error) => Failure.file(`write ${file}`, error))
-      )
+    const write = (edited: string, hasSecret = false) => writeText(file, mark + edited, hasSecret && bytes.length === 0)
     return { file, format, root, text, entries: Place.entriesOf(root, file), obstacle, write }
   })
 

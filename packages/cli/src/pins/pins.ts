@@ -1,5 +1,5 @@
 /** A file of pins, and how tools differ from it. */
-import { canonicalJson, childOf, isObject, parseJson } from "#base/json"
+import { asObject, canonicalJson, childOf, isObject, parseJson } from "#base/json"
 import { printable } from "#base/text"
 import { isSameDefinition } from "#client/context/definition"
 import type { Tool } from "effect-mcp-client/McpSchema"
@@ -19,8 +19,7 @@ const isPin = (value: unknown): value is Tool => typeof childOf(value, "name") =
 
 /** Fails with the end of a sentence that begins with the file's name. */
 export const parse = (text: string): Either.Either<ReadonlyArray<Tool>, string> => {
-  const root = parseJson(text)
-  const [written, tools] = [childOf(root, "version"), childOf(root, "tools")]
+  const { tools, version: written } = asObject(parseJson(text))
   if (typeof written === "number" && written > version) {
     return Either.left(`has version ${written}, and this effect-mcp-client reads pins of version ${version}.`)
   }

@@ -7,13 +7,7 @@ import type { Tool } from "effect-mcp-client/McpSchema"
 /** Past this depth, or this many subschemas of one schema, a type is `unknown`. */
 const [maxDepth, maxSubschemas] = [8, 400]
 
-const scalars = new Map([
-  ["string", "string"],
-  ["number", "number"],
-  ["integer", "number"],
-  ["boolean", "boolean"],
-  ["null", "null"]
-])
+const scalars = new Set<unknown>(["string", "number", "boolean", "null"])
 
 const isIdentifier = (name: string): boolean => /^[A-Za-z_$][\w$]*$/.test(name)
 
@@ -51,9 +45,8 @@ const typeOf = (document: JsonObject): string => {
     if (values.length > 0) return union(values.slice(0, maxSubschemas).map((value) => JSON.stringify(value)))
     const named = [schema["type"] ?? ("properties" in schema ? "object" : [])].flat().map((type) => {
       if (type === "object") return objectOf(schema, within)
-      return type === "array"
-        ? `${within(schema["items"])}[]`
-        : (typeof type === "string" && scalars.get(type)) || "unknown"
+      if (type === "array") return `${within(schema["items"])}[]`
+      return type === "integer" ? "number" : scalars.has(type) ? String(type) : "unknown"
     })
     const choices = [named, ...["anyOf", "oneOf"].map((keyword) => asList(schema[keyword]).map(within))]
     const parts = [

@@ -3,6 +3,7 @@
  * `items` on every array, no tuple, no lookaround, and references only into its own `$defs`. Below the top, every
  * schema is an object, but for the booleans that say whether more properties are allowed.
  */
+import { isBoolean, isString } from "#effect/Predicate"
 import * as Result from "#effect/Result"
 import { asList, canonicalJson, isObject, isTooDeep, type JsonObject } from "#base/json"
 import { type Dialect, dialectOf, isSchema, type Keyword, keywordsOf } from "#jsonschema/keywords"
@@ -18,19 +19,16 @@ export interface Portable {
 /** Schemas deeper than this, counted through references, are sent as ones that allow anything. */
 const maxLevels = 200
 
-const isText = (value: unknown) => typeof value === "string"
-const isFlag = (value: unknown) => typeof value === "boolean"
-
 const annotations = new Map<string, (value: unknown) => boolean>([
-  ["title", isText],
-  ["description", isText],
+  ["title", isString],
+  ["description", isString],
   ["default", (value) => value !== undefined],
   ["examples", Array.isArray],
-  ["deprecated", isFlag],
-  ["readOnly", isFlag],
-  ["writeOnly", isFlag],
-  ["contentEncoding", isText],
-  ["contentMediaType", isText]
+  ["deprecated", isBoolean],
+  ["readOnly", isBoolean],
+  ["writeOnly", isBoolean],
+  ["contentEncoding", isString],
+  ["contentMediaType", isString]
 ])
 
 /** Not with lookaround or a back reference, which engines that match in linear time lack. */
@@ -55,8 +53,10 @@ const withNumericBounds = (schema: JsonObject): JsonObject => {
   const { exclusiveMaximum: below, exclusiveMinimum: above, maximum, minimum } = schema
   return {
     ...schema,
-    ...(isFlag(above) && (above ? { exclusiveMinimum: minimum, minimum: undefined } : { exclusiveMinimum: undefined })),
-    ...(isFlag(below) && (below ? { exclusiveMaximum: maximum, maximum: undefined } : { exclusiveMaximum: undefined }))
+    ...(isBoolean(above) &&
+      (above ? { exclusiveMinimum: minimum, minimum: undefined } : { exclusiveMinimum: undefined })),
+    ...(isBoolean(below) &&
+      (below ? { exclusiveMaximum: maximum, maximum: undefined } : { exclusiveMaximum: undefined }))
   }
 }
 
@@ -124,7 +124,7 @@ export const portable = (document: JsonObject, { recursion }: { readonly recursi
       } else if (keyword.holds === undefined) {
         node[name] = Array.isArray(value) && name !== "const" ? distinct(value) : value
       } else if (Array.isArray(value)) node[name] = value.map(inner)
-      else node[name] = isFlag(value) && name.endsWith("Properties") ? value : inner(value)
+      else node[name] = isBoolean(value) && name.endsWith("Properties") ? value : inner(value)
     }
     // Without the patterns, it would forbid the properties that they allow.
     if ("patternProperties" in unsent) node.additionalProperties = true
