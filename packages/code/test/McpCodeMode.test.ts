@@ -1,5 +1,5 @@
 import { Deferred, Effect, Fiber, TestClock } from "#test/effect"
-import { describe, expect, it } from "#test/vitest"
+import { describe, expect, it, vi } from "#test/vitest"
 import { McpToolSource } from "effect-mcp-client"
 import { McpCodeMode } from "effect-mcp-client/code"
 import * as FastCheck from "fast-check"
@@ -152,6 +152,32 @@ describe("search", () => {
       for (const inputSchema of FastCheck.sample(FastCheck.object({ key, values }), fuzz(200))) {
         expect(yield* signature(tool("t", "", { inputSchema }))).toMatch(/^tools\.t\(args: .+\): Promise/)
       }
+    })
+  )
+})
+
+describe("a sandbox that cannot start", () => {
+  class Refused {
+    constructor() {
+      throw new Error("no threads here")
+    }
+  }
+  class Unloaded extends EventTarget {
+    postMessage() {
+      this.dispatchEvent(Object.assign(new Event("error"), { message: "no threads here" }))
+    }
+    terminate() {}
+  }
+
+  it.effect.each([Refused, Unloaded])("is a failure for the host, and no result for the model (%#)", (Worker) =>
+    Effect.gen(function* () {
+      yield* Effect.acquireRelease(
+        Effect.sync(() => vi.stubGlobal("Worker", Worker)),
+        () => Effect.sync(() => vi.unstubAllGlobals())
+      )
+      const error = yield* Effect.flip(run("return 1"))
+      expect(error).toBeInstanceOf(McpCodeMode.SandboxUnavailable)
+      expect(error.message).toMatch(/npm install quickjs-emscripten[^]*no threads here/)
     })
   )
 })

@@ -232,3 +232,39 @@ describe("connecting", () => {
     })
   )
 })
+
+describe("a file on disk", () => {
+  const written = Effect.gen(function* () {
+    const fs = yield* FileSystem.FileSystem
+    const workspace = yield* fs.makeTempDirectoryScoped()
+    const mcpServers = { a: { url }, b: { command: "absent" }, c: { url, headers: { "X-Key": "${KEY}" } } }
+    yield* fs.writeFileString(`${workspace}/.mcp.json`, JSON.stringify({ mcpServers }))
+    return { untrusted: true, workspace, env: { KEY: "of-the-host", HOME: workspace } }
+  })
+
+  it.effect("is confined when it is discovered", () =>
+    Effect.gen(function* () {
+      const { servers } = yield* McpConfig.discover(yield* written)
+      expect(servers[0]).toMatchObject({ _tag: "Remote", untrusted: true })
+      expect(servers.map(reasonOf)).toEqual([
+        false,
+        expect.stringContaining("no command"),
+        expect.stringContaining("KEY cannot be used")
+      ])
+    }).pipe(Effect.provide(NodeServices.layer))
+  )
+
+  it.effect("is confined when a hub reads it", () =>
+    Effect.gen(function* () {
+      const given = yield* written
+      const server = yield* FakeServer.make({ tools: { hi: () => Effect.succeed("hi") } })
+      const hub = yield* Effect.provide(
+        McpHub.makeFile(`${given.workspace}/.mcp.json`, given),
+        FakeHttpClient.layer([server])
+      )
+      expect((yield* hub.listTools()).map(({ name }) => name)).toEqual(["a__hi"])
+      expect((yield* Effect.flip(hub.callTool("b__hi"))).message).toContain("no command is run")
+      expect((yield* Effect.flip(hub.callTool("c__hi"))).message).toContain("KEY cannot be used")
+    }).pipe(Effect.provide(NodeServices.layer))
+  )
+})

@@ -164,6 +164,16 @@ describe("a device code", () => {
     })
   )
 
+  it.effect("is entered at verification_url, as Google spells it", () =>
+    Effect.gen(function* () {
+      const { provider } = arrange([], { verification_uri: undefined, verification_url: `${issuer}/google` })
+      const shown: Array<string> = []
+      const auth = OAuth.deviceCode({ onCode: ({ url }) => Effect.sync(() => void shown.push(url.href)) })
+      expect(yield* skippingSleeps(provider.call(auth), 8000)).toBe(200)
+      expect(shown).toEqual([`${issuer}/google`])
+    })
+  )
+
   it.effect.each([
     { answers: ["access_denied"], extras: {}, says: "access_denied" },
     { answers: [], extras: { expires_in: 1 }, says: "expired before anyone entered it" },

@@ -1,3 +1,4 @@
+import { systemError } from "#major/fakeProcess"
 import { Duration, Effect, Fiber, FileSystem, Layer, Queue, Redacted, Result, Stream, TestClock } from "#test/effect"
 import { resultOf } from "#test/outcome"
 import { NodeFileSystem } from "#test/platform"
@@ -327,6 +328,22 @@ describe("the file", () => {
       expect(yield* replay).toBe("Snø")
       yield* fs.writeFile(file, Buffer.from(text, "latin1"))
       expect((yield* Effect.flip(replay)).message).toContain("is not UTF-8 text")
+    }).pipe(Effect.provide(NodeFileSystem.layer))
+  )
+
+  it.effect("is written in place where it cannot be renamed over, and no draft stays", () =>
+    Effect.gen(function* () {
+      const fs = yield* FileSystem.FileSystem
+      const folder = yield* fs.makeTempDirectoryScoped()
+      const file = `${folder}/mounted.json`
+      yield* fs.writeFileString(file, "old ".repeat(10_000))
+      const rename = () => Effect.fail(systemError("rename", "PermissionDenied"))
+      const server = FakeServer.layer({ tools: { forecast: () => Effect.succeed("Snø") } })
+      yield* Effect.provide(forecast, Layer.provide(Transcript.layerRecord(file), server)).pipe(
+        Effect.provideService(FileSystem.FileSystem, { ...fs, rename })
+      )
+      expect(yield* Effect.provide(forecast, Transcript.layerReplay(file))).toBe("Snø")
+      expect(yield* fs.readDirectory(folder)).toEqual(["mounted.json"])
     }).pipe(Effect.provide(NodeFileSystem.layer))
   )
 

@@ -2,6 +2,7 @@ import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import { execFile } from "node:child_process"
 import { readFileSync, statSync } from "node:fs"
+import { type AddressInfo, createServer, type Server } from "node:net"
 import { promisify } from "node:util"
 import { listen, listenForSockets } from "../../../../test/httpServer.js"
 import { servers } from "../../../../test/interop/oauth/provider.js"
@@ -171,6 +172,57 @@ describe("a remote server", () => {
       child.stdin.write("y\n")
       await visit(() => seen.stdout)
       expect(await done).toMatchObject({ code: 0, stdout: expect.stringContaining("read by ada") })
+    })
+  )
+
+  it.scopedLive(
+    "is logged in to as its entry says, and kept in a session that refreshes the login",
+    withServers(async ({ dropAccessToken, grants, url }) => {
+      const person = user()
+      const configure = (oauth: object) => person.write("mcp.json", { mcpServers: { notes: { url, oauth } } })
+      configure({ callbackPort: Number(new URL(url).port) })
+      expect((await person.run("login", "--no-browser", "--server", "notes")).stderr).toMatch(/EADDRINUSE|in use/)
+      configure({ scopes: ["notes:read", "notes:write", "offline_access"] })
+      const begin = () => person.run("session", "start", "s", "--server", "notes", "--idle-timeout", "1m")
+      expect(await begin()).toMatchObject({ code: 4, stderr: expect.stringContaining("login") })
+      expect((await logIn(person, "--server", "notes")).code).toBe(0)
+      try {
+        expect((await begin()).code).toBe(0)
+        const logins = readFileSync(`${person.home}/state/effect-mcp-client/logins.json`, "utf8")
+        await Effect.runPromise(dropAccessToken(/"accessToken": ?"([^"]+)"/.exec(logins)![1]!))
+        expect((await person.run("call", "write", "--session", "s")).stdout).toBe("write by ada (Bearer)\n")
+        expect(grants).toEqual(["authorization_code", "refresh_token"])
+      } finally {
+        await person.run("session", "stop", "s")
+      }
+    })
+  )
+
+  it.scopedLive("is reached through the proxy of the usual variables, unless it is excepted or on this machine", () =>
+    Effect.gen(function* () {
+      const { port } = new URL(yield* listen((_, response) => response.writeHead(404).end()))
+      let asked = 0
+      const proxy = yield* Effect.acquireRelease(
+        Effect.async<Server>((resume) => {
+          const server = createServer((socket) =>
+            socket.on("error", () => {}).once("data", () => (asked++, socket.end("HTTP/1.1 403 Forbidden\r\n\r\n")))
+          )
+          server.listen(0, "127.0.0.1", () => resume(Effect.succeed(server)))
+        }),
+        (server) => Effect.sync(() => server.close())
+      )
+      const address = `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`
+      const isProxied = (host: string, env: Record<string, string>) =>
+        Effect.promise(async () => {
+          asked = 0
+          expect((await user(env).run("tools", "--url", `http://${host}:${port}/mcp`)).code).toBe(3)
+          return asked > 0
+        })
+      // The same server, under a spelling that is not taken for this machine.
+      const elsewhere = "[::ffff:7f00:1]"
+      expect(yield* isProxied(elsewhere, { HTTP_PROXY: address })).toBe(true)
+      expect(yield* isProxied(elsewhere, { http_proxy: address, no_proxy: elsewhere })).toBe(false)
+      expect(yield* isProxied("127.0.0.1", { http_proxy: address })).toBe(false)
     })
   )
 })

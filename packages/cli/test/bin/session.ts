@@ -118,6 +118,31 @@ describe.skipIf(process.platform === "win32")("sessions", () => {
     await eventually(() => survivors().length === 0)
   })
 
+  it("gives a form to no command while several calls run, and says so", async (test) => {
+    const { journal, run, start } = owner(test)
+    await run("session", "start", "s", ...unruly())
+    const hanging = start("call", "hangs", "--answer", "name=Eve", "--session", "s")
+    await eventually(() => journal().some(({ params }) => params?.name === "hangs"))
+    const ask = () => run("call", "asks", "--answer", "name=Ada", "--session", "s")
+    expect(await ask()).toMatchObject({
+      stdout: 'got {"action":"decline"}\n',
+      stderr: expect.stringContaining("did not say which command")
+    })
+    hanging.child.kill("SIGINT")
+    await hanging.done
+    expect((await ask()).stdout).toContain('"name":"Ada"')
+  })
+
+  it("lists one whose socket is gone as unreachable, and still stops it", async (test) => {
+    const { list, names, record, run, survivors } = owner(test)
+    await run("session", "start", "s", ...unruly())
+    const { address, process: own } = record("s")
+    fs.rmSync(address)
+    expect(await list()).toMatchObject([{ state: "unreachable", error: expect.stringContaining("session stop s") }])
+    expect((await run("session", "stop", "s")).code).toBe(0)
+    expect([names(), survivors(), isAlive(own.pid)]).toEqual([[], [], false])
+  })
+
   it("leaves nothing after an idle time, a failed start or an interrupted one", async (test) => {
     const { journal, names, run, start, survivors } = owner(test)
     const starting = start("session", "start", "s", ...unruly("mute"))
