@@ -4,7 +4,7 @@
  */
 import type * as Clock from "#effect/Clock"
 import * as Effect from "#effect/Effect"
-import * as Result from "#effect/Result"
+import type * as Result from "#effect/Result"
 import { currentMillis } from "#major/clock"
 import type { Issue } from "#base/issue"
 import { isObject, type JsonObject, maxDepth } from "#base/json"

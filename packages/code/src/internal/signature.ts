@@ -46,7 +46,7 @@ const typeOf = (document: JsonObject): string => {
     const named = [schema["type"] ?? ("properties" in schema ? "object" : [])].flat().map((type) => {
       if (type === "object") return objectOf(schema, within)
       if (type === "array") return `${within(schema["items"])}[]`
-      return type === "integer" ? "number" : scalars.has(type) ? String(type) : "unknown"
+      return type === "integer" ? "number" : typeof type === "string" && scalars.has(type) ? type : "unknown"
     })
     const choices = [named, ...["anyOf", "oneOf"].map((keyword) => asList(schema[keyword]).map(within))]
     const parts = [

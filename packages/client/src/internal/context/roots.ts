@@ -4,7 +4,7 @@ import * as Equivalence from "#effect/Equivalence"
 import * as Stream from "#effect/Stream"
 import * as Subscribable from "#major/subscribable"
 import { notSent } from "#jsonrpc/errors"
-import { InvalidPayload } from "effect-mcp-client/McpError"
+import type { InvalidPayload } from "effect-mcp-client/McpError"
 import type { Root } from "effect-mcp-client/McpSchema"
 import type { ClientContext } from "./context.js"
 
