@@ -44,6 +44,9 @@ const sourceOf = ({ members, tools }: Gathered): McpToolSource<Listed, McpError 
   }
 }
 
+/** Code mode advises a model, which has a tool where a person has a command. */
+const forPerson = (text: string) => text.replace("Use search_tools", 'Use the "search" command')
+
 export const run = (
   code: string,
   gathered: Gathered,
@@ -52,6 +55,7 @@ export const run = (
   McpCodeMode.make(sourceOf(gathered), { ...limits, timeout: timeout ?? "10 minutes" })
     .callTool("run_code", { code })
     .pipe(
+      Effect.map((result) => (result.isError ? (mapStrings(result, forPerson) as CallToolResult) : result)),
       Effect.mapError((error) =>
         error._tag === "SandboxUnavailable" || error._tag === "UnknownTool" ? usage(error.message) : from(error)
       )

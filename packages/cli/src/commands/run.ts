@@ -27,8 +27,9 @@ export const run: Command.Command = Command.make(
     yield* Script.needSandbox
     const answers = Answers.make(flags)
     const result = yield* Script.run(code, yield* Across.gather(flags, answers.options), flags.scriptTimeout)
+    const name = flags.script === "-" ? "The script" : flags.script
     if (!result.isError || flags.json) yield* Command.output(flags, result, () => Render.toolResult(result))
-    else yield* Terminal.note(`${flags.script} failed:\n${Layout.indent(Render.toolResult(result))}`)
+    else yield* Terminal.note(`${name} failed:\n${Layout.indent(Render.toolResult(result))}`)
     yield* answers.verdict
     if (result.isError) return yield* new Failure({ kind: "Negative" })
   }

@@ -55,7 +55,10 @@ const valuesOf = (command: Declaration, flags: ReadonlyArray<Flag>, operands: Ar
       flags.filter(({ name }) => ["--url", "--server", "--session"].includes(name)).length + (program ? 1 : 0)
     if ("url" in command.parameters && (servers > 1 || (servers === 0 && !isAcross && !command.isServerOptional))) {
       const many = servers === 0 ? "a" : "only one"
-      return yield* Either.left(`Name ${many} server: --server NAME, --url URL, or -- and its command.`)
+      const session = "session" in command.parameters ? " --session NAME," : ""
+      const all =
+        servers === 0 && "all" in command.parameters ? " For a whole config, give --config FILE or --all." : ""
+      return yield* Either.left(`Name ${many} server: --server NAME, --url URL,${session} or -- and its command.${all}`)
     }
     if (has("--all") && (servers > 0 || has("--config"))) {
       return yield* Either.left("--all means the usual places, so it goes with no server and no --config.")

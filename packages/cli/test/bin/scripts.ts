@@ -58,5 +58,7 @@ describe("for scripts", () => {
     expect(await run("run", "good.ts", ...unruly())).toEqual({ code: 0, stdout: 'start\n{"id":"a"}\n', stderr: "" })
     const failed = await run("run", "bad.js", "--env", "API_KEY=hunter2hunter2", ...unruly())
     expect(failed).toMatchObject({ code: 1, stderr: expect.stringContaining("the key <redacted> was refused") })
+    write("typo.js", "await tools.typd({})")
+    expect((await run("run", "typo.js", ...unruly())).stderr).toContain('Use the "search" command')
   })
 })

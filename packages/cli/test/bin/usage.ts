@@ -32,6 +32,7 @@ describe("usage", () => {
   it.each([
     [["tols"], 'Did you mean "tools"?'],
     [["tools"], "Name a server"],
+    [["run", "script.js"], "--session NAME, or -- and its command. For a whole config, give --config FILE or --all."],
     [["tools", "node", "server.js"], "-- and its command"],
     [["tools", "npx", "-y", "some-server"], "command goes after --"],
     [["--completions", "csh"], "needs one of: bash"],
