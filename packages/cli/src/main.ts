@@ -1,5 +1,4 @@
 /** From the arguments to an exit code. */
-import * as NodeContext from "@effect/platform-node/NodeContext"
 import * as Arr from "effect/Array"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
@@ -20,6 +19,7 @@ import { session } from "./commands/session.js"
 import { tools } from "./commands/tools.js"
 import { watch } from "./commands/watch.js"
 import { exitCodes, Failure, toJson, usage } from "./Failure.js"
+import * as Platform from "./platform.js"
 import * as Terminal from "./terminal/terminal.js"
 import * as Argv from "./usage/argv.js"
 import { scripts } from "./usage/completions.js"
@@ -65,7 +65,7 @@ const start = (args: ReadonlyArray<string>, version: string) =>
     const others = args.filter((word, at) => word !== "--json-stderr" || at > end)
     if (others.length < args.length) yield* Terminal.useJson
     const asked = yield* Effect.mapError(Argv.read(others, all), usage)
-    if (asked._tag === "Run") return yield* Effect.provide(asked.command.run(asked.values), NodeContext.layer)
+    if (asked._tag === "Run") return yield* Effect.provide(asked.command.run(asked.values), Platform.layer)
     if (asked._tag === "Version") return yield* Terminal.print(version)
     if (asked._tag === "Help") return yield* Terminal.print(asked.command ? Help.of(asked.command) : Help.overview(all))
     const script = scripts.get(asked.shell)?.(all).join("\n")

@@ -1,6 +1,5 @@
 /** Every server of a config, under the names that a hub gives their tools. A project's file counts only when asked for. */
 import { mayBelongTo, modelName } from "#tools/modelName"
-import type { NodeContext } from "@effect/platform-node/NodeContext"
 import * as McpConfig from "effect-mcp-client/McpConfig"
 import type { Tool } from "effect-mcp-client/McpSchema"
 import * as Arr from "effect/Array"
@@ -9,13 +8,14 @@ import type { Scope } from "effect/Scope"
 import { join } from "node:path"
 import * as Failure from "../Failure.js"
 import * as Layout from "../output/layout.js"
+import type { Platform } from "../platform.js"
 import * as Connection from "../server/connect.js"
 import { readConfig, type Target } from "../server/target.js"
 import * as Terminal from "../terminal/terminal.js"
 import type { AcrossFlags } from "../usage/flags.js"
 import { namesOf, noSuch } from "../usage/suggest.js"
 
-type Outcome<A, R = never> = Effect.Effect<A, Failure.Failure | Failure.LibraryError, NodeContext | R>
+type Outcome<A, R = never> = Effect.Effect<A, Failure.Failure | Failure.LibraryError, Platform | R>
 
 /** How many servers start at a time. */
 export const concurrency = 8

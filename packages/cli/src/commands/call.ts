@@ -44,6 +44,8 @@ const command = Command.make(
     const given = yield* Command.given(flags)
     const save = yield* Save.prepare(flags.save)
     const answers = Answers.make(flags)
+    // The validator loads while the server is being reached.
+    if (!flags.noValidate) yield* Effect.fork(problemOf({}, {}))
     const { connection, name } = Across.isAsked(flags)
       ? yield* Across.find(flags.tool, flags, answers.options)
       : { connection: yield* Connection.open(flags, answers.options), name: flags.tool }

@@ -1,20 +1,20 @@
 /** What every command is made of. */
-import type { NodeContext } from "@effect/platform-node/NodeContext"
 import * as Effect from "effect/Effect"
 import type { Scope } from "effect/Scope"
 import type { YieldWrap } from "effect/Utils"
 import * as Arguments from "../arguments/arguments.js"
 import { bytesOf, textOf } from "../arguments/files.js"
 import * as Failure from "../Failure.js"
+import type { Platform } from "../platform.js"
 import * as Terminal from "../terminal/terminal.js"
 import type { Declaration, Declared, Program, RequestFlags } from "../usage/flags.js"
 import { namesOf, noSuch } from "../usage/suggest.js"
 
 export interface Command extends Declaration {
-  readonly run: (values: object) => Effect.Effect<void, Failure.Failure, NodeContext>
+  readonly run: (values: object) => Effect.Effect<void, Failure.Failure, Platform>
 }
 
-type Step = Effect.Effect<unknown, Failure.Failure | Failure.LibraryError, NodeContext | Scope>
+type Step = Effect.Effect<unknown, Failure.Failure | Failure.LibraryError, Platform | Scope>
 
 /** What a command acquires is released before it ends, and however it fails, it fails with a `Failure`. */
 export const make = <A extends Record<string, unknown>>(

@@ -1,6 +1,5 @@
 /** Takes a server through one whole life, from start to shutdown, and notes all that it does. */
 import { childOf } from "#base/json"
-import type { NodeContext } from "@effect/platform-node/NodeContext"
 import { CommandExecutor, makeExecutor, type Process } from "@effect/platform/CommandExecutor"
 import type { McpError } from "effect-mcp-client/McpError"
 import * as Chunk from "effect/Chunk"
@@ -12,6 +11,7 @@ import * as Fiber from "effect/Fiber"
 import * as Option from "effect/Option"
 import * as Stream from "effect/Stream"
 import * as Layout from "../output/layout.js"
+import type { Platform } from "../platform.js"
 import * as Connection from "../server/connect.js"
 import type { Session, Target } from "../server/target.js"
 import type { Client } from "../session/protocol.js"
@@ -105,7 +105,7 @@ const visit = (target: Target | Session, flags: ServerFlags, lifetime: Findings.
     Effect.updateService(CommandExecutor, (executor) => observed(executor, lifetime))
   )
 
-export const examine = (target: Target | Session, flags: ServerFlags): Effect.Effect<Found, never, NodeContext> =>
+export const examine = (target: Target | Session, flags: ServerFlags): Effect.Effect<Found, never, Platform> =>
   Effect.gen(function* () {
     const lifetime: Findings.Lifetime = { starts: 0, signal: undefined }
     const { closedAt, diagnostics, found, isUp, mask, stderr } = yield* visit(target, flags, lifetime)

@@ -2,7 +2,6 @@
 import { Opaque } from "#base/opaque"
 import { roundingNotice } from "#client/connection/connection"
 import { permits } from "#hub/offeredTools"
-import type { NodeContext } from "@effect/platform-node/NodeContext"
 import type { McpClient } from "effect-mcp-client/McpClient"
 import * as McpConfig from "effect-mcp-client/McpConfig"
 import type { McpError } from "effect-mcp-client/McpError"
@@ -14,6 +13,7 @@ import type { Scope } from "effect/Scope"
 import * as Stream from "effect/Stream"
 import type { Failure, LibraryError } from "../Failure.js"
 import * as Render from "../output/render.js"
+import type { Platform } from "../platform.js"
 import { attach } from "../session/attach.js"
 import type { Client } from "../session/protocol.js"
 import { elicit } from "../terminal/elicit.js"
@@ -63,7 +63,7 @@ export const connect = (
   target: Target.Target,
   { account, noBrowser, protocol, verbose }: Pick<ServerFlags, "account" | "noBrowser" | "protocol" | "verbose">,
   { mayLogIn = true, ...own }: Options
-): Effect.Effect<McpClient, LibraryError, NodeContext | Scope> => {
+): Effect.Effect<McpClient, LibraryError, Platform | Scope> => {
   const logLevel = verbose ? "debug" : undefined
   const options: McpConfig.ConnectOptions = { protocol, onElicit: elicit, reconnect: false, logLevel, ...own }
   return target._tag === "Stdio"
@@ -87,7 +87,7 @@ export const openTarget = (
   target: Target.Target | Target.Session,
   flags: ServerFlags,
   options: Options = {}
-): Effect.Effect<Connection, Failure | LibraryError, NodeContext | Scope> =>
+): Effect.Effect<Connection, Failure | LibraryError, Platform | Scope> =>
   Effect.gen(function* () {
     let printing: Fiber.Fiber<void> = Fiber.void
     // Added first, so that it runs after the client has closed and the server's last words are shown.
@@ -103,7 +103,7 @@ export const openTarget = (
 export const open = (
   flags: ServerFlags,
   options?: Options
-): Effect.Effect<Connection, Failure | LibraryError, NodeContext | Scope> =>
+): Effect.Effect<Connection, Failure | LibraryError, Platform | Scope> =>
   Effect.flatMap(Target.locate(flags), (target) => openTarget(target, flags, options))
 
 /** The options of a call whose progress shows as a bar. */

@@ -3,7 +3,6 @@ import { makeExplicitAuth } from "#oauth/auth"
 import { authorizationCode } from "#oauth/codeGrant"
 import { deviceCode } from "#oauth/deviceGrant"
 import { keyOf } from "#oauth/Login"
-import type { NodeContext } from "@effect/platform-node/NodeContext"
 import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
 import * as NodeHttpServer from "@effect/platform-node/NodeHttpServer"
 import * as NodeSocket from "@effect/platform-node/NodeSocket"
@@ -22,6 +21,7 @@ import type { Scope } from "effect/Scope"
 import { createServer } from "node:http"
 import { join } from "node:path"
 import { Failure, type LibraryError } from "../Failure.js"
+import type { Platform } from "../platform.js"
 import * as Terminal from "../terminal/terminal.js"
 import { given, type LoginSettings, read } from "./loginSettings.js"
 import { stateFolder } from "./stateFolder.js"
@@ -99,7 +99,7 @@ export const connect = (
   entry: McpConfig.RemoteEntry,
   options: McpConfig.ConnectOptions,
   offer: Offer
-): Effect.Effect<McpClient, LibraryError, NodeContext | Scope> =>
+): Effect.Effect<McpClient, LibraryError, Platform | Scope> =>
   Effect.gen(function* () {
     const logins = yield* Layer.build(Logins)
     // The client reports a file that cannot be read.
@@ -127,7 +127,7 @@ export const logIn = (
   options: McpConfig.ConnectOptions,
   { account, device, loginTimeout, noBrowser, scope }: LoginFlags,
   flagged: LoginSettings
-): Effect.Effect<OAuthStore.Login | undefined, LibraryError, NodeContext | Scope> =>
+): Effect.Effect<OAuthStore.Login | undefined, LibraryError, Platform | Scope> =>
   Effect.gen(function* () {
     const key = keyFor(entry, account)
     const kept = yield* Effect.provide(OAuthStore.OAuthStore, Logins)
@@ -154,5 +154,5 @@ export const logIn = (
 export const logOut = (
   entry: McpConfig.RemoteEntry,
   account: string | undefined
-): Effect.Effect<OAuth.LogoutResult, LibraryError, NodeContext> =>
+): Effect.Effect<OAuth.LogoutResult, LibraryError, Platform> =>
   Effect.provide(OAuth.logout(Redacted.value(entry.url), optionsOf(entry, {}, account)), Layer.merge(Network, Logins))

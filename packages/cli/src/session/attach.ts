@@ -8,11 +8,12 @@ import type { McpError } from "effect-mcp-client/McpError"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
 import * as Mailbox from "effect/Mailbox"
 import * as Option from "effect/Option"
 import * as Record from "effect/Record"
 import * as Schema from "effect/Schema"
-import type { Scope } from "effect/Scope"
+import * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import * as Subscribable from "effect/Subscribable"
 import * as Failure from "../Failure.js"
@@ -29,13 +30,20 @@ type OnElicit = Handler<McpSchema.ElicitParams, McpSchema.ElicitResult>
 export const reach = (
   entry: Registry.Entry,
   router?: Router.Router
-): Effect.Effect<Peer.Peer | undefined, Failure.Failure | McpError, Scope> =>
+): Effect.Effect<Peer.Peer | undefined, Failure.Failure | McpError, Scope.Scope> =>
   Effect.gen(function* () {
     const { address, name } = entry
     const socket = (yield* Registry.hasOwnSocket(entry)) ? yield* Effect.merge(Socket.connect(address)) : undefined
     if (socket !== undefined && !(socket instanceof Error)) {
       const transport = Socket.transport(`session ${name}`, socket)
-      return yield* Effect.provideService(Peer.make({ ...Protocol.peerOptions, router }), Transport, transport)
+      // The peer closes after its socket, and not before: a command that is about to exit has no use for a farewell.
+      const scope = yield* Scope.make()
+      const peer = yield* Peer.make({ ...Protocol.peerOptions, router }).pipe(
+        Effect.provideService(Transport, transport),
+        Scope.extend(scope)
+      )
+      yield* Effect.forkDaemon(Effect.zipRight(peer.closed, Scope.close(scope, Exit.void)))
+      return peer
     }
     // It has ended since its record was read.
     if ((yield* Registry.find(name))?.file !== entry.file) return undefined
@@ -148,7 +156,7 @@ const clientOf = (
 export const attach = (
   name: string,
   { logLevel, onElicit, timeout, verbose }: Options
-): Effect.Effect<Attachment, Failure.Failure | McpError, Scope> =>
+): Effect.Effect<Attachment, Failure.Failure | McpError, Scope.Scope> =>
   Effect.gen(function* () {
     const entry = (yield* Registry.find(name)) ?? (yield* missing(name))
     const listeners = new Map<number | undefined, Listener>()

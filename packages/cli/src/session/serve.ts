@@ -1,5 +1,4 @@
 /** A session's process. It listens, claims its name, connects, and undoes those in reverse when it ends. */
-import type { NodeContext } from "@effect/platform-node/NodeContext"
 import { CommandExecutor, makeExecutor } from "@effect/platform/CommandExecutor"
 import * as Router from "effect-mcp-client/jsonrpc/Router"
 import * as RpcServer from "effect-mcp-client/jsonrpc/RpcServer"
@@ -14,6 +13,7 @@ import type { Scope } from "effect/Scope"
 import * as Stream from "effect/Stream"
 import { createServer } from "node:net"
 import * as Failure from "../Failure.js"
+import type { Platform } from "../platform.js"
 import * as Connection from "../server/connect.js"
 import * as Handover from "./handover.js"
 import * as Processes from "./processes.js"
@@ -103,7 +103,7 @@ const run = (name: string, settings: Handover.Settings, stop: Effect.Latch) =>
     return yield* Effect.as(untilIdle(commands, idleTimeout), undefined)
   })
 
-export const serve = (name: string): Effect.Effect<void, never, NodeContext> =>
+export const serve = (name: string): Effect.Effect<void, never, Platform> =>
   Effect.gen(function* () {
     const stop = yield* Effect.makeLatch()
     // A start that nobody waits for any more is given up.
