@@ -23,7 +23,10 @@ export const thenWake = (run: () => void): void => {
     run()
   } finally {
     held = outer
-    for (const task of tasks) outer ? outer.push(task) : task()
+    for (const task of tasks) {
+      if (outer) outer.push(task)
+      else task()
+    }
   }
 }
 
