@@ -53,12 +53,6 @@ const declare = (major, dist) => {
   rmSync(emitted, { recursive: true })
 }
 
-/** Code mode's thread starts from a file of its own, which loads no Effect. */
-const input = {
-  ...Object.fromEntries([...modules].filter((module) => !isIndex(module))),
-  "internal/worker": join(packages, "code/src/internal/worker.ts")
-}
-
 const fromSource = (major) => ({
   name: "source",
   resolveId: (specifier, importer) => {
@@ -86,8 +80,8 @@ const chunkOfClient = () => {
   }
 }
 
-const bundle = async (major, dist) => {
-  const build = await rollup({
+const read = (major, input) =>
+  rollup({
     input,
     plugins: [fromSource(major)],
     treeshake: { moduleSideEffects: false },
@@ -95,6 +89,16 @@ const bundle = async (major, dist) => {
       throw new Error(message)
     }
   })
+
+/** Code mode starts a thread for each script. Its file shares no chunk, since a chunk would load Effect each time. */
+const bundleWorker = async (major, dist) => {
+  const build = await read(major, join(packages, "code/src/internal/worker.ts"))
+  const { output } = await build.write({ file: join(dist, "internal/worker.js"), generatedCode: "es2015" })
+  if (output[0].imports.length > 0) throw new Error(`Code mode's thread imports ${output[0].imports.join(", ")}`)
+}
+
+const bundle = async (major, dist) => {
+  const build = await read(major, Object.fromEntries([...modules].filter((module) => !isIndex(module))))
   await build.write({
     dir: dist,
     chunkFileNames: "internal/[name]-[hash].js",
@@ -110,6 +114,7 @@ for (const major of majors) {
   rmSync(dist, { recursive: true, force: true })
   declare(major, dist)
   await bundle(major, dist)
+  await bundleWorker(major, dist)
   // An index stays a list of re-exports, so that a user's bundler can drop the modules that are not used.
   for (const [, file] of [...modules].filter(isIndex)) {
     emit(major, dist, file, ".js", await toJavaScript(readFileSync(file, "utf8"), file))
