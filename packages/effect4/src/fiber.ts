@@ -15,6 +15,17 @@ let held: Array<() => void> | undefined
 const later = (fiber: Fiber, task: () => void): void =>
   held ? void held.push(task) : fiber.currentDispatcher.scheduleTask(task, 0)
 
+/** An observer of the woken fiber may throw. That is uncaught, as in a task of its own, and stops no other wake. */
+const runApart = (task: () => void): void => {
+  try {
+    task()
+  } catch (error) {
+    queueMicrotask(() => {
+      throw error
+    })
+  }
+}
+
 /** Runs plain code to its end, and then the fibers that it woke. They need not wait for the event loop. */
 export const thenWake = (run: () => void): void => {
   const outer = held
@@ -25,7 +36,7 @@ export const thenWake = (run: () => void): void => {
     held = outer
     for (const task of tasks) {
       if (outer) outer.push(task)
-      else task()
+      else runApart(task)
     }
   }
 }
