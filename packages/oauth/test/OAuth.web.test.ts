@@ -56,6 +56,14 @@ describe("a login that spans requests", () => {
     expect(yield* Effect.flip(provider.call(OAuth.stored()))).toMatchObject({ needsLogin: true })
   })
 
+  test("is not completed for another account than it began for", function* (provider) {
+    for (const began of [{}, { account: "alice" }]) {
+      const { callback, pending } = yield* approved(provider, began)
+      expect(yield* refusalOf(pending, callback, { account: "bob" })).toContain("another `account`")
+    }
+    expect(provider.grants()).toEqual([])
+  })
+
   test("asks for the challenge's scopes, and then for more with the same registration", function* (provider) {
     provider.challenge += ', scope="read"'
     yield* logIn(provider)

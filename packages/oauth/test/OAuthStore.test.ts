@@ -186,6 +186,19 @@ describe("a key-value store", () => {
       expect(yield* values.size).toBe(0)
     }).pipe(Effect.provide(KeyValueStore.layerMemory))
   )
+
+  it.effect.each(["https://mcp.example/mcp?api_key=hunter2%2Fx", "https://mcp.example/hunter2hunter2hunter2/mcp"])(
+    "that fails, and quotes the key, shows no secret of %s",
+    (server) =>
+      Effect.gen(function* () {
+        const folder = yield* tempFile
+        const values = Layer.provide(KeyValueStore.layerFileSystem(folder), NodeServices.layer)
+        const store = yield* Effect.provide(OAuthStore.OAuthStore, Layer.provide(OAuthStore.layerKeyValueStore, values))
+        fs.mkdirSync(join(folder, encodeURIComponent(`effect-mcp-client/oauth/${server}`)))
+        const { message, reason } = yield* Effect.flip(store.get(server))
+        expect([reason, message]).toEqual(["Unavailable", expect.not.stringContaining("hunter2")])
+      })
+  )
 })
 
 describe("a stored login", () => {

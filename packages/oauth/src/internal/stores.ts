@@ -6,7 +6,7 @@ import * as KeyValueStore from "#effect/persistence/KeyValueStore"
 import type { Scope } from "#effect/Scope"
 import { getText, type Store } from "#major/keyValueStore"
 import { followLinks, replaceFile, when } from "#base/files"
-import { secretsInPath } from "#base/secrets"
+import { secretsInPath, secretsInUrl } from "#base/secrets"
 import { mask } from "#base/text"
 import { makeTurns } from "#base/turns"
 import { parseUrl, showUrl } from "#base/url"
@@ -81,7 +81,11 @@ const onKeyValueStore = (store: Store): Service =>
     const url = parseUrl(server)
     const key = `effect-mcp-client/oauth/${server}`
     const location = url ? `effect-mcp-client/oauth/${mask(showUrl(url), secretsInPath(url))}` : key
-    const failing = Effect.mapError(unavailable(location))
+    // A store's error may quote the key, or the name of a file that it made of the key.
+    const secrets = url ? [server, ...secretsInUrl(url)] : []
+    const failing = Effect.mapError(({ message }: { readonly message: string }) =>
+      unavailable(location)({ message: mask(message, secrets) })
+    )
     return {
       turn: key,
       get: Effect.flatMap(failing(Effect.suspend(() => getText(store, key))), (text) =>

@@ -86,13 +86,21 @@ export const begin = (given: string | URL, options: BeginOptions): Effect.Effect
   )
 
 /** The text has been out of our hands, so nothing in it is taken on trust that the options can speak for. */
-const check = (http: OAuthHttp, options: PersonalOptions, server: URL, { expiresAt, login }: Pending.Pending) =>
+const check = (
+  http: OAuthHttp,
+  options: PersonalOptions,
+  server: URL,
+  { account, expiresAt, login }: Pending.Pending
+) =>
   Effect.gen(function* () {
     if ((yield* Clock.currentTimeMillis) >= expiresAt) {
       return yield* new Failure({ reason: "the pending login has expired. Begin another, or raise `loginTimeout`" })
     }
     if (!LoginSteps.fits(options, login)) {
       return yield* new Failure({ reason: "the login began with another `clientId`, `issuer` or `resource`" })
+    }
+    if (options.account !== undefined && keyOf(server, options.account) !== keyOf(server, account)) {
+      return yield* new Failure({ reason: "the login began for another `account`" })
     }
     // An issuer that the options name may be at a private address.
     const source = options.issuer === undefined ? server : yield* Effect.fromResult(secure("`issuer`", options.issuer))
