@@ -5,6 +5,7 @@ import * as Queue from "#effect/Queue"
 import * as Schema from "#effect/Schema"
 import * as Semaphore from "#effect/Semaphore"
 import { isTooDeep, parseJson } from "#base/json"
+import { parseHazard } from "#base/jsonText"
 import { printable } from "#base/text"
 import { errorResult, explain, textResult } from "#tools/mistakes"
 import type { CallToolResult } from "effect-mcp-client/McpSchema"
@@ -42,6 +43,14 @@ const answerOf = (result: CallToolResult): { readonly isError: boolean; readonly
     : { isError: false, text: JSON.stringify(result.structuredContent ?? textOf(result)) }
 }
 
+/** The arguments are parsed outside the script's memory, where they could take many times the size of their text. */
+const callWith = <R>(callTool: CallTool<R>, name: string, args: string): ReturnType<CallTool<R>> => {
+  const hazard = parseHazard(args, 0)
+  return hazard === undefined
+    ? callTool(name, parseJson(args, args))
+    : Effect.succeed(errorResult(`The tool did not run. Its argument is too large: ${hazard}.`))
+}
+
 export const run = <R>(
   code: string,
   limits: Limits,
@@ -65,7 +74,7 @@ export const run = <R>(
       const send = yield* Effect.mapError(Thread.start(receive), (reason) => new SandboxUnavailable({ reason }))
       const turns = yield* Semaphore.make(maxConcurrentCalls)
       const answer = (id: number, name: string, args: string) =>
-        Effect.suspend(() => callTool(name, parseJson(args, args))).pipe(
+        Effect.suspend(() => callWith(callTool, name, args)).pipe(
           Effect.match({ onSuccess: answerOf, onFailure: (error) => ({ isError: true, text: explain(error) }) }),
           Effect.map((outcome) => {
             running--
