@@ -65,7 +65,7 @@ export interface Options {
   readonly name?: string | undefined
 }
 
-/** Writers of one entry take turns within a process. */
+/** Writers of one key take turns within a process, as two stores may be views of one. Readers wait for none of them. */
 const inTurn = makeTurns()
 
 /**
@@ -82,6 +82,8 @@ export const make = <T extends Tool, E = never, ListE = never, R = never>(
     /** Tools that were found to match, so that a call need not read the store. */
     let matching = new WeakSet<Tool>()
     const known = new Map<string, PinStore.Pins>()
+    /** Keeps a slow read from putting older pins into `known`. */
+    const inOwnTurn = makeTurns()
 
     // A lone server's label is no part of its key, as the label may follow a URL or a command that changes.
     const keyOf = (server: string) => `effect-mcp-client/pins/${encodeURIComponent(options.name ?? "")}/${server}`
@@ -115,13 +117,18 @@ export const make = <T extends Tool, E = never, ListE = never, R = never>(
         known.set(key, after)
       }).pipe(inTurn(key))
 
+    const readOrPin = (key: string, tools: ReadonlyArray<T>) =>
+      Effect.flatMap(PinStore.read(store, key), (stored) =>
+        stored ? Effect.sync(() => void known.set(key, stored)) : update(key, (pins) => pins ?? withPins(pins, tools))
+      ).pipe(inOwnTurn(key))
+
     /** Looks again at the pins of each server that has a tool in doubt, and pins a server that is seen for the first time. */
     const review = (tools: ReadonlyArray<T>) => {
       const keys = new Set(tools.filter((tool) => !matches(tool)).map(keyFor))
       if (source.name !== undefined && known.size === 0) keys.add(keyOf(""))
       const all = (key: string) => tools.filter((tool) => keyFor(tool) === key)
       return Effect.as(
-        Effect.forEach(keys, (key) => update(key, (pins) => pins ?? withPins(pins, all(key))), { discard: true }),
+        Effect.forEach(keys, (key) => readOrPin(key, all(key)), { discard: true }),
         tools
       )
     }
@@ -144,7 +151,7 @@ export const make = <T extends Tool, E = never, ListE = never, R = never>(
         yield* reviewed
         const tool = yield* findTool(source, name, undefined)
         if (isTooDeep(tool) || !isSameDefinition(tool, definition ?? tool)) return yield* changed(tool)
-        yield* update(keyFor(tool), (pins) => withPins(pins, [tool]))
+        yield* update(keyFor(tool), (pins) => withPins(pins, [tool])).pipe(inOwnTurn(keyFor(tool)))
         matching = new WeakSet()
         yield* PubSub.publish(accepted, undefined)
       })

@@ -1,4 +1,6 @@
-import { Deferred, Effect, Fiber, Stream } from "#test/effect"
+import { Deferred, Effect, Fiber, Stream, TestClock } from "#test/effect"
+import { exitOf } from "#test/fibers"
+import { idle } from "#test/idle"
 import { KeyValueStore } from "#test/platform"
 import { expect, it } from "#test/vitest"
 import { McpHub, McpToolPins } from "effect-mcp-client"
@@ -76,4 +78,31 @@ test("version 1 opens, and an entry that cannot be read lets no tool through and
     expect(yield* Effect.flip(list)).toMatchObject({ _tag: "PinStoreFailed", reason })
     expect([yield* store.get(key)].flatMap((kept) => kept.value ?? kept)).toEqual([text])
   }
+})
+
+for (const step of ["get", "set"]) {
+  test(`a store whose ${step} hangs fails in time, and holds up no user who has pins in another`, function* () {
+    const store = yield* KeyValueStore.KeyValueStore
+    const inner = yield* makeSource(read)
+    const list = Effect.flatMap(McpToolPins.make(inner), (pinned) => Effect.map(pinned.listTools(), names))
+    const hung = { ...store, [step]: () => Effect.never }
+    const stuck = yield* Effect.forkChild(Effect.flip(Effect.provideService(list, KeyValueStore.KeyValueStore, hung)))
+    yield* Effect.andThen(idle, store.set(key, JSON.stringify({ version: 1, tools: [read] })))
+    const other = yield* Effect.forkChild(list)
+    yield* idle
+    expect(exitOf(other)).toMatchObject({ value: ["read"] })
+    yield* Effect.andThen(TestClock.adjust("10 seconds"), idle)
+    expect(exitOf(stuck)).toMatchObject({ value: { _tag: "PinStoreFailed", reason: "Unavailable" } })
+  })
+}
+
+test("two that accept at once in one store both count", function* () {
+  const inner = yield* makeSource(read, write)
+  yield* (yield* McpToolPins.make(yield* makeSource(tool("other")))).listTools()
+  const store = yield* KeyValueStore.KeyValueStore
+  const slow = { ...store, get: (key) => Effect.tap(store.get(key), () => Effect.yieldNow) }
+  const make = Effect.provideService(McpToolPins.make(inner), KeyValueStore.KeyValueStore, slow)
+  const accept = (name) => Effect.flatMap(make, (pinned) => pinned.accept(name))
+  yield* Effect.forEach(["read", "write"], accept, { concurrency: 2 })
+  expect(names(yield* (yield* make).listTools())).toEqual(["read", "write"])
 })

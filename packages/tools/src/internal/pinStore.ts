@@ -34,8 +34,15 @@ export type Pins = ReadonlyMap<string, Tool>
 
 const version = 1
 
-const unavailable = (location: string) => (error: { readonly message: string }) =>
-  new PinStoreFailed({ location, reason: "Unavailable", description: `is unavailable: ${error.message}` })
+const storeTimeout = "10 seconds"
+
+const inTime = <A>(location: string, step: Effect.Effect<A, { readonly message: string }>) => {
+  const unavailable = (description: string) => new PinStoreFailed({ location, reason: "Unavailable", description })
+  return Effect.timeoutOrElse(
+    Effect.interruptible(Effect.mapError(step, ({ message }) => unavailable(`is unavailable: ${message}`))),
+    { duration: storeTimeout, orElse: () => unavailable(`did not answer within ${storeTimeout}`) }
+  )
+}
 
 const isDefinition = (value: unknown): value is Tool => typeof childOf(value, "name") === "string"
 
@@ -52,9 +59,9 @@ const parse = (location: string, text: string): Result.Result<Pins, PinStoreFail
 
 /** Gives nothing for a server that has not been seen. */
 export const read = (store: Store, key: string): Effect.Effect<Pins | undefined, PinStoreFailed> =>
-  Effect.flatMap(Effect.mapError(getText(store, key), unavailable(key)), (text) =>
+  Effect.flatMap(inTime(key, getText(store, key)), (text) =>
     text === undefined ? Effect.succeed(undefined) : Effect.fromResult(parse(key, text))
   )
 
 export const write = (store: Store, key: string, pins: Pins): Effect.Effect<void, PinStoreFailed> =>
-  Effect.mapError(store.set(key, JSON.stringify({ version, tools: [...pins.values()] })), unavailable(key))
+  inTime(key, store.set(key, JSON.stringify({ version, tools: [...pins.values()] })))
