@@ -1,5 +1,5 @@
 /** What a back end with many users needs of a hub. */
-import { Context, Effect, Fiber, FileSystem, Option, TestClock } from "#test/effect"
+import { Context, Effect, Fiber, FileSystem, Option, Redacted, TestClock } from "#test/effect"
 import { idle } from "#test/idle"
 import { KeyValueStore, NodeServices } from "#test/platform"
 import { describe, expect } from "#test/vitest"
@@ -143,6 +143,58 @@ describe("the catalog", () => {
       expect([yield* connectionsFor("secret-1"), yield* connectionsFor("secret-2")]).toEqual([1, 1])
       yield* catalogStore.set(place, "{")
       expect(yield* connectionsFor("secret-2")).toBe(1)
+    }).pipe(Effect.provide(KeyValueStore.layerMemory)))
+
+  const offering = (name: string) =>
+    Effect.map(FakeServer.make({ tools: { [name]: says(name) } }), (server) => server.transport)
+  const saved = (store) =>
+    Effect.repeat(Effect.andThen(idle, store.has("effect-mcp-client/catalog/a")), { until: (has) => has })
+
+  for (const [kind, keyOf] of Object.entries({
+    "a Redacted member": (who) => ({ url: "https://mcp.example", token: Redacted.make(who) }),
+    "a Redacted in an Option": (who) => Option.some(Redacted.make(who)),
+    "a Map": (who) => new Map([["token", who]]),
+    "a function": (who) => () => who
+  })) {
+    test(`is not taken for that of a key which differs only in ${kind}`, () =>
+      Effect.gen(function* () {
+        const catalogStore = yield* KeyValueStore.KeyValueStore
+        for (const who of ["alice", "bob"]) {
+          const a = { connect: yield* offering(who), key: keyOf(who) }
+          const hub = yield* McpHub.make({ a }, { lazy: true, catalogStore })
+          expect(yield* listed(hub)).toEqual([`a__${who}`])
+          // The other two cannot be written in full, and so are not stored.
+          if (kind === "a Redacted member" || kind === "a Map") yield* saved(catalogStore)
+          else yield* Effect.replicateEffect(idle, 5)
+        }
+      }).pipe(Effect.provide(KeyValueStore.layerMemory)))
+  }
+
+  test("does not get a call past a filter that the tool no longer passes", () =>
+    Effect.gen(function* () {
+      const catalogStore = yield* KeyValueStore.KeyValueStore
+      const readOnlyOf = (readOnlyHint: boolean, description: string) =>
+        Effect.gen(function* () {
+          const go = { description, annotations: { readOnlyHint }, handler: says("ran") }
+          const server = yield* FakeServer.make({ tools: { go } })
+          const hub = yield* McpHub.make({ a: server.transport }, { lazy: true, catalogStore })
+          return { server, source: McpToolSource.filter(hub, (tool) => tool.annotations?.readOnlyHint === true) }
+        })
+      yield* Effect.andThen((yield* readOnlyOf(true, "Reads.")).source.listTools(), saved(catalogStore))
+      const reworded = yield* readOnlyOf(true, "Only reads.")
+      expect(yield* text(reworded.source, "a__go")).toBe("ran")
+      const writing = yield* readOnlyOf(false, "Writes.")
+      expect((yield* Effect.flip(writing.source.callTool("a__go")))._tag).toBe("UnknownTool")
+      expect([(yield* reworded.server.toolCalls).length, yield* writing.server.toolCalls]).toEqual([1, []])
+    }).pipe(Effect.provide(KeyValueStore.layerMemory)))
+
+  test("is not passed to another server that takes the name of one with no key", () =>
+    Effect.gen(function* () {
+      const catalogStore = yield* KeyValueStore.KeyValueStore
+      const hub = yield* McpHub.make({ a: yield* offering("old") }, { lazy: true, catalogStore })
+      yield* Effect.andThen(listed(hub), saved(catalogStore))
+      yield* hub.replace({ a: yield* offering("new") })
+      expect(yield* listed(hub)).toEqual(["a__new"])
     }).pipe(Effect.provide(KeyValueStore.layerMemory)))
 })
 

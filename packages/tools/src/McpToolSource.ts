@@ -14,7 +14,15 @@ import { currentMillis } from "#major/clock"
 import type { CallOptions } from "effect-mcp-client/McpClient"
 import type { JsonObject, Tool } from "effect-mcp-client/McpSchema"
 import { CallRefused, UnknownTool } from "./internal/errors.js"
-import { callExactly, findTool, isSameList, type McpToolSource, originOf, withFinder } from "./internal/source.js"
+import {
+  callExactly,
+  findTool,
+  isSameList,
+  type McpToolSource,
+  originOf,
+  unconfirmed,
+  withFinder
+} from "./internal/source.js"
 
 export { CallRefused, UnknownTool } from "./internal/errors.js"
 export type { McpToolSource } from "./internal/source.js"
@@ -36,7 +44,18 @@ export const filter = <T extends Tool, E = never, ListE = never, R = never>(
       listTools: () => Effect.map(source.listTools(), pick),
       watchTools: Stream.changesWith(Stream.map(source.watchTools, pick), isSameList),
       callTool: (name, args, options) =>
-        Effect.suspend(() => Effect.flatMapEager(find(name, options), () => source.callTool(name, args, options)))
+        Effect.suspend(() =>
+          Effect.flatMapEager(find(name, options), (tool) => {
+            if (!unconfirmed.has(tool)) return source.callTool(name, args, options)
+            // The call starts the server. If that lists another definition, the predicate has to see it.
+            const gone = new UnknownTool({ tool: name })
+            return Effect.catchIf(
+              callExactly(source, { tool, isStale: false }, args, options, () => gone),
+              (error) => error === gone,
+              () => Effect.flatMap(find(name, options), () => source.callTool(name, args, options))
+            )
+          })
+        )
     },
     source
   )

@@ -1,6 +1,7 @@
 import { Context, Effect, Stream } from "#test/effect"
+import { KeyValueStore } from "#test/platform"
 import { describe, expect, it } from "#test/vitest"
-import { McpClient, McpHub, McpToolSource } from "effect-mcp-client"
+import { McpClient, McpHub, McpToolPins, McpToolSource } from "effect-mcp-client"
 import * as FakeServer from "effect-mcp-client/testing/FakeServer"
 
 const says = (text: string) => () => Effect.succeed(text)
@@ -51,6 +52,24 @@ describe.each([
       yield* call(Effect.succeed(true))
       expect(asked).toEqual(Array(4).fill([`${prefix}write`, { n: 1 }]))
       expect(names(yield* server.toolCalls)).toEqual(["write"])
+    })
+  )
+
+  it.effect("a call through wrappers does nothing until it runs, and all of it each time that it does", () =>
+    Effect.gen(function* () {
+      const { server, source } = yield* start
+      const seen = { looks: 0, questions: 0, isAllowed: false }
+      const pinned = yield* Effect.provide(McpToolPins.make(source), KeyValueStore.layerMemory)
+      yield* pinned.listTools()
+      const filtered = McpToolSource.filter(pinned, () => ++seen.looks > 0 && seen.isAllowed)
+      const approved = McpToolSource.approve(filtered, () => Effect.succeed(++seen.questions > 0))
+      const calls = [source, pinned, filtered, approved].map((each) => each.callTool(`${prefix}read`))
+      expect(seen).toMatchObject({ looks: 0, questions: 0 })
+      seen.isAllowed = true
+      yield* Effect.all([...calls, ...calls])
+      seen.isAllowed = false
+      for (const call of calls.slice(2)) expect((yield* Effect.flip(call))._tag).toBe("UnknownTool")
+      expect([seen.questions, (yield* server.toolCalls).length]).toEqual([2, 8])
     })
   )
 

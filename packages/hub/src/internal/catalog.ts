@@ -68,14 +68,30 @@ const decode = decoder(
   })
 )
 
+/** Writes out what JSON would hide. A key that cannot be written has no stored catalog: it could pass for another. */
+function inFull(this: Record<string, unknown>, name: string, value: unknown): unknown {
+  // `value` has been through `toJSON`.
+  const shown = reveal(this[name])
+  const part = shown === this[name] ? value : shown
+  const isHidden = typeof part === "string" && /^<redacted(:.*)?>$/s.test(part)
+  if (isHidden || typeof part === "function" || typeof part === "symbol") {
+    throw new Error("its `key` has a part that is not data. Use JSON, which may hold `Redacted` values")
+  }
+  return part instanceof Map || part instanceof Set ? [...part] : part
+}
+
 /** A definition's `key` may hold secrets, so only its digest is stored. */
 const digestOf = (key: unknown): Effect.Effect<string, unknown> =>
-  Effect.tryPromise(async () => {
-    const text = JSON.stringify(reveal(key) ?? null)
-    return Hex.encode(new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text))))
+  Effect.tryPromise({
+    try: async () => {
+      const text = JSON.stringify(reveal(key) ?? null, inFull)
+      return Hex.encode(new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text))))
+    },
+    catch: String
   })
 
-export const shelf = (store: Store, server: string, key: unknown): Shelf => {
+/** With `isForeign`, what is stored is known to be another server's. */
+export const shelf = (store: Store, server: string, key: unknown, isForeign: boolean): Shelf => {
   const place = `effect-mcp-client/catalog/${server}`
   const orLog = <A>(step: Effect.Effect<A, unknown>): Effect.Effect<A | undefined> =>
     Effect.catch(Effect.timeout(Effect.interruptible(step), storeTimeout), (error) =>
@@ -86,7 +102,7 @@ export const shelf = (store: Store, server: string, key: unknown): Shelf => {
       orLog(
         Effect.zipWith(getText(store, place), digestOf(key), (text = "", definition) => {
           const stored = Result.getOrUndefined(decode(parseJson(text), () => {}))
-          return stored?.definition === definition ? stored : undefined
+          return stored?.definition === definition && !isForeign ? stored : undefined
         })
       ),
     save: (catalog) =>

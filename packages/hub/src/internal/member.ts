@@ -130,6 +130,10 @@ export class Member {
     return this.run?.pool === undefined && this.offerings.age() >= recheckAfter
   }
 
+  isRunning(): boolean {
+    return this.run?.pool !== undefined
+  }
+
   /** Whether a call would get a connection at once. */
   isAtHand(): boolean {
     return this.run?.pool !== undefined && this.settings.pool === undefined

@@ -31,10 +31,13 @@ const closeAll = (closings: Iterable<Effect.Effect<void>>): Effect.Effect<void> 
 const memberOf = (
   name: string,
   own: Definition<unknown>,
+  before: Definition<unknown> | undefined,
   hub: Options<unknown>,
   services: Context.Context<never>,
   wiring: { runtime: Runtime.Runtime<unknown>; predecessor: Effect.Effect<void>; onChange: () => void }
 ): Member => {
+  // With no key, a stored catalog goes by the name alone.
+  const isForeign = before !== undefined && (own.key ?? undefined) === undefined && before.connect !== own.connect
   const member = new Member({
     ...own,
     ...wiring,
@@ -50,7 +53,7 @@ const memberOf = (
     startupWait: own.startupWait ?? hub.startupWait,
     retry: own.retry ?? hub.retry,
     catalogTtl: own.catalogTtl ?? hub.catalogTtl,
-    shelf: hub.catalogStore && Catalog.shelf(hub.catalogStore, name, own.key)
+    shelf: hub.catalogStore && Catalog.shelf(hub.catalogStore, name, own.key, isForeign)
   })
   if (!(own.lazy ?? hub.lazy)) member.wake()
   return member
@@ -91,7 +94,8 @@ export const make = (
         if (before !== undefined && Definitions.isSame(before.definition, definition)) continue
         const predecessor = dismiss(members.get(name))
         closings.push(predecessor)
-        members.set(name, memberOf(name, definition, options, services, { runtime, predecessor, onChange }))
+        const wiring = { runtime, predecessor, onChange }
+        members.set(name, memberOf(name, definition, before?.definition, options, services, wiring))
       }
       onChange()
       return closings

@@ -6,7 +6,7 @@ import * as Equivalence from "#effect/Equivalence"
 import { Opaque } from "#base/opaque"
 import { definitionChanged, isSameDefinition } from "#client/context/definition"
 import { mayBelongTo } from "#tools/modelName"
-import { withFinder } from "#tools/source"
+import { unconfirmed, withFinder } from "#tools/source"
 import type { CallOptions, McpClient } from "effect-mcp-client/McpClient"
 import * as McpToolSource from "effect-mcp-client/McpToolSource"
 import type { Changes } from "./changes.js"
@@ -66,7 +66,11 @@ const locate = <A, E, R, E2, R2>(
 
 const everyTool = (members: Members, changes: Changes): McpToolSource.McpToolSource<Tool, HubError, never> =>
   withFinder<Tool, HubError, never, never>(
-    (name, options) => locate(members, name, options, ([, tool]) => Effect.succeed(tool)),
+    (name, options) =>
+      locate(members, name, options, ([member, tool]) => {
+        if (!member.isRunning()) unconfirmed.add(tool)
+        return Effect.succeed(tool)
+      }),
     {
       listTools: () => Effect.map(listed(members), () => toolsOf(members)),
       watchTools: changes.watch(() => {

@@ -56,6 +56,9 @@ export const withFinder = <T extends Tool, E, ListE, R>(
   return source
 }
 
+/** Tools that a finder gave from memory, while their server was stopped. It may list them otherwise once it runs. */
+export const unconfirmed: WeakSet<Tool> = new WeakSet()
+
 /** Call it inside a running step, as it may look at once. */
 export const findTool = <T extends Tool, E, ListE, R>(
   source: McpToolSource<T, E, ListE, R>,
