@@ -46,9 +46,18 @@ const echoes = (client, concurrency, count, figure) => {
   return repeating(client, count, () => client.calls({ name: "echo", args, check, concurrency, count }), figure)
 }
 
-const concurrent = (server) => async (client) => echoes(await client.open(server), 128, 2500, rate)
-
 const serial = (client) => echoes(client, 1, 200, micros)
+
+/**
+ * It starts with single calls. If a collection falls in a client's very first burst, V8 takes its objects to be long-lived
+ * for good, and that process runs a third slower.
+ */
+const concurrent = async (client, concurrency, count) => {
+  for (let turn = 0; turn < 5; turn++) await serial(client).turn()
+  return echoes(client, concurrency, count, rate)
+}
+
+const pipelined = (server) => async (client) => concurrent(await client.open(server), 128, 2500)
 
 const guarded = (tools) => ({
   title: `the same through a hub of ${tools.toLocaleString("en")} tools, pins and approval`,
@@ -80,7 +89,7 @@ const http = async ({ open }) => {
   const server = spawn(process.execPath, [program, "--http"], { stdio: ["pipe", "pipe", "inherit"] })
   const client = await open({ url: `http://127.0.0.1:${Number((await once(server.stdout, "data"))[0])}/mcp` })
   const close = async () => (await client.close(), server.stdin.end())
-  return { ...echoes(client, 32, 250, rate), close }
+  return { ...(await concurrent(client, 32, 250)), close }
 }
 
 /** Timed once the collecting and compiling that follow the imports are over. */
@@ -116,13 +125,13 @@ export const work = {
   serial: { title: "stdio, one call at a time", unit: "µs", start: async ({ open }) => serial(await open(stdio())) },
   hub10: guarded(10),
   hub10000: guarded(10_000),
-  concurrent: { title: "stdio, 128 calls at a time", unit: "calls/s", warmUp: 10, start: concurrent(stdio()) },
+  concurrent: { title: "stdio, 128 calls at a time", unit: "calls/s", warmUp: 10, start: pipelined(stdio()) },
   stateless: {
     title: "the same on 2026-07-28",
     unit: "calls/s",
     group: "concurrent",
     only: ours,
-    start: concurrent(stdio({}, "--stateless"))
+    start: pipelined(stdio({}, "--stateless"))
   },
   list: { title: "list of 1,000 tools", unit: "ms", warmUp: 10, start: list },
   mib1: big(1),
