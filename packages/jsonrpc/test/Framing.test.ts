@@ -180,7 +180,7 @@ describe.each([
   })
 })
 
-describe.each(["lines", "contentLength"] as const)("%s, asked to identify", (name) => {
+describe.each(["lines", "contentLength"] as const)("%s, with findReplyTo", (name) => {
   const framing = name === "lines" ? Framing.lines : Framing.contentLength
   it("says once whose reply an oversized frame was, however it is split", () => {
     const big = `é${"x".repeat(600)}`
@@ -195,7 +195,7 @@ describe.each(["lines", "contentLength"] as const)("%s, asked to identify", (nam
     FastCheck.assert(
       FastCheck.property(FastCheck.nat(), FastCheck.integer({ min: 1, max: 900 }), (id, step) => {
         for (const [message, replyTo] of frames(id)) {
-          const decoder = framing.decoder({ maxFrameBytes: 300, identify: true })
+          const decoder = framing.decoder({ maxFrameBytes: 300, findReplyTo: true })
           const bytes = framing.encode([JSON.stringify(message), "next"])
           const found = []
           for (let at = 0; at < bytes.length; at += step) found.push(...decoder.push(bytes.slice(at, at + step)))

@@ -34,5 +34,5 @@ export interface DecoderOptions {
    * Whether a `TooLarge` should have `replyTo`. If so, it is reported once the frame's id has been read, and otherwise
    * at once. Defaults to `false`.
    */
-  readonly identify?: boolean | undefined
+  readonly findReplyTo?: boolean | undefined
 }
