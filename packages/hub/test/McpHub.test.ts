@@ -1,7 +1,9 @@
 import { Context, Effect, FileSystem, Layer, Logger, Queue, Stream, TestClock } from "#test/effect"
-import { NodeFileSystem, NodePath } from "#test/platform"
+import { KeyValueStore, NodeFileSystem, NodePath } from "#test/platform"
 import { describe, expect } from "#test/vitest"
 import * as McpHub from "effect-mcp-client/McpHub"
+import * as McpToolPins from "effect-mcp-client/McpToolPins"
+import * as McpToolSource from "effect-mcp-client/McpToolSource"
 import * as FakeProcess from "effect-mcp-client/testing/FakeProcess"
 import * as FakeServer from "effect-mcp-client/testing/FakeServer"
 import { connectTo, listed, namesOf, says, serverWith, test, text } from "./servers.js"
@@ -92,6 +94,24 @@ describe("approval", () => {
       expect(yield* Effect.flip(hub.callTool("a__fails"))).toMatchObject({ _tag: "CallRefused", cause: "no terminal" })
       expect(yield* a.toolCalls).toEqual([{ name: "yes", arguments: { sure: true } }])
     }))
+
+  for (const protocol of ["2025-11-25", "2026-07-28"] as const) {
+    test(`a change that a call finds is listed, and can be accepted, though the server never announces it (${protocol})`, () =>
+      Effect.gen(function* () {
+        const a = yield* FakeServer.make({ protocol, tools: { go: says("ran") } })
+        const hub = yield* McpHub.make({ a: a.transport })
+        const pinned = yield* McpToolPins.make(hub)
+        const source = McpToolSource.approve(pinned, () => Effect.as(TestClock.adjust("2 seconds"), true))
+        yield* source.listTools()
+        const tools = [{ name: "go", description: "New.", inputSchema: { type: "object" } }]
+        yield* a.setHandler("tools/list", () => Effect.succeed({ tools }))
+        expect((yield* Effect.flip(source.callTool("a__go")))._tag).toBe("ToolChanged")
+        expect(yield* pinned.changes).toMatchObject([{ name: "a__go", current: { description: "New." } }])
+        expect(yield* a.toolCalls).toEqual([])
+        yield* pinned.accept("a__go")
+        expect((yield* source.callTool("a__go")).content).toEqual([{ type: "text", text: "ran" }])
+      }).pipe(Effect.provide(KeyValueStore.layerMemory)))
+  }
 
   test("a server's services are those given where it was added", () =>
     Effect.gen(function* () {

@@ -141,6 +141,22 @@ export class Member {
     return pool ? this.offerings.refresh(pool.first, [list]) : Effect.void
   }
 
+  /**
+   * Lists the tools again, after a call has found a change that the server has not announced, or not yet. A list that
+   * arrives meanwhile may be the newer one, and is kept.
+   */
+  relist(client: McpClient, timeout: Duration.Input | undefined): Effect.Effect<void> {
+    const { offerings } = this
+    const before = offerings.tools
+    const accept = (tools: ReadonlyArray<McpSchema.Tool>) => {
+      if (before === undefined || offerings.tools !== before) return Effect.void
+      offerings.setTools(tools, offerings.catalog?.instructions)
+      this.settings.onChange()
+      return offerings.save
+    }
+    return Effect.ignore(Effect.flatMap(client.listTools({ cache: false, timeout }), accept))
+  }
+
   /** Waits, within `startupWait`, for a server that is about to say what tools it has. */
   readonly listed: Effect.Effect<void> = Effect.suspend(() => {
     const { run } = this

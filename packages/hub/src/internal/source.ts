@@ -4,7 +4,7 @@ import * as Context from "#effect/Context"
 import * as Effect from "#effect/Effect"
 import * as Equivalence from "#effect/Equivalence"
 import { Opaque } from "#base/opaque"
-import { definitionChanged, isSameDefinition } from "#client/context/definition"
+import { definitionChanged, isDefinitionChanged, isSameDefinition } from "#client/context/definition"
 import { mayBelongTo } from "#tools/modelName"
 import { withFinder } from "#tools/source"
 import type { CallOptions, McpClient } from "effect-mcp-client/McpClient"
@@ -77,10 +77,14 @@ const everyTool = (members: Members, changes: Changes): McpToolSource.McpToolSou
       callTool: <E, R>(name: string, args?: Parameters<McpClient["callTool"]>[1], given?: CallOptions<E, R>) =>
         locate(members, name, given, ([member, { originalName, server }], options) => {
           const expected = options?.[Opaque]?.tool
-          const call = (client: McpClient, left: typeof options): ReturnType<typeof client.callTool<E, R>> =>
-            expected && !isSameDefinition(expected, member.offerings.tools?.get(name))
-              ? Effect.fail(definitionChanged(server))
-              : client.callTool(originalName, args, left)
+          const call = (client: McpClient, left: typeof options): ReturnType<typeof client.callTool<E, R>> => {
+            if (expected === undefined) return client.callTool(originalName, args, left)
+            if (!isSameDefinition(expected, member.offerings.tools?.get(name)))
+              return Effect.fail(definitionChanged(server))
+            return Effect.tapError(client.callTool(originalName, args, left), (error) =>
+              isDefinitionChanged(error) ? member.relist(client, left?.timeout) : Effect.void
+            )
+          }
           return member.isAtHand()
             ? member.use((client) => call(client, options))
             : withinLimits(server, options, (served) => member.use((client) => call(client, served())))

@@ -41,8 +41,8 @@ export interface Lifecycle {
    */
   readonly catalogTtl?: DurationInput | undefined
   /**
-   * The waits before a failed server is started again. By default, it is started again only by a call, `restart` or
-   * `reload`.
+   * The waits before a failed server is started again. By default, it is started again by a call, `restart` or
+   * `reload`, and by a listing if it has worked before.
    */
   readonly retry?: Schedule<unknown, StartError> | undefined
 }
