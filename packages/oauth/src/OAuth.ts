@@ -19,7 +19,8 @@ import * as CodeGrant from "./internal/codeGrant.js"
 import * as DeviceGrant from "./internal/deviceGrant.js"
 import { storedOnly } from "./internal/Grant.js"
 import { makeOAuthHttp } from "./internal/http.js"
-import { keyOf, type Login } from "./internal/Login.js"
+import { keyOf } from "./internal/Login.js"
+import { removeLogin } from "./internal/loginSlot.js"
 import * as MachineGrants from "./internal/machineGrants.js"
 import type {
   BeginOptions,
@@ -101,10 +102,7 @@ export const logout = (
   Effect.gen(function* () {
     const store = yield* OAuthStore
     const server = parseUrl(url.toString())
-    if (server === undefined || (yield* store.get(keyOf(server, options.account))) === undefined)
-      return { _tag: "NotLoggedIn" }
-    let removed: Login | undefined
-    yield* store.update(keyOf(server, options.account), (login) => Effect.sync(() => void (removed = login)))
+    const removed = server && (yield* removeLogin(store, keyOf(server, options.account)))
     if (removed === undefined) return { _tag: "NotLoggedIn" }
     const http = yield* makeOAuthHttp(options)
     return yield* Effect.match(revoke(http, options, removed), {

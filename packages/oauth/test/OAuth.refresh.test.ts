@@ -302,7 +302,7 @@ describe.each(["the write", "the lock"])("tokens that a store cannot take, for %
     const logs = yield* recordLogs
     const connect = loggedIn(provider).pipe(Effect.provideService(OAuthStore.OAuthStore, store))
     const stored = Effect.map(real.get(serverUrl), (login) => login?.accessToken)
-    return { connect, disk, logs, provider, real, stored }
+    return { connect, disk, logs, provider, real, store, stored }
   })
 
   it.effect("stay in use for every client, are refreshed, and are saved later", () =>
@@ -319,6 +319,19 @@ describe.each(["the write", "the lock"])("tokens that a store cannot take, for %
       disk.isFull = false
       yield* TestClock.adjust("5 seconds")
       expect(yield* stored).toBe("access-2")
+    })
+  )
+
+  it.effect("are not saved after a logout", () =>
+    Effect.gen(function* () {
+      const { connect, disk, provider, store, stored } = yield* setUp
+      disk.isFull = true
+      yield* connect
+      disk.isFull = false
+      const logout = Effect.provide(OAuth.logout(serverUrl), provider.layer)
+      const result = yield* Effect.provideService(logout, OAuthStore.OAuthStore, store)
+      yield* TestClock.adjust("5 seconds")
+      expect([yield* stored, result._tag]).toEqual([undefined, expect.not.stringMatching("NotLoggedIn")])
     })
   )
 

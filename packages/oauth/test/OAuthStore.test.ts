@@ -135,6 +135,21 @@ describe("a file store", () => {
     })
   )
 
+  it.effect("does not undo a logout that was made while its own lock had expired", () =>
+    Effect.gen(function* () {
+      const path = yield* tempFile
+      fs.writeFileSync(path, sample)
+      const logout = Effect.provide(onFile(path)(OAuth.logout(serverUrl)), new FakeProvider().layer)
+      const overtake = Effect.andThen(
+        Effect.sync(() => fs.rmSync(`${path}.lock`)),
+        logout
+      )
+      const store = yield* open(path)
+      const after = yield* store.update(serverUrl, () => Effect.as(overtake, { ...login, accessToken: "late" }))
+      expect([after, yield* store.get(serverUrl)]).toEqual([undefined, undefined])
+    })
+  )
+
   it.effect.each([
     { reason: "Damaged", says: "not JSON", text: sample.replace('"sample-access"', "sample-access") },
     { reason: "Damaged", says: "no version", text: "[]" },

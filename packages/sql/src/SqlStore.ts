@@ -9,6 +9,7 @@ import { KeyValueStore } from "#effect/persistence/KeyValueStore"
 import type * as Redacted from "#effect/Redacted"
 import { SqlClient } from "#effect/sql/SqlClient"
 import type { Store } from "#major/keyValueStore"
+import { byOwner } from "#oauth/unsaved"
 import * as OAuthStore from "effect-mcp-client/OAuthStore"
 import { makeLogins } from "./internal/logins.js"
 import { reencrypt, type Reencrypted } from "./internal/reencrypt.js"
@@ -47,13 +48,14 @@ export const make = (options: Options): Effect.Effect<Service, SqlStoreFailed, S
   Effect.gen(function* () {
     const sql = (yield* SqlClient).withoutTransforms()
     const tables = yield* open(sql, options.keys)
+    const { forget, logins } = byOwner(makeLogins(tables))
     return {
-      logins: makeLogins(tables),
+      logins,
       values: (owner) => makeValues(tables, owner),
       remove: (owner) =>
         tables.ownerOf(owner).pipe(
           Effect.flatMap((hash) => run(sql`DELETE FROM effect_mcp_client_entries WHERE owner = ${hash}`)),
-          Effect.asVoid
+          Effect.map(() => forget(owner))
         ),
       reencrypt: reencrypt(tables)
     }

@@ -1,7 +1,7 @@
 import { getText } from "#major/keyValueStore"
 import { withClock } from "#test/clock"
-import { Context, Deferred, Duration, Effect, Fiber, Layer, Queue, Redacted } from "#test/effect"
-import { KeyValueStore } from "#test/platform"
+import { Context, Deferred, Duration, Effect, Fiber, Layer, Logger, Queue, Redacted, TestClock } from "#test/effect"
+import { HttpClient, KeyValueStore } from "#test/platform"
 import { major } from "#test/program"
 import { SqlClient } from "#test/sql"
 import { describe, expect, it } from "#test/vitest"
@@ -296,6 +296,18 @@ describe("an update", () => {
     })
   )
 
+  it.live("does not undo a logout that took its lease", () =>
+    Effect.gen(function* () {
+      const { replica, rows } = yield* setup
+      const [one, two] = [yield* replica(), yield* replica()]
+      yield* put(one, "ada", "a")
+      const silent = yield* hold(one, "late")
+      yield* hurried()(two.logins("ada").update(server, () => Effect.succeed(undefined)))
+      expect(yield* Effect.flip(silent.finish)).toMatchObject({ reason: "Locked" })
+      expect(yield* rows).toEqual([])
+    })
+  )
+
   it.live("never takes over from a replica that is alive, and gives up after two minutes", () =>
     Effect.gen(function* () {
       const { replica } = yield* setup
@@ -319,6 +331,68 @@ describe("an update", () => {
       const back = () => Effect.orDie(sql`ALTER TABLE away RENAME TO effect_mcp_client_entries`)
       yield* hurried(back)(store.logins("ada").update(server, () => Effect.as(away, loginOf("a"))))
       expect(yield* tokenOf(store, "ada")).toBe("a")
+    })
+  )
+})
+
+describe("tokens that the database cannot take", () => {
+  /** The table goes away during a refresh of Ada's login. Each request builds its owner's Layer anew. */
+  const outage = Effect.gen(function* () {
+    const { replica, sql } = yield* setup
+    const store = yield* replica()
+    const auth = yield* FakeAuthorizationServer.make()
+    const notes = yield* FakeServer.make({ authorization: { server: auth }, tools: { go: () => Effect.succeed("ok") } })
+    const request = (owner, effect) =>
+      Effect.scoped(effect).pipe(
+        Effect.provide([SqlStore.layerOwner(owner), FakeHttpClient.layer([notes]), Logger.layer([])]),
+        Effect.provideService(SqlStore.SqlStore, store)
+      )
+    const go = Effect.flatMap(McpClient.makeHttp(notes.url, { auth: OAuth.stored() }), (mcp) => mcp.callTool("go"))
+    const begun = yield* request("ada", OAuth.begin(notes.url, { redirectUri: "https://app.example/back" }))
+    yield* request("ada", OAuth.complete(begun.pending, yield* auth.authorize(begun.url, "ada")))
+    const stored = tokenOf(store, "ada", String(notes.url))
+    const first = yield* stored
+    const away = Effect.orDie(sql`ALTER TABLE effect_mcp_client_entries RENAME TO away`)
+    const back = Effect.andThen(
+      sql`ALTER TABLE away RENAME TO effect_mcp_client_entries`,
+      sql`UPDATE effect_mcp_client_entries SET holder = NULL, pulse = NULL`
+    )
+    const failing = HttpClient.tap(({ request }) => (request.url.endsWith("/token") ? away : Effect.void))
+    // The ten seconds that a write has are over as soon as it pauses to try again.
+    const paused = yield* Deferred.make()
+    const sleep = (duration) =>
+      Duration.toMillis(duration) === 10_000
+        ? Deferred.await(paused)
+        : Effect.andThen(Duration.toMillis(duration) === 500 ? Deferred.succeed(paused, 1) : Effect.void, Effect.never)
+    yield* TestClock.adjust("1 hour")
+    yield* withClock({ now: () => 3_600_000, sleep })(
+      request("ada", Effect.updateService(go, HttpClient.HttpClient, failing))
+    )
+    return { auth, away, back, call: (owner) => request(owner, go), first, store, stored }
+  })
+
+  it.effect("serve all requests of their owner and no other, are refreshed once, and are saved later", () =>
+    Effect.gen(function* () {
+      const { auth, back, call, first, stored } = yield* outage
+      yield* call("ada")
+      expect(yield* Effect.flip(call("bob"))).toMatchObject({ _tag: "Unauthorized" })
+      yield* TestClock.adjust("1 hour")
+      yield* Effect.forEach(["ada", "ada", "ada"], call, { concurrency: 3 })
+      expect(yield* auth.tokenRequests).toMatchObject([
+        { grantType: "authorization_code" },
+        { grantType: "refresh_token", error: undefined },
+        { grantType: "refresh_token", error: undefined }
+      ])
+      yield* Effect.andThen(back, call("ada"))
+      expect([first, undefined]).not.toContain(yield* stored)
+    })
+  )
+
+  it.effect("go when their owner is removed", () =>
+    Effect.gen(function* () {
+      const { away, back, call, store } = yield* outage
+      yield* Effect.all([back, store.remove("ada"), away])
+      expect(yield* Effect.flip(call("ada"))).toMatchObject({ _tag: "Unauthorized", cause: { reason: "Unavailable" } })
     })
   )
 })

@@ -10,6 +10,7 @@ import { within } from "#base/grace"
 import { isSameIssue, type Login } from "./Login.js"
 import type { OAuthStoreFailed } from "./stored.js"
 import type { Service } from "./stores.js"
+import { memoryOf, type Unsaved } from "./unsaved.js"
 
 type Update<E> = (login: Login | undefined) => Effect.Effect<Login | undefined, E>
 
@@ -20,32 +21,24 @@ export interface LoginSlot {
   readonly put: (login: Login, held: Login | undefined) => Effect.Effect<void>
 }
 
-interface Unsaved {
-  readonly login: Login
-  /** What the store held. If that changes, someone else has logged in or out since, and that stands. */
-  readonly replaces: Login | undefined
-}
-
-/** Clients that share a store share these too, or one would spend the old refresh token again. */
-const unsavedByStore = new WeakMap<Service, Map<string, Unsaved>>()
-
 const retryInterval = "5 seconds"
 const closingGrace = "2 seconds"
 
 export const makeLoginSlot = (store: Service, key: string): Effect.Effect<LoginSlot, never, Scope.Scope> =>
   Effect.gen(function* () {
-    const unsaved = unsavedByStore.get(store) ?? new Map<string, Unsaved>()
-    unsavedByStore.set(store, unsaved)
+    const { inTurn, prefix, unsaved } = memoryOf(store)
+    const id = prefix + key
     const isBehind = yield* Latch.make()
+    if (unsaved.has(id)) Latch.openUnsafe(isBehind)
 
     const newest = (stored: Login | undefined): Login | undefined => {
-      const kept = unsaved.get(key)
+      const kept = unsaved.get(id)
       return kept !== undefined && isSameIssue(stored, kept.replaces) ? kept.login : stored
     }
 
     const keep = (login: Login, replaces: Login | undefined, error: OAuthStoreFailed) => {
-      const isFirst = !unsaved.has(key)
-      unsaved.set(key, { login, replaces })
+      const isFirst = !unsaved.has(id)
+      unsaved.set(id, { login, replaces })
       Latch.openUnsafe(isBehind)
       const warning = `New tokens could not be saved. They stay in use, and are saved when that works: ${error.message}`
       return Effect.as(isFirst ? Effect.logWarning(warning) : Effect.void, login)
@@ -61,29 +54,29 @@ export const makeLoginSlot = (store: Service, key: string): Effect.Effect<LoginS
         } = {}
         const written = yield* Effect.result(
           store.update(key, (stored) => {
-            Object.assign(seen, { stored, kept: unsaved.get(key) })
+            Object.assign(seen, { stored, kept: unsaved.get(id) })
             return Effect.map(Effect.result(f(newest(stored))), (next) =>
               Result.getOrElse((seen.next = next), () => newest(stored))
             )
           })
         )
-        const kept = unsaved.get(key)
-        if (Result.isSuccess(written) && kept === seen.kept) unsaved.delete(key)
+        const kept = unsaved.get(id)
+        if (Result.isSuccess(written) && kept === seen.kept) unsaved.delete(id)
         const made = seen.next && (yield* Effect.fromResult(seen.next))
         if (Result.isSuccess(written)) return written.success
         // Where not even the lock can be had, a login that only this process knows can still be refreshed.
         const [next, replaces] = seen.next ? [made, seen.stored] : [kept && (yield* f(kept.login)), kept?.replaces]
         if (next === undefined || isSameIssue(next, replaces)) return yield* written.failure
         return yield* keep(next, replaces, written.failure)
-      })
+      }).pipe(inTurn(id))
 
     const save = Effect.suspend(() => {
-      const kept = unsaved.get(key)
+      const kept = unsaved.get(id)
       if (kept === undefined) return Effect.asVoid(isBehind.close)
       const written = store.update(key, (stored) => Effect.succeed(newest(stored)))
-      return Effect.ignore(Effect.map(written, () => unsaved.get(key) === kept && unsaved.delete(key)))
-    })
-    yield* Effect.addFinalizer(() => (unsaved.has(key) ? within(save, closingGrace) : Effect.void))
+      return Effect.ignore(Effect.map(written, () => unsaved.get(id) === kept && unsaved.delete(id)))
+    }).pipe(inTurn(id))
+    yield* Effect.addFinalizer(() => (unsaved.has(id) ? within(save, closingGrace) : Effect.void))
     const saveLater = Effect.andThen(isBehind.await, Effect.delay(save, retryInterval))
     yield* Effect.forkScoped(Effect.interruptible(Effect.forever(saveLater)))
 
@@ -92,7 +85,7 @@ export const makeLoginSlot = (store: Service, key: string): Effect.Effect<LoginS
         Effect.suspend(() => store.get(key)),
         {
           onSuccess: (stored) => Effect.succeed(newest(stored)),
-          onFailure: (error) => (unsaved.has(key) ? Effect.succeed(unsaved.get(key)?.login) : Effect.fail(error))
+          onFailure: (error) => (unsaved.has(id) ? Effect.succeed(unsaved.get(id)?.login) : Effect.fail(error))
         }
       ),
       update,
@@ -103,3 +96,12 @@ export const makeLoginSlot = (store: Service, key: string): Effect.Effect<LoginS
         )
     }
   })
+
+/** Removes a login, also one that is not saved yet, and gives it. */
+export const removeLogin = (store: Service, key: string): Effect.Effect<Login | undefined, OAuthStoreFailed> =>
+  Effect.gen(function* () {
+    const slot = yield* makeLoginSlot(store, key)
+    let removed: Login | undefined
+    if ((yield* slot.get) !== undefined) yield* slot.update((login) => Effect.sync(() => void (removed = login)))
+    return removed
+  }).pipe(Effect.scoped)

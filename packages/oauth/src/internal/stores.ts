@@ -48,9 +48,9 @@ const makeStore = (placeOf: (server: string) => Place): Service => {
           const before = yield* restore(Effect.andThen(lock, get))
           const after = yield* restore(f(before))
           if (after === before) return after
-          // Where the lock has expired, or there is none, another process may have stored a newer login meanwhile.
+          // Where the lock has expired, or there is none, another process may have logged in or out meanwhile.
           const latest = yield* get
-          if (latest !== undefined && !isSameIssue(latest, before)) return latest
+          if (!isSameIssue(latest, before)) return latest
           yield* set(after)
           return after
         })
