@@ -188,14 +188,21 @@ describe("the catalog", () => {
       expect([(yield* reworded.server.toolCalls).length, yield* writing.server.toolCalls]).toEqual([1, []])
     }).pipe(Effect.provide(KeyValueStore.layerMemory)))
 
-  test("is not passed to another server that takes the name of one with no key", () =>
-    Effect.gen(function* () {
-      const catalogStore = yield* KeyValueStore.KeyValueStore
-      const hub = yield* McpHub.make({ a: yield* offering("old") }, { lazy: true, catalogStore })
-      yield* Effect.andThen(listed(hub), saved(catalogStore))
-      yield* hub.replace({ a: yield* offering("new") })
-      expect(yield* listed(hub)).toEqual(["a__new"])
-    }).pipe(Effect.provide(KeyValueStore.layerMemory)))
+  for (const [how, change] of Object.entries({
+    "at once": (hub, connect) => hub.replace({ a: connect }),
+    "after a removal": (hub, connect) => Effect.andThen(hub.remove("a"), hub.add("a", connect)),
+    "and then changes": (hub, connect) =>
+      Effect.andThen(hub.add("a", { connect, disabled: true }), hub.add("a", connect))
+  })) {
+    test(`is not passed to another server that takes the name of one with no key ${how}`, () =>
+      Effect.gen(function* () {
+        const catalogStore = yield* KeyValueStore.KeyValueStore
+        const hub = yield* McpHub.make({ a: yield* offering("old") }, { lazy: true, catalogStore })
+        yield* Effect.andThen(listed(hub), saved(catalogStore))
+        yield* change(hub, yield* offering("new"))
+        expect(yield* listed(hub)).toEqual(["a__new"])
+      }).pipe(Effect.provide(KeyValueStore.layerMemory)))
+  }
 })
 
 test("a call's limits cover the wait for a start and for a turn", () =>

@@ -90,8 +90,8 @@ const digestOf = (key: unknown): Effect.Effect<string, unknown> =>
     catch: String
   })
 
-/** With `isForeign`, what is stored is known to be another server's. */
-export const shelf = (store: Store, server: string, key: unknown, isForeign: boolean): Shelf => {
+/** With `isForeign`, what is stored may be another server's. */
+const shelf = (store: Store, server: string, key: unknown, isForeign: boolean): Shelf => {
   const place = `effect-mcp-client/catalog/${server}`
   const orLog = <A>(step: Effect.Effect<A, unknown>): Effect.Effect<A | undefined> =>
     Effect.catch(Effect.timeout(Effect.interruptible(step), storeTimeout), (error) =>
@@ -115,5 +115,22 @@ export const shelf = (store: Store, server: string, key: unknown, isForeign: boo
           })
         )
       )
+  }
+}
+
+/**
+ * Gives each server of one hub its entry. With no key, a stored catalog goes by the name alone, so it is not read once
+ * two such servers have had that name. Like the store, this keeps one entry for each name.
+ */
+export const shelves = (
+  store: Store
+): ((name: string, server: { readonly connect: object; readonly key?: unknown }) => Shelf) => {
+  /** The only server with no key that has had each name, or none after a second. */
+  const sole = new Map<string, WeakSet<object>>()
+  return (name, { connect, key }) => {
+    if ((key ?? undefined) !== undefined) return shelf(store, name, key, false)
+    const isForeign = sole.get(name)?.has(connect) === false
+    sole.set(name, new WeakSet(isForeign ? [] : [connect]))
+    return shelf(store, name, key, isForeign)
   }
 }

@@ -31,13 +31,11 @@ const closeAll = (closings: Iterable<Effect.Effect<void>>): Effect.Effect<void> 
 const memberOf = (
   name: string,
   own: Definition<unknown>,
-  before: Definition<unknown> | undefined,
+  shelf: Catalog.Shelf | undefined,
   hub: Options<unknown>,
   services: Context.Context<never>,
   wiring: { runtime: Runtime.Runtime<unknown>; predecessor: Effect.Effect<void>; onChange: () => void }
 ): Member => {
-  // With no key, a stored catalog goes by the name alone.
-  const isForeign = before !== undefined && (own.key ?? undefined) === undefined && before.connect !== own.connect
   const member = new Member({
     ...own,
     ...wiring,
@@ -53,7 +51,7 @@ const memberOf = (
     startupWait: own.startupWait ?? hub.startupWait,
     retry: own.retry ?? hub.retry,
     catalogTtl: own.catalogTtl ?? hub.catalogTtl,
-    shelf: hub.catalogStore && Catalog.shelf(hub.catalogStore, name, own.key, isForeign)
+    shelf
   })
   if (!(own.lazy ?? hub.lazy)) member.wake()
   return member
@@ -69,6 +67,7 @@ export const make = (
     const members = new Map<string, Member>()
     const origins = new Map<string, { readonly definition: Definition<unknown>; readonly fromConfig: boolean }>()
     const leaving = new Set<Effect.Effect<void>>()
+    const shelfOf = options.catalogStore && Catalog.shelves(options.catalogStore)
     let closed = false
 
     const dismiss = (member: Member | undefined): Effect.Effect<void> => {
@@ -95,7 +94,7 @@ export const make = (
         const predecessor = dismiss(members.get(name))
         closings.push(predecessor)
         const wiring = { runtime, predecessor, onChange }
-        members.set(name, memberOf(name, definition, before?.definition, options, services, wiring))
+        members.set(name, memberOf(name, definition, shelfOf?.(name, definition), options, services, wiring))
       }
       onChange()
       return closings
