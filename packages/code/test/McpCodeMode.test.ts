@@ -78,6 +78,24 @@ describe("a script", () => {
     })
   )
 
+  it.effect("has its calls with large arguments take turns, while a small one passes them", () =>
+    Effect.gen(function* () {
+      const opened = yield* Deferred.make()
+      const steps = []
+      const note = (step) => Effect.sync(() => steps.push(step))
+      const large = Effect.all([note("start"), Deferred.await(opened), note("end")])
+      const source = {
+        ...(yield* makeSource(tool("large"), tool("open"))),
+        callTool: (name) => Effect.as(name === "open" ? Deferred.succeed(opened, 1) : large, { content: [] })
+      }
+      const code = `
+        const args = { text: "x".repeat(2.1e6) }
+        await Promise.all([tools.large(args), tools.large(args), tools.open()])`
+      yield* McpCodeMode.make(source).callTool("run_code", { code })
+      expect(steps).toEqual(["start", "end", "start", "end"])
+    })
+  )
+
   it.effect("passes approval with each call", () =>
     Effect.gen(function* () {
       const { mcp, server } = yield* connect(tools)

@@ -27,6 +27,9 @@ export type CallTool<R> = (name: string, args: unknown) => Effect.Effect<CallToo
 /** How many of one script's calls run at a time. */
 const maxConcurrentCalls = 16
 
+/** Parsed arguments are held while a call runs, so it counts as one call for each 250,000 characters of them. */
+const weightOf = (args: string): number => Math.min(Math.ceil(args.length / 250_000) || 1, maxConcurrentCalls)
+
 const textOf = ({ content }: CallToolResult): string =>
   content
     .map((block) => {
@@ -81,7 +84,7 @@ export const run = <R>(
             send({ _tag: "Answer", id, ...outcome })
           }),
           Effect.onError((cause) => Queue.offer(inbox, Effect.failCause(cause))),
-          turns.withPermits(1)
+          turns.withPermits(weightOf(args))
         )
       send({ _tag: "Run", code, limits })
       while (true) {
