@@ -5,7 +5,7 @@
 import { transform } from "esbuild"
 import { execFileSync } from "node:child_process"
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
-import { basename, dirname, join, relative, sep } from "node:path"
+import { dirname, join, relative, sep } from "node:path"
 import { rollup } from "rollup"
 import { dependencyOf, majors, modules, resolve, root } from "./source.mjs"
 
@@ -63,20 +63,26 @@ const fromSource = (major) => ({
 })
 
 /**
- * What `McpClient` loads at once goes into one chunk for each of these modules, the first that needs it. The earlier ones
- * keep the client out of a program that uses only them.
+ * What `McpClient` loads at once goes into these chunks: each file into the first whose modules need it. The earlier ones
+ * keep Effect, the platform and the client out of a program that uses only them.
  */
-const anchors = ["jsonrpc/Peer", "jsonrpc/StdioTransport", "McpClient"]
+const chunks = {
+  messages: ["jsonrpc/Rpc", "jsonrpc/Framing"],
+  peer: ["jsonrpc/Peer", "jsonrpc/StreamTransport"],
+  stdio: ["jsonrpc/StdioTransport"],
+  protocol: ["McpSchema", "McpError"],
+  client: ["McpClient"]
+}
 
 const chunkOfClient = () => {
   let needs
   return (file, { getModuleInfo }) => {
-    needs ??= anchors.map((anchor) => {
-      const files = new Set([modules.get(anchor)])
+    needs ??= Object.entries(chunks).map(([name, paths]) => {
+      const files = new Set(paths.map((path) => modules.get(path)))
       for (const each of files) getModuleInfo(each).importedIds.forEach((id) => files.add(id))
-      return files
+      return { name, files }
     })
-    return needs.at(-1).has(file) ? basename(anchors[needs.findIndex((files) => files.has(file))]) : undefined
+    return needs.at(-1).files.has(file) ? needs.find(({ files }) => files.has(file)).name : undefined
   }
 }
 
