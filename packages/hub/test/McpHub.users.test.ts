@@ -1,7 +1,10 @@
-import { Effect, Latch } from "#test/effect"
+import { Effect, Fiber, Latch, TestClock } from "#test/effect"
+import { idle } from "#test/idle"
+import { KeyValueStore } from "#test/platform"
 import { expect, it } from "#test/vitest"
-import { McpClient, McpHub, OAuth, OAuthStore } from "effect-mcp-client"
+import { McpClient, McpError, McpHub, OAuth, OAuthStore } from "effect-mcp-client"
 import { FakeAuthorizationServer, FakeHttpClient, FakeServer } from "effect-mcp-client/testing"
+import { connectTo, listed, serverWith } from "./servers.js"
 
 const says = (text: string) => [{ type: "text", text }]
 
@@ -39,6 +42,27 @@ it.effect.each(["2025-11-25", "2026-07-28"])("on %s, a server follows its user's
       expect([yield* status, yield* hub.listTools()]).toMatchObject([loggedOut, []])
     }).pipe(Effect.scoped, Effect.provide([FakeHttpClient.layer([server]), OAuthStore.layerMemory]))
   })
+)
+
+it.effect("a hub that closes as soon as it has lost a login still removes the stored catalog", () =>
+  Effect.gen(function* () {
+    const store = yield* KeyValueStore.KeyValueStore
+    const removing = yield* Latch.make()
+    const remove = (key) => Effect.all([removing.open, Effect.sleep("1 second"), store.remove(key)])
+    const isStored = store.has("effect-mcp-client/catalog/a")
+    const connected = connectTo(yield* serverWith("read"))
+    let next = connected
+    const session = Effect.gen(function* () {
+      const hub = yield* McpHub.make({ a: Effect.suspend(() => next) }, { catalogStore: { ...store, remove } })
+      expect(yield* listed(hub)).toEqual(["a__read"])
+      yield* Effect.repeat(Effect.andThen(idle, isStored), { until: (has) => has })
+      next = Effect.fail(new McpError.Unauthorized({ server: "a", reason: "no", needsLogin: true }))
+      yield* Effect.andThen(Effect.flip(hub.restart("a")), removing.await)
+    })
+    const closed = yield* Effect.forkChild(Effect.scoped(session))
+    yield* Effect.all([removing.await, idle, TestClock.adjust("1 second"), Fiber.join(closed)])
+    expect(yield* isStored).toBe(false)
+  }).pipe(Effect.provide(KeyValueStore.layerMemory))
 )
 
 it.effect("over HTTP, the forms of two calls at once each reach their own call's handler", () =>

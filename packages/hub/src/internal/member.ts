@@ -261,10 +261,19 @@ export class Member {
       ? { at: this.now() + wait, wait: Math.min(Math.max(2 * wait, firstWait), longestWait) }
       : undefined
     this.report(run, { _tag: "Down", error })
-    // What a server offered one login is not shown without it.
-    const note = needsLogin(error) ? this.offerings.save : Effect.logWarning(`An MCP server failed. ${error.message}`)
+    const note = needsLogin(error) ? this.forget() : Effect.logWarning(`An MCP server failed. ${error.message}`)
     Deferred.doneUnsafe(run.ready, Exit.fail(error))
     return note
+  }
+
+  /**
+   * Removes the stored catalog: what a server offered one login is not shown without it. Closing the run waits for
+   * that, within the shelf's time limit, and does not interrupt it.
+   */
+  private forget(): Effect.Effect<void> {
+    if (this.settings.shelf === undefined) return Effect.void
+    const removal = Runtime.runFork(this.settings.runtime)(this.offerings.save)
+    return Effect.uninterruptible(Effect.asVoid(Fiber.await(removal)))
   }
 
   private stop(run: Run, error: StartError): Effect.Effect<void> {
