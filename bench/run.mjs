@@ -10,7 +10,7 @@ import { ours, peers, work } from "./work.mjs"
 const { positionals, values } = parseArgs({
   allowPositionals: true,
   options: {
-    rounds: { type: "string", default: "6" },
+    rounds: { type: "string" },
     clients: { type: "string", default: [...ours, "floor", ...peers].join() }
   }
 })
@@ -59,10 +59,11 @@ const entrants = kinds.flatMap((kind) =>
   clients.filter((client) => work[kind].only?.includes(client) ?? true).map((client) => ({ client, kind }))
 )
 const samples = Object.fromEntries(kinds.map((kind) => [kind, {}]))
-for (let round = 0; round < Number(values.rounds); round++) {
-  console.error(`round ${round + 1} of ${values.rounds}`)
-  for (const group of new Set(kinds.map(groupOf).filter((group) => round < (work[group].rounds ?? Infinity)))) {
-    const members = entrants.filter(({ kind }) => groupOf(kind) === group)
+for (const group of new Set(kinds.map(groupOf))) {
+  const members = entrants.filter(({ kind }) => groupOf(kind) === group)
+  const rounds = Number(values.rounds ?? work[group].rounds ?? 6)
+  for (let round = 0; round < rounds; round++) {
+    console.error(`${group}: round ${round + 1} of ${rounds}`)
     const figures = await play(group, members, round)
     members.forEach(({ client, kind }, index) => (samples[kind][client] ??= []).push(figures[index]))
   }
@@ -72,7 +73,7 @@ const show = (figure) => figure.toLocaleString("en", { maximumSignificantDigits:
 const table = (head, rows) =>
   console.log(`\n${[head, head.map(() => "---"), ...rows].map((row) => `| ${row.join(" | ")} |`).join("\n")}`)
 
-console.log(`Node ${process.versions.node} on ${cpus().length} x ${cpus()[0].model}, ${values.rounds} rounds.`)
+console.log(`Node ${process.versions.node} on ${cpus().length} x ${cpus()[0].model}.`)
 table(
   ["Work", "Unit", ...clients],
   kinds.map((kind) => [

@@ -3,6 +3,7 @@
  *
  * `start` is given the client's module, and gives `{ turn, close }`, where each turn gives one figure in `unit`. Work that
  * has `cold` instead gives one figure for each process. Kinds with the same `group` take turns with each other too.
+ * Work whose figure differs more from one process to the next has more `rounds`.
  */
 import assert from "node:assert/strict"
 import { spawn } from "node:child_process"
@@ -133,12 +134,12 @@ export const work = {
     only: ours,
     start: pipelined(stdio({}, "--stateless"))
   },
-  list: { title: "list of 1,000 tools", unit: "ms", warmUp: 10, start: list },
-  mib1: big(1),
+  list: { title: "list of 1,000 tools", unit: "ms", warmUp: 10, rounds: 16, start: list },
+  mib1: { ...big(1), rounds: 20 },
   mib8: { ...big(8), warmUp: 2 },
   mib60: { ...big(60), warmUp: 1, only: [...ours, "floor"], rounds: 1 },
   http: { title: "HTTP, 32 calls at a time", unit: "calls/s", warmUp: 25, start: http },
-  connect: { title: "connecting", unit: "ms", cold: connect },
+  connect: { title: "connecting", unit: "ms", rounds: 16, cold: connect },
   heap: { title: "heap for each of 100 idle clients", unit: "kB", only: ours, rounds: 1, turns: 1, cold: idleHeap },
   import: { title: "importing McpClient, beside Effect", unit: "%", only: ours, cold: importing }
 }

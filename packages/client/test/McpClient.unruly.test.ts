@@ -4,6 +4,8 @@ import { exitOf } from "#test/fibers"
 import { idle } from "#test/idle"
 import { describe, expect } from "#test/vitest"
 import { McpHub } from "effect-mcp-client"
+import * as FastCheck from "fast-check"
+import { fuzz } from "../../../test/fuzz.js"
 import { nested } from "../../../test/hostile.js"
 import { collect, diagnosed, echo, everywhere, inMemory, says, textOf } from "./settings.js"
 
@@ -123,6 +125,24 @@ describe("a result", () => {
     }
     yield* idle
     expect(values.map(({ message }) => /rounded the number (\S+)/.exec(message)[1])).toEqual(rounded)
+  })
+
+  inMemory("is searched for a rounded number among any other values", function* ({ start }) {
+    const { mcp, server } = yield* start({ tools: { echo } })
+    const { values } = yield* collect(mcp.diagnostics)
+    const decoys = FastCheck.stringOf(FastCheck.constantFrom('"', "\\", "1e999", "9007199254740993", "-", "é"))
+    const others = FastCheck.array(FastCheck.oneof(decoys, FastCheck.jsonValue({ maxDepth: 3 })))
+    const huge = FastCheck.bigInt(2n ** 53n, 2n ** 55n).map((n) => `${n * 1000n + 1n}`)
+    const cases = FastCheck.sample(FastCheck.tuple(others, FastCheck.option(huge), others), fuzz(60))
+    for (const [before, number, after] of cases) {
+      const members = [JSON.stringify(before), number ?? "1", JSON.stringify(after)]
+      yield* server.setHandler("any", raw(`"result":{"values":[${members.join()}]}`))
+      yield* mcp.request("any")
+    }
+    yield* idle
+    expect(values.map(({ message }) => /rounded the number (\S+)/.exec(message)[1])).toEqual(
+      cases.flatMap(([, number]) => number ?? [])
+    )
   })
 })
 
