@@ -134,12 +134,12 @@ export const work = {
     only: ours,
     start: pipelined(stdio({}, "--stateless"))
   },
-  list: { title: "list of 1,000 tools", unit: "ms", warmUp: 10, rounds: 16, start: list },
-  mib1: { ...big(1), rounds: 20 },
-  mib8: { ...big(8), warmUp: 2 },
+  list: { title: "list of 1,000 tools", unit: "ms", warmUp: 10, rounds: 12, start: list },
+  mib1: { ...big(1), rounds: 16 },
+  mib8: { ...big(8), warmUp: 2, rounds: 12 },
   mib60: { ...big(60), warmUp: 1, only: [...ours, "floor"], rounds: 1 },
   http: { title: "HTTP, 32 calls at a time", unit: "calls/s", warmUp: 25, start: http },
-  connect: { title: "connecting", unit: "ms", rounds: 16, cold: connect },
+  connect: { title: "connecting", unit: "ms", rounds: 14, cold: connect },
   heap: { title: "heap for each of 100 idle clients", unit: "kB", only: ours, rounds: 1, turns: 1, cold: idleHeap },
-  import: { title: "importing McpClient, beside Effect", unit: "%", only: ours, cold: importing }
+  import: { title: "importing McpClient, beside Effect", unit: "%", only: ours, rounds: 12, cold: importing }
 }
