@@ -47,6 +47,7 @@ describe("a script", () => {
     ["1\nreturn /(/", /SyntaxError.*\nAt line 2/],
     ["console.log('first')\nawait tools.broken()", /^first\nToolError: out of paper\nAt line 2/],
     ["await tools.say_hi()", /no tool "say_hi".*say-hi/],
+    ["await tools.say.hi()", /no tool "say.hi".*say-hi.*\nAt line 1/],
     ["await tools['say-hi']({ to: 1 })", /Invalid arguments at to.*\ntools\["say-hi"\]\(args: { to: string }\)/],
     ["await new Promise(() => {})", /nothing can settle/],
     ["const f = () => f() + 1; f()", /stack/],

@@ -10,9 +10,10 @@
  */
 import * as Effect from "#effect/Effect"
 import type { NoInfer } from "#effect/Types"
+import { childOf } from "#base/json"
 import type { CallToolResult, Tool } from "effect-mcp-client/McpSchema"
 import { type Format as Rules, formats, notJson, type Shapes } from "./internal/formats.js"
-import { errorResult, explain, noSuchTool } from "./internal/mistakes.js"
+import { errorResult, explain, isAnswer, noSuchTool } from "./internal/mistakes.js"
 import { callOffered, descriptionOf, type Offer } from "./internal/modelCall.js"
 import { modelNameOf } from "./internal/modelName.js"
 import { outputOf } from "./internal/output.js"
@@ -38,7 +39,10 @@ export type ToolResult<F extends Format> = Shapes[F]["result"]
 export interface McpModelTools<F extends Format = Format, R = never> {
   /** The tools to send with the request, in the provider's own shape. */
   readonly definitions: Array<Definition<F>>
-  /** Runs a model's call. A mistake in it, and any failure, becomes an error result for the model to read. */
+  /**
+   * Runs a model's call. A mistake in it, and any failure, becomes an error result for the model to read. A failure that
+   * the model cannot mend, such as a crash or a lapsed login, is also logged as a warning.
+   */
   readonly run: (call: ToolCall<F>) => Effect.Effect<ToolResult<F>, never, R>
 }
 
@@ -57,18 +61,34 @@ export interface Options<F extends Format = Format> {
 
 const unreadable = "Invalid arguments: they are not JSON. The tool did not run. Correct them and call it again."
 
+const maxSuggestions = 5
+
 /** Names that have a word in common with this one, those with the most first. */
-const namesLike = (name: string, names: Iterable<string>): ReadonlyArray<string> => {
+const namesLike = (name: string, names: ReadonlyArray<string>): ReadonlyArray<string> => {
   const words =
     name
       .slice(0, 128)
       .toLowerCase()
       .match(/[a-z\d]{2,}/g) ?? []
-  return Array.from(names, (other) => ({ other, shared: words.filter((word) => other.toLowerCase().includes(word)) }))
+  return names
+    .map((other) => ({ other, shared: words.filter((word) => other.toLowerCase().includes(word)) }))
     .filter(({ shared }) => shared.length > 0)
     .toSorted((a, b) => b.shared.length - a.shared.length)
-    .slice(0, 5)
+    .slice(0, maxSuggestions)
     .map(({ other }) => other)
+}
+
+/** A short list is given whole. That leads a model back to `call_tool` when it calls what a search found by its name. */
+const unknownTool = (name: string, names: ReadonlyArray<string>): string =>
+  names.length > 0 && names.length <= maxSuggestions
+    ? `${noSuchTool(name, [])} Use one of these: ${names.join(", ")}.`
+    : `${noSuchTool(name, namesLike(name, names))} Use a name from the list of tools.`
+
+/** The log gets only the tag, since a message may quote arguments or results. */
+const failed = (name: string, failure: unknown): Effect.Effect<CallToolResult> => {
+  const tag = childOf(failure, "_tag")
+  const warning = `The model's call to ${name} failed${typeof tag === "string" ? ` with ${tag}` : ""}.`
+  return Effect.as(isAnswer(failure) ? Effect.void : Effect.logWarning(warning), errorResult(explain(failure)))
 }
 
 /**
@@ -98,12 +118,9 @@ export const make = <F extends Format, T extends Tool, E = never, ListE = never,
     const resultOf = (call: ToolCall<F>): Effect.Effect<CallToolResult, never, R> => {
       const { args, name } = format.read(call)
       const offer = offers.get(name)
-      if (offer === undefined) {
-        const mistake = noSuchTool(name, namesLike(name, offers.keys()))
-        return Effect.succeed(errorResult(`${mistake} Use a name from the list of tools.`))
-      }
+      if (offer === undefined) return Effect.succeed(errorResult(unknownTool(name, [...offers.keys()])))
       if (args === notJson) return Effect.succeed(errorResult(unreadable))
-      return Effect.catch(callOffered(source, offer, args), (failure) => Effect.succeed(errorResult(explain(failure))))
+      return Effect.catch(callOffered(source, offer, args), (failure) => failed(name, failure))
     }
 
     return {

@@ -1,6 +1,6 @@
 import { Effect, Logger, Stream } from "#test/effect"
 import { describe, expect, it } from "#test/vitest"
-import { McpHub, McpModelTools, McpToolSource } from "effect-mcp-client"
+import { McpError, McpHub, McpModelTools, McpToolSearch, McpToolSource } from "effect-mcp-client"
 import * as FakeServer from "effect-mcp-client/testing/FakeServer"
 import * as FastCheck from "fast-check"
 import { fuzz } from "../../../test/fuzz.js"
@@ -205,12 +205,43 @@ describe("the tools", () => {
       const chat = yield* McpModelTools.make(hub, plain)
       expect(chat.definitions.map((tool) => tool.function.name)).toEqual(["1pass__get"])
       expect((yield* chat.run(chatCall("1pass__app", {}))).content).toBe(
-        'Error: There is no tool "1pass__app". These have similar names: 1pass__get. Use a name from the list of tools.'
+        'Error: There is no tool "1pass__app". Use one of these: 1pass__get.'
       )
       const gemini = yield* McpModelTools.make(hub, { format: "gemini" })
       const name = gemini.definitions[0]?.name
       expect(name).toMatch(/^_1pass__get_/)
       expect(yield* gemini.run({ name })).toEqual({ functionResponse: { name, response: { output: "ran" } } })
+    })
+  )
+
+  it.effect("are suggested for an unknown name: those like it, or the two of a search", () =>
+    Effect.gen(function* () {
+      const source = sourceOf(["read_file", ..."abcde"].map((name) => ({ name, inputSchema: {} })))
+      const direct = yield* McpModelTools.make(source, plain)
+      expect((yield* direct.run(chatCall("readFile_v2_file", {}))).content).toMatch(/similar names: read_file\. Use a/)
+      const searched = yield* McpModelTools.make(McpToolSearch.make(source), plain)
+      expect((yield* searched.run(chatCall("read_file", {}))).content).toMatch(/these: search_tools, call_tool\.$/)
+    })
+  )
+
+  it.effect("log a failure that the model cannot mend, without its text", () =>
+    Effect.gen(function* () {
+      const logged: Array<unknown> = []
+      const logger = Logger.layer([Logger.make(({ message }) => logged.push(message))])
+      const source = sourceOf([{ name: "it", inputSchema: {} }])
+      const failingWith = (error) => ({ ...source, callTool: () => Effect.fail(error) })
+      const sources = [
+        McpToolSource.approve(source, () => Effect.succeed(false)),
+        failingWith(new McpError.ConnectionClosed({ server: "s", reason: "secret" })),
+        failingWith(new Error("secret"))
+      ]
+      for (const each of sources) {
+        yield* Effect.provide((yield* McpModelTools.make(each, plain)).run(chatCall("it", {})), logger)
+      }
+      expect(logged.map(String)).toEqual([
+        "The model's call to it failed with ConnectionClosed.",
+        "The model's call to it failed."
+      ])
     })
   )
 

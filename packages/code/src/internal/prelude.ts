@@ -21,9 +21,14 @@ export const prelude: string = `(call, log, done) => {
     if (isError) throw Object.assign(error, { name: "ToolError", message: text })
     return JSON.parse(text)
   }
-  globalThis.tools = new Proxy({}, {
-    get: (_, name) => (typeof name === "string" && name !== "then" && name !== "toJSON" ? tool(name) : undefined)
+  // A model may write tools.server.tool(). That is a call to "server.tool", whose error has the names like it.
+  const withMembers = (target, prefix) => new Proxy(target, {
+    get: (_, key) =>
+      typeof key !== "string" || key === "then" || key === "toJSON" || key in target
+        ? target[key]
+        : withMembers(tool(prefix + key), prefix + key + ".")
   })
+  globalThis.tools = withMembers(Object.create(null), "")
   return {
     answer: (id, isError, text) => {
       waiting.get(id)([isError, text])

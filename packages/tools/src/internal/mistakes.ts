@@ -33,10 +33,17 @@ export const checkArguments = (
     return verdict?._tag === "Invalid" ? yield* notSent(server, "tools/call", verdict.path, verdict.reason) : args
   })
 
+const isBadArguments = (failure: unknown): failure is InvalidPayload =>
+  failure instanceof InvalidPayload && failure.direction === "outgoing"
+
+/** Whether a failure is an answer to this one call, as opposed to trouble that only the host can mend. */
+export const isAnswer = (failure: unknown): boolean =>
+  failure instanceof RemoteError || failure instanceof CallRefused || isBadArguments(failure)
+
 /** Any failure of a call, in words that are fit to send to a model's provider. */
 export const explain = (failure: unknown): string => {
   if (failure instanceof RemoteError || failure instanceof CallRefused) return failure.message
-  if (failure instanceof InvalidPayload && failure.direction === "outgoing") {
+  if (isBadArguments(failure)) {
     const where = failure.path.length === 0 ? "" : ` at ${failure.path.join(".")}`
     return `Invalid arguments${where}: ${failure.reason}. The tool did not run. Correct them and call it again.`
   }
