@@ -53,8 +53,8 @@ const configure = (tree: string, version: string) => {
   const toSource = JSON.parse(JSON.stringify(imports).replaceAll("/dist/", "/src/").replaceAll('.js"', '.ts"'))
   writeJson(join(tree, "package.json"), { type: "module", version, imports: toSource, dependencies: {} })
 
-  // The command's suites need no build here, so each is a file of its own and they share the cores.
-  fs.rmSync(join(tree, "packages/cli/test/bin.test.ts"))
+  // Where one file gathers the command's suites, they run apart instead, and share the cores.
+  fs.rmSync(join(tree, "packages/cli/test/bin.test.ts"), { force: true })
   const include = ["{packages,test}/**/*.test.ts", "packages/cli/test/bin/!(harness).ts"]
   const test = { include, maxWorkers: 3, silent: "passed-only", testTimeout: 60_000, hookTimeout: 60_000 }
   fs.rmSync(join(tree, "vitest.workspace.ts"))
