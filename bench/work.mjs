@@ -123,10 +123,21 @@ const importing = async (name) => {
 }
 
 export const work = {
-  serial: { title: "stdio, one call at a time", unit: "µs", start: async ({ open }) => serial(await open(stdio())) },
+  serial: {
+    title: "stdio, one call at a time",
+    unit: "µs",
+    rounds: 12,
+    start: async ({ open }) => serial(await open(stdio()))
+  },
   hub10: guarded(10),
   hub10000: guarded(10_000),
-  concurrent: { title: "stdio, 128 calls at a time", unit: "calls/s", warmUp: 10, start: pipelined(stdio()) },
+  concurrent: {
+    title: "stdio, 128 calls at a time",
+    unit: "calls/s",
+    warmUp: 10,
+    rounds: 12,
+    start: pipelined(stdio())
+  },
   stateless: {
     title: "the same on 2026-07-28",
     unit: "calls/s",
