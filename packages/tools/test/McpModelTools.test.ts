@@ -216,7 +216,7 @@ describe("the tools", () => {
 
   it.effect("are suggested for an unknown name: those like it, or the two of a search", () =>
     Effect.gen(function* () {
-      const source = sourceOf(["read_file", ..."abcde"].map((name) => ({ name, inputSchema: {} })))
+      const source = sourceOf(["read_file", "a", "b", "c", "d", "e"].map((name) => ({ name, inputSchema: {} })))
       const direct = yield* McpModelTools.make(source, plain)
       expect((yield* direct.run(chatCall("readFile_v2_file", {}))).content).toMatch(/similar names: read_file\. Use a/)
       const searched = yield* McpModelTools.make(McpToolSearch.make(source), plain)
