@@ -2,7 +2,7 @@ import { build } from "esbuild"
 import { join } from "node:path"
 import { pathToFileURL } from "node:url"
 import type { Plugin } from "vitest/config"
-import { dependencyOf, folders, homeOf, majors, resolve, root } from "./scripts/source.mjs"
+import { dependencyOf, folders, homeOf, majors, programs, resolve, root } from "./scripts/source.mjs"
 
 /** Points the package's own import paths at the source, so that a test needs no build, and Effect's at one major. */
 const fromSource = (major: number): Plugin => ({
@@ -16,14 +16,13 @@ const fromSource = (major: number): Plugin => ({
     if (file !== undefined || !/^(#effect|effect|@effect\/platform-node)(\/|$)/.test(specifier)) return file
     return this.resolve(dependencyOf(specifier), join(homeOf(major), "package.json"))
   },
-  // Node starts code mode's thread by itself, and cannot read TypeScript.
-  async transform(code, id) {
-    if (!id.endsWith("code/src/internal/thread.ts")) return undefined
-    const outfile = join(root, `node_modules/.cache/worker${major}.mjs`)
-    await build({ entryPoints: [join(id, "../worker.ts")], outfile, bundle: true, packages: "external", format: "esm" })
-    return code
-      .replaceAll("../internal/worker.js", pathToFileURL(outfile).href)
-      .replaceAll("import.meta.url", "undefined")
+  // Node starts code mode's thread and the sandbox's launcher by itself, and cannot read TypeScript.
+  async transform(code) {
+    const [path, name] = /\.\.\/internal\/(worker|launcher)\.js(?=", import)/.exec(code) ?? []
+    if (name === undefined) return undefined
+    const outfile = join(root, `node_modules/.cache/${name}${major}.mjs`)
+    await build({ entryPoints: [programs[name]], outfile, bundle: true, packages: "external", format: "esm" })
+    return code.replaceAll(`${path}", import.meta.url`, `${pathToFileURL(outfile).href}"`)
   }
 })
 
@@ -46,7 +45,9 @@ export default [
     // A test of something that only one major has is in that major's folder.
     project(`effect${major}`, major, [...library, `packages/effect${major}/test`, "test/interop", "test/stored"]),
     // Reads the specification's files from beside the checkout, so `npm test` leaves it out.
-    project(`spec${major}`, major, ["test/spec"])
+    project(`spec${major}`, major, ["test/spec"]),
+    // Needs a keychain, the sandbox's programs, a later Node and the build.
+    project(`desktop${major}`, major, ["test/desktop", `packages/effect${major}/desktop`])
   ]),
   // Packages that need a later Node than the library does, so `npm test` leaves them out.
   project("node24", 4, ["packages/effect4/node24"]),

@@ -1,71 +1,88 @@
 /**
- * An agent over the servers in a config file, one of which is broken. Their tools are pinned, each call is approved, and
- * the model finds them by search. It is scripted, so this needs no key: put `AnthropicLanguageModel.layer` or another
- * provider's in its place.
+ * A terminal agent over all of a person's MCP configs, on Effect 4. A project's servers need a yes, logins and secret
+ * variables are in the keychain, `sandboxEnabled` servers are confined, and each call passes the rules below.
  *
- * Run it from the project's root: `npx tsx scratchpad/agent.ts`
+ * Start it with `npm run agent`. Its model is scripted, so it needs no key: put a provider's Layer in its place.
  */
-import { Chat, LanguageModel, type Response } from "@effect/ai"
-import { FileSystem, KeyValueStore } from "@effect/platform"
-import { NodeContext, NodeRuntime } from "@effect/platform-node"
-import { Console, Effect, Layer, Stream } from "effect"
-import { McpHub, McpToolPins, McpToolSearch, McpToolSource } from "effect-mcp-client"
-import { McpToolkit } from "effect-mcp-client/ai"
-import assert from "node:assert/strict"
+import { NodeHttpServer, NodeRuntime, NodeServices } from "@effect/platform-node"
+import { Console, Effect, Layer, Redacted, Stream } from "effect"
+import { McpHub, McpLargeResults, McpResourceTools, McpToolSource, OAuth, OAuthLogin } from "effect-mcp-client/v4"
+import type { McpConfig } from "effect-mcp-client/v4"
+import { McpToolkit } from "effect-mcp-client/v4/ai"
+import { Certificates, Keychain, McpTerminal, Sandbox } from "effect-mcp-client/v4/node"
+import { Chat } from "effect/ai"
+import { FetchHttpClient } from "effect/http"
+import { createServer } from "node:http"
+import * as ScriptedModel from "./scriptedModel.js"
+
+const name = "example-agent"
+const keychain = Keychain.make(name)
+const say = (text: string) => Console.log(McpTerminal.printable(text))
+
+/** What a config needs and the environment lacks is asked for once, and then kept in the keychain. */
+const variables = (variable: McpConfig.Variable) =>
+  Effect.gen(function* () {
+    const kept = yield* keychain.get(variable.name)
+    if (kept !== undefined) return variable.password ? kept : Redacted.value(kept)
+    const typed = yield* McpTerminal.ask(`${variable.description ?? variable.name}: `, { secret: variable.password })
+    if (typed) yield* keychain.set(variable.name, typed)
+    return typed || undefined
+  })
+
+const Hub = McpHub.layerDiscovered({
+  trust: McpTerminal.trust,
+  variables,
+  idleTimeout: "10 minutes",
+  client: { onElicit: McpTerminal.elicit, makeAuth: OAuth.authorizationCode, runHelper: true },
+  approve: McpToolSource.rules(
+    { always: [{ tool: "read_*" }, { tool: "list_*" }], never: [{ tool: "delete_*" }] },
+    McpTerminal.approve
+  )
+})
 
 const agent = Effect.gen(function* () {
   const hub = yield* McpHub.McpHub
-  for (const [name, status] of yield* hub.settled) yield* Console.log(`${name}: ${status._tag}`)
+  const toolkit = McpToolkit.make(McpLargeResults.make(McpResourceTools.make(hub)))
+  const chat = yield* Chat.empty
 
-  const approved = McpToolSource.approve(yield* McpToolPins.make(hub), ({ tool }) =>
-    Effect.succeed(!tool.originalName.startsWith("delete") || { reason: "this agent may delete nothing." })
+  const showServers = Effect.flatMap(hub.settled, (all) =>
+    Effect.forEach(all, ([server, it]) => say(`${server}: ${it._tag === "Down" ? it.error.message : it._tag}`))
   )
-  const toolkit = McpToolkit.make(McpToolSearch.make(approved))
-  const chat = yield* Chat.fromPrompt("Read note.txt and remember what it says.")
-  while (true) {
-    const response = yield* chat.generateText({ prompt: [], toolkit })
-    if (response.toolResults.length === 0) return response.text
-    for (const part of response.toolResults) yield* Console.log(`${part.name} ->`, part.encodedResult)
+  const answer = (prompt: string) =>
+    Stream.runForEach(chat.streamText({ prompt, toolkit, maxSteps: 20 }), (part) =>
+      part.type === "text-delta"
+        ? Effect.sync(() => process.stdout.write(McpTerminal.printable(part.delta)))
+        : part.type === "text-end" || part.type === "tool-call"
+          ? say(part.type === "tool-call" ? `[${part.name}]` : "")
+          : Effect.void
+    )
+  const respond = (line: string): Effect.Effect<unknown, Error, ScriptedModel.Model> => {
+    const [command, server = ""] = line.split(" ")
+    if (command === "/off") return hub.disable(server)
+    if (command === "/on") return hub.enable(server)
+    return command === "/servers" ? showServers : answer(line)
+  }
+
+  yield* hub.logs.pipe(
+    Stream.filter(({ level }) => level === "error"),
+    Stream.runForEach(({ data, server }) => say(`${server}: ${JSON.stringify(data)}`)),
+    Effect.forkScoped
+  )
+  yield* showServers
+  yield* say("Ask something, or type /servers, /off NAME or /on NAME. Ctrl-D or Ctrl-C ends.")
+  for (let line; (line = yield* McpTerminal.ask("> ")) !== undefined;) {
+    yield* Effect.catch(respond(line), (error) => say(error.message))
   }
 })
 
-const call = (name: string, args: object) => ({ name: "call_tool", params: { name, arguments: args } })
+const Desktop = Layer.mergeAll(
+  NodeServices.layer,
+  Keychain.layer(name),
+  Sandbox.layer(),
+  Certificates.layer().pipe(Layer.provide(FetchHttpClient.layer)),
+  OAuthLogin.layerLoopback(NodeHttpServer.layer(createServer, { host: "127.0.0.1", port: 0 })).pipe(
+    Layer.provide(NodeServices.layer)
+  )
+)
 
-/** Searches, forgets an argument, reads the note, stores it, is refused a deletion, and answers from memory. */
-const scriptedModel = (folder: string) =>
-  LanguageModel.make({
-    streamText: () => Stream.empty,
-    generateText: ({ prompt }) => {
-      const results = prompt.content.flatMap((message) => (message.role === "tool" ? message.content : []))
-      const last = String(results.at(-1)?.result)
-      const steps = [
-        { name: "search_tools", params: { query: "read a text file", detail: "summary", limit: 2 } },
-        call("files__read_text_file", {}),
-        call("files__read_text_file", { path: `${folder}/note.txt` }),
-        call("memory__create_entities", { entities: [{ name: "note", entityType: "file", observations: [last] }] }),
-        call("memory__delete_entities", { entityNames: ["note"] }),
-        call("memory__open_nodes", { names: ["note"] })
-      ]
-      const step = steps[results.length]
-      const part: Response.PartEncoded = step
-        ? { type: "tool-call", id: `call-${results.length}`, ...step }
-        : { type: "text", text: `I remember: ${JSON.parse(last).entities[0].observations[0]}` }
-      return Effect.succeed([part])
-    }
-  })
-
-const main = Effect.gen(function* () {
-  const fs = yield* FileSystem.FileSystem
-  const folder = yield* fs.makeTempDirectoryScoped()
-  yield* fs.writeFileString(`${folder}/note.txt`, "The key is under the mat.")
-
-  const answer = yield* Effect.provide(agent, [
-    McpHub.layerFile("scratchpad/agent.mcp.json", { inputs: { folder } }),
-    KeyValueStore.layerMemory,
-    Layer.effect(LanguageModel.LanguageModel, scriptedModel(folder))
-  ])
-  yield* Console.log(answer)
-  assert.equal(answer, "I remember: The key is under the mat.")
-})
-
-main.pipe(Effect.scoped, Effect.provide(NodeContext.layer), NodeRuntime.runMain)
+agent.pipe(Effect.scoped, Effect.provide([Layer.provide(Hub, Desktop), ScriptedModel.layer()]), NodeRuntime.runMain)

@@ -7,7 +7,7 @@ import { execFileSync } from "node:child_process"
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { dirname, join, relative, sep } from "node:path"
 import { rollup } from "rollup"
-import { dependencyOf, majors, modules, resolve, root } from "./source.mjs"
+import { dependencyOf, majors, modules, programs, resolve, root } from "./source.mjs"
 
 const packages = join(root, "packages")
 const publicPaths = new Map(Array.from(modules, ([path, file]) => [file, path]))
@@ -96,11 +96,12 @@ const read = (major, input) =>
     }
   })
 
-/** Code mode starts a thread for each script. Its file shares no chunk, since a chunk would load Effect each time. */
-const bundleWorker = async (major, dist) => {
-  const build = await read(major, join(packages, "code/src/internal/worker.ts"))
-  const { output } = await build.write({ file: join(dist, "internal/worker.js"), generatedCode: "es2015" })
-  if (output[0].imports.length > 0) throw new Error(`Code mode's thread imports ${output[0].imports.join(", ")}`)
+/** These start for each script or server. They share no chunk, since a chunk would load Effect each time. */
+const bundleProgram = async (major, dist, name) => {
+  const build = await read(major, programs[name])
+  const { output } = await build.write({ file: join(dist, `internal/${name}.js`), generatedCode: "es2015" })
+  const others = output[0].imports.filter((id) => name === "worker" || /^@?effect/.test(id))
+  if (others.length > 0) throw new Error(`The ${name} imports ${others.join(", ")}`)
 }
 
 const bundle = async (major, dist) => {
@@ -120,7 +121,7 @@ for (const major of majors) {
   rmSync(dist, { recursive: true, force: true })
   declare(major, dist)
   await bundle(major, dist)
-  await bundleWorker(major, dist)
+  for (const name of Object.keys(programs)) await bundleProgram(major, dist, name)
   // An index stays a list of re-exports, so that a user's bundler can drop the modules that are not used.
   for (const [, file] of [...modules].filter(isIndex)) {
     emit(major, dist, file, ".js", await toJavaScript(readFileSync(file, "utf8"), file))

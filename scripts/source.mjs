@@ -35,6 +35,12 @@ export const folders = {
   cli: {}
 }
 
+/** What runs in a thread or process of its own, by its file's name in a build's `internal/`. */
+export const programs = {
+  worker: join(root, "packages/code/src/internal/worker.ts"),
+  launcher: join(root, "packages/node/src/internal/sandbox/launcher.ts")
+}
+
 const isPublic = (folder) => folders[folder].prefix !== undefined
 
 /** The file of each public module, by its path in the package, such as `jsonrpc/Peer` or `index`. */

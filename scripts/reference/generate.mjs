@@ -24,6 +24,9 @@ const unexported = [
   "Listed",
   "Messages",
   "Shapes",
+  // Services that a Layer of `node` provides, and that only the library uses.
+  "Confinement",
+  "WithTls",
   // The body of the exported `Peer`, under the same name.
   "Peer"
 ]

@@ -1,4 +1,4 @@
-/** Runs each program in `scratchpad/`. It must print something and end by itself, but for the back end. */
+/** Runs each program in `scratchpad/`. It must print something and end by itself, but for the back end. `test/desktop` drives the agent. */
 import assert from "node:assert/strict"
 import { spawn } from "node:child_process"
 import { once } from "node:events"
@@ -6,7 +6,9 @@ import { readdirSync } from "node:fs"
 import { join } from "node:path"
 import { root, run, tool } from "./steps.js"
 
-const programs = readdirSync(join(root, "scratchpad")).filter((name) => name.endsWith(".ts"))
+const programs = readdirSync(join(root, "scratchpad")).filter(
+  (name) => name.endsWith(".ts") && !/^(agent|scriptedModel)\./.test(name)
+)
 
 for (const name of [...programs, "grpc/main.ts", "graphql/main.ts"]) {
   const output = run(root, tool("tsx"), `scratchpad/${name}`)

@@ -3,13 +3,13 @@
 import { build } from "esbuild"
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { join, resolve } from "node:path"
-import { fromSource, root } from "../../../scripts/source.mjs"
+import { fromSource, programs, root } from "../../../scripts/source.mjs"
 
 const published = join(root, "packages/cli/dist/bundle")
 const outdir = resolve(process.argv[2] ?? published)
 
 const manifestOf = (folder) => JSON.parse(readFileSync(join(root, folder, "package.json"), "utf8"))
-const { dependencies, version } = manifestOf(".")
+const { dependencies, peerDependencies, version } = manifestOf(".")
 
 /** A package's licence files, which its terms say must travel with every copy. */
 const noticeOf = (folder) => {
@@ -25,8 +25,11 @@ if (outdir === published) rmSync(outdir, { recursive: true, force: true })
 
 const { metafile } = await build({
   absWorkingDir: root,
-  // Code mode starts its thread from `../internal/worker.js`, as seen from the chunk that it is in.
-  entryPoints: { bin: "packages/cli/src/bin.ts", "internal/worker": "packages/code/src/internal/worker.ts" },
+  // Each of the programs is looked for at `../internal/`, as seen from the chunk that starts it.
+  entryPoints: [
+    { in: "packages/cli/src/bin.ts", out: "bin" },
+    ...Object.entries(programs).map(([name, file]) => ({ in: file, out: `internal/${name}` }))
+  ],
   chunkNames: "internal/[name]-[hash]",
   outdir,
   bundle: true,
@@ -35,8 +38,13 @@ const { metafile } = await build({
   format: "esm",
   platform: "node",
   target: "node20",
-  // Dependencies are installed with the package. The others are optional: code mode's sandbox, and speed-ups of `ws`.
-  external: [...Object.keys(dependencies), "quickjs-emscripten", "bufferutil", "utf-8-validate"],
+  // Dependencies are installed with the package. The others are optional: peers, and speed-ups of `ws`.
+  external: [
+    ...Object.keys(dependencies),
+    ...Object.keys(peerDependencies).filter((name) => !/^@?effect/.test(name)),
+    "bufferutil",
+    "utf-8-validate"
+  ],
   // What is bundled from CommonJS calls `require`.
   banner: {
     js: 'import{createRequire as __requireFrom}from"node:module";const require=__requireFrom(import.meta.url);'

@@ -2,6 +2,7 @@
 import { excerpt } from "#base/text"
 import type { InvalidConfig, InvalidEntry } from "effect-mcp-client/McpConfig"
 import type { McpError } from "effect-mcp-client/McpError"
+import type { KeychainFailed } from "effect-mcp-client/node/Keychain"
 import type { OAuthStoreFailed } from "effect-mcp-client/OAuthStore"
 import * as Data from "effect/Data"
 
@@ -36,7 +37,7 @@ export const toJson = ({ kind, origin, text }: Failure): object => ({
 
 export const usage = (text: string): Failure => new Failure({ kind: "Usage", text })
 
-export type LibraryError = McpError | InvalidConfig | InvalidEntry | OAuthStoreFailed
+export type LibraryError = McpError | InvalidConfig | InvalidEntry | OAuthStoreFailed | KeychainFailed
 
 const kinds: Record<LibraryError["_tag"], Failure["kind"]> = {
   InvalidConfig: "Usage",
@@ -61,7 +62,8 @@ const kinds: Record<LibraryError["_tag"], Failure["kind"]> = {
   UnknownTool: "Usage",
   CallRefused: "Usage",
   ToolChanged: "Server",
-  OAuthStoreFailed: "File"
+  OAuthStoreFailed: "File",
+  KeychainFailed: "File"
 }
 
 /** The library's advice names its options. These have a flag. */
@@ -74,6 +76,7 @@ const flags = new Map([
   ["`allowInsecureHttp`", '--allow-insecure-http, or "allowInsecureHttp": true in its entry'],
   ["`env`", "--env"],
   ["`inheritEnv`", "--env"],
+  ["`runHelper`", "--run-helper"],
   ["`inputs`", "--input"],
   ["`clientSecret`", "secret in EFFECT_MCP_CLIENT_SECRET"],
   ["`trust`", '"effect-mcp-client trust"'],

@@ -8,7 +8,7 @@ import { call } from "./commands/call.js"
 import { doctor } from "./commands/doctor.js"
 import { generate } from "./commands/generate.js"
 import { info } from "./commands/info.js"
-import { login, logout } from "./commands/login.js"
+import { keychain, login, logout } from "./commands/login.js"
 import { diff, pin } from "./commands/pin.js"
 import { prompt, prompts } from "./commands/prompts.js"
 import { read, resources } from "./commands/resources.js"
@@ -46,6 +46,7 @@ const all = [
   session,
   login,
   logout,
+  keychain,
   doctor,
   generate,
   pin,
@@ -56,7 +57,11 @@ const all = [
 const withPlainOutput = <A, E, R>(effect: Effect.Effect<A, E, R>) => {
   const logger = Logger.make(({ message }) => Terminal.unsafeNote(Arr.ensure(message).join(" ")))
   return Effect.consoleWith((console) =>
-    Effect.withConsole(effect, { ...console, error: (...parts) => Terminal.note(parts.join(" ")) })
+    Effect.withConsole(effect, {
+      ...console,
+      error: (...parts) => Terminal.note(parts.join(" ")),
+      unsafe: { ...console.unsafe, error: (...parts) => Terminal.unsafeNote(parts.join(" ")) }
+    })
   ).pipe(Effect.provide(Logger.replace(Logger.defaultLogger, logger)))
 }
 

@@ -5,9 +5,9 @@ import * as FastCheck from "effect/FastCheck"
 import { fuzz } from "../../../test/fuzz.js"
 import { typeOf } from "#base/json"
 import * as Arguments from "../src/arguments/arguments.js"
-import { restOf } from "../src/arguments/shape.js"
+import { restOf } from "#jsonschema/shape"
 import * as Template from "../src/arguments/template.js"
-import { answerOf } from "../src/terminal/elicit.js"
+import { answerOf } from "#node/terminal/form"
 
 const $defs = { id: { type: "integer" }, loop: { $ref: "#/$defs/loop" } }
 const typed = (schema: object, ...words: Array<string>) =>
@@ -99,6 +99,6 @@ describe("an answer in a form", () => {
     [{ type: "string", enum: ["a"] }, "0", undefined],
     [{ type: "array", items: { anyOf: titled } }, "cat, 2", ["cat", "1"]]
   ])("to %j reads %j", (schema, line, value) => {
-    expect(Either.getOrUndefined(answerOf(line, restOf({ additionalProperties: schema })))).toEqual(value)
+    expect(answerOf(line, restOf({ additionalProperties: schema })).success).toEqual(value)
   })
 })

@@ -6,7 +6,7 @@ import * as Arguments from "../src/arguments/arguments.js"
 import * as Findings from "../src/doctor/findings.js"
 import { lint } from "../src/doctor/schemas.js"
 import * as Failure from "../src/Failure.js"
-import * as Layout from "../src/output/layout.js"
+import * as Layout from "#base/layout"
 import * as Render from "../src/output/render.js"
 import { fileName } from "../src/output/save.js"
 

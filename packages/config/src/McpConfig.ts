@@ -49,7 +49,9 @@ export {
   type Options,
   type ReadOptions,
   type RemoteEntry,
-  type StdioEntry
+  type StdioEntry,
+  type Tls,
+  type Variable
 } from "./internal/model.js"
 
 /**

@@ -205,15 +205,19 @@ describe("dialects", () => {
     [...codex({ ...local, env_vars: [{ name: "REGION", source: "local" }] }), { env: { REGION: "eu" } }],
     [...codex({ ...local, env_vars: [{ name: "REGION", source: "remote" }] }), unsupported("env_vars")],
     [...codex({ ...local, environment_id: "box" }), unsupported("another environment")],
-    [...codex({ url, http_headers_helper: "token" }), warns("no command is run")],
+    [...codex({ url, http_headers_helper: "token" }), { headersHelper: expect.anything() }],
     [
       ...codex({ url, scopes: ["a"], oauth_resource: url, oauth: { client_id: "id" } }),
       { oauth: { scopes: ["a"], resource: url, clientId: "id" } }
     ],
-    [...standard({ ...local, sandboxEnabled: true }), unsupported("sandbox")],
+    [...standard({ ...local, sandboxEnabled: true }), { sandbox: { filesystem: { allowWrite: ["~/.npm"] } } }],
+    [
+      ...standard({ ...local, sandboxEnabled: true, sandbox: { filesystem: { denyread: [] } } }),
+      unsupported("denyread")
+    ],
     [...standard({ ...local, sandboxEnabled: false, sandbox: {} }), { _tag: "Stdio" }],
     [...standard({ url: "unix:///run/a.sock" }), unsupported("socket")],
-    [...standard({ url, headersHelper: "token" }), warns("no command is run")],
+    [...standard({ url, headersHelper: "token" }), { headersHelper: expect.anything() }],
     [
       ...standard({ url, oauth: { scopes: "a b", callbackPort: 80 } }),
       { oauth: { scopes: ["a", "b"], callbackPort: 80 } }
@@ -413,7 +417,7 @@ describe("files", () => {
       const files = {
         "work/.mcp.json": '{ "mcpServers": { "a": { "command": "project" } } }',
         "work/.vscode/settings.json": '{ "editor.tabSize": 2 }',
-        "home/.claude.json": "{",
+        "home/.codex/config.toml": "[",
         "home/.cursor/mcp.json": '{ "mcpServers": { "a": { "command": "user" }, "b": { "command": "user" } } }'
       }
       for (const [file, text] of Object.entries(files)) {
@@ -424,7 +428,7 @@ describe("files", () => {
       const found = yield* McpConfig.discover({ workspace, env: { HOME: join(root, "home") }, trust: true })
       expect(byName(found)).toMatchObject({ a: { command: "project" }, b: { command: "user", cwd: workspace } })
       expect(found.files).toEqual([join(workspace, ".mcp.json"), join(root, "home/.cursor/mcp.json")])
-      expect(found.errors.map((error) => error.file)).toEqual([join(root, "home/.claude.json")])
+      expect(found.errors.map((error) => error.file)).toEqual([join(root, "home/.codex/config.toml")])
     }).pipe(Effect.provide(NodeServices.layer))
   )
 })

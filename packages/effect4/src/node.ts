@@ -3,12 +3,12 @@ import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
 import type { HttpClient } from "effect/http/HttpClient"
 import * as Effect from "effect/Effect"
 import type { Scope } from "effect/Scope"
-import type { LookupFunction } from "node:net"
+import type { AgentOptions } from "node:https"
 
 /** It is not built from the platform's Layer, which Effect would share with the program's other clients. */
-export const httpClient = (lookup: LookupFunction): Effect.Effect<HttpClient, never, Scope> =>
+export const httpClient = (options: AgentOptions): Effect.Effect<HttpClient, never, Scope> =>
   Effect.provideServiceEffect(
     NodeHttpClient.makeNodeHttp,
     NodeHttpClient.HttpAgent,
-    NodeHttpClient.makeAgent({ keepAlive: true, lookup })
+    NodeHttpClient.makeAgent({ keepAlive: true, ...options })
   )

@@ -129,7 +129,7 @@ export const makeFile = <R = never, RE = never, RS = never, RA = never>(
   Configured.make<McpConfig.InvalidConfig, Process.Spawner | RE | RS | RA, R, never, never>(
     {
       title: file,
-      read: (trust, recall) => Discover.read(file, { ...options, trust }, recall),
+      read: (asking, recall) => Discover.read(file, { ...options, ...asking }, recall),
       serversOf: (config) => serversOf(config, options)
     },
     options
@@ -159,7 +159,7 @@ export const makeDiscovered = <E = never, R = never, RT = never, RE = never, RS 
   Configured.make<never, Process.Spawner | RE | RS | RA, R, E, RT>(
     {
       title: "the discovered config",
-      read: (trust, recall) => Discover.discover({ ...options, trust }, recall),
+      read: (asking, recall) => Discover.discover({ ...options, ...asking }, recall),
       serversOf: (config) => serversOf(config, options)
     },
     { ...options, watch: options.watch ?? true }

@@ -113,14 +113,14 @@ describe("a discovered hub", () => {
       expect([asked, yield* started, logged]).toEqual([["old", "new"], ["mine", "mine", "new"], []])
     }))
 
-  test("warns of a broken file that may switch servers off", () =>
+  test("runs no server that a broken file may switch off", () =>
     Effect.gen(function* () {
-      const { logged, start } = yield* setUp({
+      const { logged, start, started } = yield* setUp({
         "home/.gemini/settings.json": servers({ a: { command: "a" } }),
         "home/.gemini/mcp-server-enablement.json": "{"
       })
-      yield* start()
-      expect(logged).toEqual([expect.stringMatching(/left out.*mcp-server-enablement/)])
+      expect([yield* status(yield* start()), yield* started]).toEqual([{ a: "Down" }, []])
+      expect(logged.at(-1)).toMatch(/may switch it off.*mcp-server-enablement/)
     }))
 
   test("follows an env file and a folder of extensions, and leaves a failed server alone", () =>

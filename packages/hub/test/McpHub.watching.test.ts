@@ -1,9 +1,9 @@
 /** What a hub shows of its servers, and rules for their calls. */
-import { ChildProcess } from "#test/platform"
+import { ChildProcess, NodeServices } from "#test/platform"
 import { Effect, Fiber, Stream, TestClock } from "#test/effect"
 import { idle } from "#test/idle"
 import { describe, expect } from "#test/vitest"
-import { McpHub, McpToolSearch, McpToolSource } from "effect-mcp-client"
+import { McpClient, McpHub, McpToolSearch, McpToolSource } from "effect-mcp-client"
 import { StdioTransport } from "effect-mcp-client/jsonrpc"
 import { FakeProcess, FakeServer } from "effect-mcp-client/testing"
 import { connectTo, open, says, serverWith, test, until } from "./servers.js"
@@ -103,4 +103,28 @@ describe("rules", () => {
       )
       expect(ran).toEqual([true, false])
     }))
+})
+
+describe("a server in trouble", () => {
+  test("holds up one listing of the others for a second, and no later one", () =>
+    Effect.gen(function* () {
+      const prompts = { greet: says("hello") }
+      const late = () => Effect.delay(Effect.succeed({ prompts: [{ name: "late" }] }), "3 seconds")
+      const slow = yield* FakeServer.make({ prompts, handlers: { "prompts/list": late } })
+      const hub = yield* McpHub.make({ quick: (yield* FakeServer.make({ prompts })).transport, slow: slow.transport })
+      yield* hub.settled
+      const names = Effect.map(hub.listPrompts(), (all) => all.map(({ name }) => name))
+      const first = yield* Effect.forkChild(names)
+      yield* TestClock.adjust("1 second")
+      expect([yield* Fiber.join(first), yield* names]).toEqual([["quick__greet"], ["quick__greet"]])
+      yield* TestClock.adjust("2 seconds")
+      expect(yield* names).toEqual(["quick__greet", "slow__late"])
+    }))
+
+  test("shows its stderr although it never connects", () =>
+    Effect.gen(function* () {
+      const command = ChildProcess.make(process.execPath, ["-e", "console.error('no API key')"])
+      const hub = yield* McpHub.make({ broken: McpClient.makeStdio(command) })
+      expect((yield* Stream.runHead(hub.stderr)).value).toEqual({ server: "broken", line: "no API key" })
+    }).pipe(Effect.provide(NodeServices.layer)))
 })

@@ -35,8 +35,8 @@ export const layer = (options: Options = {}): Layer.Layer<HttpClient.HttpClient,
       const { lookup = dns.lookup, transformClient = identity } = options
       const allowed = yield* originsOf(options.allow)
       // A lookup is told neither scheme nor port, so the allowed origins have an agent of their own.
-      const direct = yield* httpClient(lookup)
-      const checking = yield* httpClient(PublicAddress.guardLookup(lookup))
+      const direct = yield* httpClient({ lookup })
+      const checking = yield* httpClient({ lookup: PublicAddress.guardLookup(lookup) })
       const routed = HttpClient.transform(checking, (send, request) =>
         allowed.has(parseUrl(request.url)?.origin ?? "") ? direct.execute(request) : send
       )

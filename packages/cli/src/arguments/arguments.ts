@@ -1,19 +1,17 @@
 /** From `key=value` and `--args` to the arguments of a call. No reason quotes a value, which may be a secret. */
-import { parseAsSent } from "#base/exactJson"
-import { isObject, type JsonObject, parseJson, typeOf } from "#base/json"
+import * as Result from "#effect/Result"
+import { isObject, type JsonObject } from "#base/json"
 import { roundedNumber } from "#base/jsonText"
 import { excerpt } from "#base/text"
 import * as Either from "effect/Either"
 import * as Values from "../usage/values.js"
-import { fieldsOf, restOf, type Shape } from "./shape.js"
+import { fieldsOf, restOf } from "#jsonschema/shape"
+import { parse, valueOf } from "#jsonschema/typed"
 
 export interface Given {
   readonly json: JsonObject
   readonly pairs: ReadonlyArray<Values.Pair>
 }
-
-/** A large integer is sent as it was typed. */
-const parse = (text: string): unknown => parseJson(text, undefined, parseAsSent)
 
 /** Checks all that can be checked before a server is started. */
 export const given = (json: string | undefined, words: ReadonlyArray<string>): Either.Either<Given, string> => {
@@ -28,47 +26,14 @@ export const given = (json: string | undefined, words: ReadonlyArray<string>): E
   })
 }
 
-const admits = ({ types }: Shape, value: unknown): boolean =>
-  typeof value === "bigint"
-    ? !types.has("string") && (types.has("integer") || types.has("number"))
-    : types.size === 0 || types.has(typeOf(value)) || (types.has("integer") && Number.isInteger(value))
-
-const words: Readonly<Record<string, string>> = {
-  number: "a number",
-  integer: "a whole number",
-  boolean: "true or false",
-  object: "a JSON object",
-  array: "a JSON array",
-  null: "null"
-}
-
-const scalar = (text: string, shape: Shape): Either.Either<unknown, string> => {
-  const value = parse(text)
-  const isExact = value === undefined || roundedNumber(text) === undefined
-  if (value !== undefined && typeof value !== "string" && isExact && admits(shape, value)) return Either.right(value)
-  const expected = Object.entries(words).flatMap(([type, word]) => (shape.types.has(type) ? [word] : []))
-  if (admits(shape, text) || expected.length === 0) return Either.right(text)
-  return Either.left(isExact ? `expected ${expected.join(" or ")}` : "the number has too many digits to send exactly")
-}
-
-/** Text is read as JSON where the shape admits what that gives, and is otherwise a string. Several make a list. */
-export const valueOf = (texts: ReadonlyArray<string>, shape: Shape): Either.Either<unknown, string> => {
-  const [first = "", ...others] = texts
-  const list = () => Either.all(texts.map((text) => scalar(text, shape.items())))
-  if (others.length > 0) return admits(shape, []) ? list() : Either.left("it is given twice, and is not a list")
-  const value = scalar(first, shape)
-  // Broken JSON is a mistake, not the one item of a list.
-  return Either.isLeft(value) && shape.types.has("array") && !first.trimStart().startsWith("[") ? list() : value
-}
-
 /** The arguments of a tool, typed by its `inputSchema`. */
 export const typed = ({ json, pairs }: Given, schema: JsonObject): Either.Either<JsonObject, string> => {
   const fields = fieldsOf(schema)
   const entries = [...new Set(pairs.map(([key]) => key))].map((key) => {
     const texts = pairs.flatMap(([other, text]) => (other === key ? [text] : []))
-    return Either.mapBoth(valueOf(texts, fields.get(key) ?? restOf(schema)), {
-      onLeft: (reason) => `${excerpt(key)}: ${reason}`,
-      onRight: (value) => [key, value] as const
+    return Result.match(valueOf(texts, fields.get(key) ?? restOf(schema)), {
+      onFailure: (reason) => Either.left(`${excerpt(key)}: ${reason}`),
+      onSuccess: (value) => Either.right([key, value] as const)
     })
   })
   return Either.map(Either.all(entries), (all) => ({ ...json, ...Object.fromEntries(all) }))

@@ -1,7 +1,7 @@
 /** `info`: what a server says of itself. */
 import { asObject } from "#base/json"
 import type { Server } from "effect-mcp-client/McpClient"
-import * as Layout from "../output/layout.js"
+import * as Layout from "#base/layout"
 import * as Connection from "../server/connect.js"
 import * as Flags from "../usage/flags.js"
 import * as Command from "./command.js"

@@ -1,4 +1,5 @@
-/** `login` and `logout`. */
+/** `login`, `logout` and `keychain`. */
+import { count } from "#base/layout"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Struct from "effect/Struct"
@@ -16,7 +17,7 @@ const overHttp = (target: Target.Target) =>
     ? Effect.succeed(target)
     : Effect.fail(usage(`${target.name} is not reached over HTTP, so it has no login.`))
 
-const { account, allowInsecureHttp, header, noBrowser, protocol, timeout } = Flags.server
+const { account, allowInsecureHttp, header, noBrowser, protocol, runHelper, timeout } = Flags.server
 
 const parameters = (name: string, description: string): Flags.Parameter<Record<string, string> | undefined> => {
   const pairs = Flags.repeated(name, "NAME=VALUE", description, Values.pair)
@@ -73,6 +74,7 @@ export const login: Command.Command = Command.make(
     ...Flags.target,
     header,
     allowInsecureHttp,
+    runHelper,
     timeout,
     protocol
   },
@@ -81,16 +83,16 @@ export const login: Command.Command = Command.make(
     if (Object.hasOwn(target.headers, "authorization")) {
       return yield* usage(`${target.name} has an Authorization header, which is sent in place of any login.`)
     }
-    const { logIn, loginsFile } = yield* remote
+    const { logIn, place } = yield* remote
     const kept = yield* logIn(
       target,
-      { protocol: flags.protocol, reconnect: false },
+      { protocol: flags.protocol, runHelper: flags.runHelper, reconnect: false },
       flags,
       Struct.pick(flags, ...Struct.keys(settings))
     )
     if (kept === undefined) return yield* Terminal.print(`${target.name} did not ask for a login.`)
     const scopes = kept.scopes.length === 0 ? "" : `, for ${kept.scopes.join(" ")}`
-    yield* Terminal.print(`Logged in to ${target.name}${scopes}. The login is kept in ${loginsFile}.`)
+    yield* Terminal.print(`Logged in to ${target.name}${scopes}. The login is kept in ${yield* place}.`)
   }
 )
 
@@ -107,5 +109,14 @@ export const logout: Command.Command = Command.make(
       const again = result.canRetry ? " Log out again to revoke them." : ""
       yield* Terminal.note(`Its tokens stay valid until they expire: ${result.reason}.${again}`)
     }
+  }
+)
+
+export const keychain: Command.Command = Command.make(
+  "keychain",
+  "Move the logins to the system's keychain, and keep later ones there.",
+  {},
+  function* () {
+    yield* Terminal.print(`Moved ${count(yield* (yield* remote).move, "login")} to the keychain.`)
   }
 )

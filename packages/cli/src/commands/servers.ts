@@ -1,7 +1,7 @@
 /** `servers`: what the config files list. It starts nothing. */
 import type * as McpConfig from "effect-mcp-client/McpConfig"
 import { usage, withFlags } from "../Failure.js"
-import * as Layout from "../output/layout.js"
+import * as Layout from "#base/layout"
 import { readConfig } from "../server/config.js"
 import * as Terminal from "../terminal/terminal.js"
 import * as Flags from "../usage/flags.js"

@@ -3,7 +3,7 @@ import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Struct from "effect/Struct"
 import { usage } from "../Failure.js"
-import * as Layout from "../output/layout.js"
+import * as Layout from "#base/layout"
 import * as Target from "../server/target.js"
 import type { Summary } from "../session/manage.js"
 import * as Registry from "../session/registry.js"
@@ -36,8 +36,8 @@ const start = (name: string, flags: StartFlags) =>
     }
     const target = yield* Target.resolve({ ...flags, noBrowser: true, verbose: false })
     for (const warning of target.warnings ?? []) yield* Terminal.note(`${target.name} (in ${target.file}): ${warning}`)
-    const { account, idleTimeout = Duration.minutes(30), protocol } = flags
-    const isNew = yield* (yield* manage).start(name, { account, idleTimeout, protocol, target })
+    const { account, idleTimeout = Duration.minutes(30), protocol, runHelper } = flags
+    const isNew = yield* (yield* manage).start(name, { account, idleTimeout, protocol, runHelper, target })
     yield* Terminal.print(isNew ? `Started ${name}. Use it with --session ${name}.` : `${name} is running already.`)
   })
 

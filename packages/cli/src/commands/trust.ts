@@ -1,6 +1,6 @@
 /** `trust`: lets a project's entries count, as they are now. It starts nothing. */
 import { usage } from "../Failure.js"
-import * as Layout from "../output/layout.js"
+import * as Layout from "#base/layout"
 import { heldBackText, readWith, trusting } from "../server/config.js"
 import * as Terminal from "../terminal/terminal.js"
 import * as Flags from "../usage/flags.js"

@@ -3,7 +3,7 @@ import { isModelName, modelName } from "#tools/modelName"
 import type { Diagnostic, Server } from "effect-mcp-client/McpClient"
 import { ProtocolVersion, type Tool } from "effect-mcp-client/McpSchema"
 import { type Failure, from, type LibraryError } from "../Failure.js"
-import * as Layout from "../output/layout.js"
+import * as Layout from "#base/layout"
 import * as Render from "../output/render.js"
 
 export interface Finding {

@@ -5,7 +5,7 @@ import { compile } from "#jsonschema/compile"
 import { combinators, isType, keywords, subschemasOf } from "#jsonschema/keywords"
 import type { Tool } from "effect-mcp-client/McpSchema"
 import * as Effect from "effect/Effect"
-import * as Layout from "../output/layout.js"
+import * as Layout from "#base/layout"
 import { finding, type Finding } from "./findings.js"
 
 interface Flaw {

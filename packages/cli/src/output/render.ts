@@ -2,8 +2,9 @@
 import { excerpt } from "#base/text"
 import type { Diagnostic } from "effect-mcp-client/McpClient"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
-import { type Field, fieldsOf, type Shape } from "../arguments/shape.js"
-import { count, indent, json, oneLine, plain, table } from "./layout.js"
+import { type Field, fieldsOf } from "#jsonschema/shape"
+import { typeName } from "#jsonschema/typed"
+import { count, indent, json, oneLine, plain, table } from "#base/layout"
 
 const barWidth = 24
 
@@ -30,12 +31,6 @@ export const toolSignature = (tool: McpSchema.Tool): string => signature(tool.na
 
 export const tools = (all: ReadonlyArray<McpSchema.Tool>): string =>
   all.map((tool) => entry(toolSignature(tool), tool)).join("\n")
-
-export const typeName = (shape: Shape, depth = 2): string => {
-  if (shape.choices.length > 0) return oneLine(shape.choices.map((choice) => plain(choice.value)).join(" | "))
-  const list = () => (depth === 0 ? "array" : `list of ${typeName(shape.items(), depth - 1)}`)
-  return Array.from(shape.types, (type) => (type === "array" ? list() : type)).join(" | ") || "any"
-}
 
 /** Objects within objects are opened this many levels down, and only while the table is shorter than this. */
 const [maxLevels, maxRows] = [2, 200]

@@ -4,7 +4,7 @@ import { unmistakable } from "#base/text"
 import { isSameDefinition } from "#client/context/definition"
 import type { Tool } from "effect-mcp-client/McpSchema"
 import * as Either from "effect/Either"
-import * as Layout from "../output/layout.js"
+import * as Layout from "#base/layout"
 
 const version = 1
 

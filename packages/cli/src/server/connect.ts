@@ -6,6 +6,7 @@ import * as McpConfig from "effect-mcp-client/McpConfig"
 import type { McpError } from "effect-mcp-client/McpError"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
 import * as McpToolSource from "effect-mcp-client/McpToolSource"
+import * as Sandbox from "effect-mcp-client/node/Sandbox"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import type { Scope } from "effect/Scope"
@@ -15,7 +16,7 @@ import * as Render from "../output/render.js"
 import type { Platform } from "../platform.js"
 import { attach } from "../session/attach.js"
 import type { Client } from "../session/protocol.js"
-import { elicit } from "../terminal/elicit.js"
+import { elicit } from "effect-mcp-client/node/McpTerminal"
 import * as Terminal from "../terminal/terminal.js"
 import type { ServerFlags } from "../usage/flags.js"
 import type * as Remote from "./remote.js"
@@ -63,15 +64,28 @@ export const warnings = (mcp: McpClient): Stream.Stream<string> =>
 /** A client of its own, which closes with the scope. */
 export const connect = (
   target: Target.Target,
-  { account, noBrowser, protocol, verbose }: Pick<ServerFlags, "account" | "noBrowser" | "protocol" | "verbose">,
+  {
+    account,
+    noBrowser,
+    protocol,
+    runHelper,
+    verbose
+  }: Pick<ServerFlags, "account" | "noBrowser" | "protocol" | "runHelper" | "verbose">,
   { mayLogIn = true, ...own }: Options
 ): Effect.Effect<McpClient, LibraryError, Platform | Scope> => {
   const logLevel = verbose ? "debug" : undefined
-  const options: McpConfig.ConnectOptions = { protocol, onElicit: elicit, reconnect: false, logLevel, ...own }
+  const options: McpConfig.ConnectOptions = {
+    protocol,
+    runHelper,
+    onElicit: elicit,
+    reconnect: false,
+    logLevel,
+    ...own
+  }
   // A person who names a disabled entry means it. `reach` applies the lists, to say which one keeps a tool out.
   const entry = { ...target, disabled: false, allow: undefined, deny: [] }
   return entry._tag === "Stdio"
-    ? McpConfig.connect(entry, options)
+    ? Effect.provide(McpConfig.connect(entry, options), Sandbox.layer())
     : Effect.flatMap(remote, (loaded) => loaded.connect(entry, options, { account, mayLogIn, noBrowser }))
 }
 

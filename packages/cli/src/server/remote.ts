@@ -9,6 +9,7 @@ import * as NodeSocket from "@effect/platform-node/NodeSocket"
 import * as Undici from "@effect/platform-node/Undici"
 import type { McpClient } from "effect-mcp-client/McpClient"
 import * as McpConfig from "effect-mcp-client/McpConfig"
+import * as Certificates from "effect-mcp-client/node/Certificates"
 import * as OAuth from "effect-mcp-client/OAuth"
 import * as OAuthLogin from "effect-mcp-client/OAuthLogin"
 import * as OAuthStore from "effect-mcp-client/OAuthStore"
@@ -19,16 +20,13 @@ import * as Layer from "effect/Layer"
 import * as Redacted from "effect/Redacted"
 import type { Scope } from "effect/Scope"
 import { createServer } from "node:http"
-import { join } from "node:path"
 import { Failure, type LibraryError } from "../Failure.js"
 import type { Platform } from "../platform.js"
 import * as Terminal from "../terminal/terminal.js"
 import { given, type LoginSettings, read } from "./loginSettings.js"
-import { stateFolder } from "./stateFolder.js"
+import { layer as Logins } from "./logins.js"
 
-export const loginsFile: string = join(stateFolder, "logins.json")
-
-const Logins = OAuthStore.layerFile(loginsFile)
+export { move, place } from "./logins.js"
 
 const fromEnv = (name: string): string | undefined => process.env[name] || process.env[name.toUpperCase()]
 
@@ -48,7 +46,10 @@ const Proxy = Layer.scoped(
 const Http = [fromEnv("https_proxy"), fromEnv("http_proxy")].some((proxy) => /^https?:\/\//i.test(proxy ?? ""))
   ? Layer.provide(NodeHttpClient.layerUndiciWithoutDispatcher, Proxy)
   : NodeHttpClient.layerUndici
-const Network = Layer.merge(Http, NodeSocket.layerWebSocketConstructor)
+const Network = Layer.merge(
+  Layer.provide(Layer.orDie(Certificates.layer()), Http),
+  NodeSocket.layerWebSocketConstructor
+)
 
 /** It comes from the environment because a flag would show in the list of processes, and is needed at each refresh. */
 const clientSecret = process.env["EFFECT_MCP_CLIENT_SECRET"] || undefined

@@ -7,7 +7,7 @@ import type { Failure } from "../Failure.js"
 import type { Target } from "../server/target.js"
 import type { ServerFlags } from "../usage/flags.js"
 
-export interface Settings extends Pick<ServerFlags, "account" | "protocol"> {
+export interface Settings extends Pick<ServerFlags, "account" | "protocol" | "runHelper"> {
   readonly target: Target
   readonly idleTimeout: Duration.Duration
 }

@@ -11,7 +11,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { Scope } from "effect/Scope"
 import * as Stream from "effect/Stream"
-import * as Layout from "../output/layout.js"
+import * as Layout from "#base/layout"
 import type { Target } from "../server/target.js"
 import * as Protocol from "./protocol.js"
 

@@ -65,7 +65,7 @@ const report = (outcome: Handover.Outcome) =>
 /** Gives the outcome that is still to be reported, if the session did not start. */
 const run = (name: string, settings: Handover.Settings, stop: Effect.Latch) =>
   Effect.gen(function* () {
-    const { account, idleTimeout, protocol, target } = settings
+    const { account, idleTimeout, protocol, runHelper, target } = settings
     const client = yield* Deferred.make<McpClient>()
     const commands: Relay.Commands = { peers: new Set(), leftAt: yield* Clock.currentTimeMillis }
     let phase: "starting" | "running" | "stopping" = "starting"
@@ -90,7 +90,7 @@ const run = (name: string, settings: Handover.Settings, stop: Effect.Latch) =>
     })
     if (claim === undefined) return yield* Effect.succeed<Handover.Outcome>({ _tag: "Taken" })
 
-    const flags = { account, protocol, noBrowser: true, verbose: false }
+    const flags = { account, protocol, runHelper, noBrowser: true, verbose: false }
     const options = { mayLogIn: false, onElicit: Relay.decline(commands), orphanTimeout: Duration.infinity }
     const mcp = yield* Connection.connect(target, flags, options).pipe(
       Effect.updateService(CommandExecutor, (executor) => recording(executor, claim))

@@ -2,13 +2,13 @@
 import type { ElicitFormParams, ElicitParams, ElicitResult } from "effect-mcp-client/McpSchema"
 import * as Effect from "effect/Effect"
 import { typed } from "../arguments/arguments.js"
-import { fieldsOf } from "../arguments/shape.js"
-import { problemOf } from "../arguments/validate.js"
+import { fieldsOf } from "#jsonschema/shape"
+import { problemOf } from "#jsonschema/typed"
 import { type Failure, usage } from "../Failure.js"
-import * as Layout from "../output/layout.js"
+import * as Layout from "#base/layout"
 import type { AnswerFlags } from "../usage/flags.js"
 import type { Pair } from "../usage/values.js"
-import { elicit } from "./elicit.js"
+import { elicit } from "effect-mcp-client/node/McpTerminal"
 import * as Terminal from "./terminal.js"
 
 export interface Answers {

@@ -6,10 +6,8 @@
 import { asSent, stringifyExact } from "#base/exactJson"
 import { isTooDeep } from "#base/json"
 import { escape, printable } from "#base/text"
+import * as Keyboard from "#node/terminal/keyboard"
 import * as Effect from "effect/Effect"
-import * as Mailbox from "effect/Mailbox"
-import * as Option from "effect/Option"
-import { createInterface } from "node:readline"
 import { isatty } from "node:tty"
 import * as Failure from "../Failure.js"
 
@@ -19,13 +17,11 @@ const { stderr, stdout } = process
 for (const stream of [stdout, stderr]) stream.on("error", () => {})
 
 /** Whether there is a person to ask. */
-export const isInteractive: boolean = isatty(0) && isatty(2)
+export const isInteractive: boolean = Keyboard.isInteractive()
 
 const canRedraw = isatty(2) && process.env["TERM"] !== "dumb"
 const readerLeft = Effect.unsafeMakeLatch()
-const keyboard = Effect.unsafeMakeSemaphore(1)
 let status: string | undefined
-let isAsking = false
 let isJson = false
 
 /** From now on, each note is one line of JSON. */
@@ -89,7 +85,7 @@ export const note = (text: string): Effect.Effect<void> =>
 /** Shows one line in place of the last, until anything else is written. Without a terminal it shows nothing. */
 export const showStatus = (line: string): Effect.Effect<void> =>
   Effect.sync(() => {
-    if (!canRedraw || isJson || isAsking || line === status) return
+    if (!canRedraw || isJson || Keyboard.isAsking() || line === status) return
     status = line
     // With wrapping off, a long line stays on the one row that gets erased.
     stderr.write(`\r\u001b[K\u001b[?7l${printable(line)}\u001b[?7h`)
@@ -97,36 +93,6 @@ export const showStatus = (line: string): Effect.Effect<void> =>
 
 export const clearStatus: Effect.Effect<void> = Effect.sync(eraseStatus)
 
-/** Shows a question and gives the line typed, or `undefined` after Ctrl-D. */
-export type Ask = (question: string) => Effect.Effect<string | undefined>
-
-const listen = Effect.gen(function* () {
-  const lines = yield* Mailbox.make<string>()
-  if (process.stdin.readableEnded) yield* lines.end
-  yield* Effect.acquireRelease(
-    Effect.sync(() => {
-      isAsking = true
-      // The terminal stays in its usual mode: it edits the line itself, and Ctrl-C is a signal as everywhere else.
-      return createInterface({ input: process.stdin, terminal: false })
-        .on("line", (line) => lines.unsafeOffer(line))
-        .on("close", () => Effect.runSync(lines.end))
-    }),
-    (reader) =>
-      Effect.sync(() => {
-        isAsking = false
-        reader.close()
-      })
-  )
-  const ask: Ask = (question) =>
-    Effect.sync(() => stderr.write(printable(question))).pipe(
-      Effect.zipRight(lines.take),
-      Effect.onError(() => note("")),
-      Effect.option,
-      Effect.map(Option.getOrUndefined)
-    )
-  return ask
-})
-
-/** Has the keyboard for a run of questions. Dialogues take turns. */
-export const dialogue = <A, E, R>(talk: (ask: Ask) => Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
-  keyboard.withPermits(1)(Effect.scoped(Effect.flatMap(Effect.zipRight(clearStatus, listen), talk)))
+/** Has the keyboard for a run of questions. */
+export const dialogue = <A, E, R>(talk: (ask: Keyboard.Ask) => Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
+  Keyboard.dialogue((ask) => Effect.zipRight(clearStatus, talk(ask)))

@@ -1,17 +1,16 @@
 /** Decides whether a project's entry counts: by an earlier answer, or by asking the person at the terminal. */
 import { canonicalJson } from "#base/json"
-import { mask } from "#base/text"
 import { nest } from "#config/document"
 import * as Load from "#config/load"
 import { projectOf } from "#config/places"
-import { isPlain, isSecret } from "#config/variables"
+import { detailsOf } from "#node/terminal/entry"
+import { confirm } from "#node/terminal/keyboard"
 import type { FileSystem } from "@effect/platform/FileSystem"
 import { Path } from "@effect/platform/Path"
 import * as McpConfig from "effect-mcp-client/McpConfig"
 import * as Effect from "effect/Effect"
-import * as Redacted from "effect/Redacted"
 import type { Failure } from "../Failure.js"
-import * as Layout from "../output/layout.js"
+import * as Layout from "#base/layout"
 import * as Terminal from "../terminal/terminal.js"
 import * as Answers from "./answers.js"
 
@@ -70,45 +69,14 @@ export const rememberAdded = (file: string, name: string, written: unknown): Sto
     return Answers.update({ project, file, name }, () => ({ answers: [], added: digestOf(written) }))
   })
 
-/** All that a person needs to judge an entry. A variable's value can decide which code runs, as `NODE_OPTIONS` does. */
-const detailsOf = (entry: McpConfig.StdioEntry | McpConfig.RemoteEntry): string => {
-  const secrets = entry.secrets.map(Redacted.value)
-  const shown = (name: string, value: string) =>
-    isSecret(name, value) || (!isPlain(value) && /^[\w+/=.-]+$/.test(value)) ? "<redacted>" : mask(value, secrets)
-  const rows =
-    entry._tag === "Stdio"
-      ? [
-          `Runs: ${entry.summary}`,
-          `In: ${entry.cwd ?? process.cwd()}`,
-          ...Object.entries(entry.env).map(([name, value]) => `Sets: ${name}=${shown(name, Redacted.value(value))}`)
-        ]
-      : [
-          `Connects to: ${entry.summary}`,
-          // A long value of a variable is masked in the summary, and the project's `.env` may have given the host.
-          `Host: ${new URL(Redacted.value(entry.url)).host}`,
-          ...Object.keys(entry.headers).map((name) => `Sends the header: ${name}`),
-          ...(entry.allowInsecureHttp ? ["May send credentials unencrypted"] : []),
-          ...(entry.oauth && entry.oauth.issuer ? [`Logs in at: ${entry.oauth.issuer}`] : [])
-        ]
-  const given = entry.reads === undefined ? [] : [`Is given the value of: ${entry.reads.join(", ")}`]
-  const caution = rows.join().includes("<redacted>") ? ["What is redacted may come from this project's files."] : []
-  // Nothing is cut short, and no value can start a line of its own.
-  return [`File: ${entry.file}`, ...rows, ...given, ...caution]
-    .map((row) => `  ${Layout.oneLine(row, Infinity)}`)
-    .join("\n")
-}
-
 /** Ctrl-D is a no that is not remembered. */
 export const ask = (entry: McpConfig.StdioEntry | McpConfig.RemoteEntry, standing: Standing): Stored<boolean> =>
   Terminal.dialogue((read) =>
     Effect.gen(function* () {
       const what = standing === "changed" ? "has changed since you trusted it" : "comes from this project's files"
       yield* Terminal.note(`The server ${Layout.oneLine(entry.name)} ${what}.\n${detailsOf(entry)}`)
-      while (true) {
-        const answer = (yield* read("Trust it? [y/n] "))?.trim()
-        if (answer === undefined) return false
-        const isYes = /^y(es)?$/i.test(answer)
-        if (isYes || /^no?$/i.test(answer)) return yield* Effect.as(remember(entry, isYes), isYes)
-      }
+      const isYes = yield* confirm(read, "Trust it?")
+      if (isYes !== undefined) yield* remember(entry, isYes)
+      return isYes === true
     })
   )

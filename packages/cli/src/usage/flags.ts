@@ -103,6 +103,7 @@ export interface ServerFlags extends TargetFlags {
   readonly protocol: "auto" | ProtocolVersion | undefined
   readonly account: string | undefined
   readonly allowInsecureHttp: boolean
+  readonly runHelper: boolean
   readonly noBrowser: boolean
   readonly verbose: boolean
 }
@@ -134,6 +135,7 @@ export const server: Declared<Omit<ServerFlags, "program" | "session"> & { reado
   ),
   account: text("account", "NAME", "Which of several logins at one URL to use."),
   allowInsecureHttp: boolean("allow-insecure-http", "Send credentials to a public host over plain http."),
+  runHelper: boolean("run-helper", "Run the credential helper that a server's entry names."),
   noBrowser: boolean("no-browser", "For a login, only print the URL to open."),
   verbose: boolean("verbose", "Show the server's stderr and log, and what was skipped.")
 }

@@ -1,5 +1,5 @@
 /** The help texts, made from the commands' own declarations. */
-import * as Layout from "../output/layout.js"
+import * as Layout from "#base/layout"
 import type { Declaration, Parameter } from "./flags.js"
 
 export const name = "effect-mcp-client"

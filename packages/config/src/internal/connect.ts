@@ -1,6 +1,7 @@
 /** From an `Entry` to a connected client. */
 import * as Effect from "#effect/Effect"
 import { FileSystem } from "#effect/FileSystem"
+import type { HttpClient } from "#effect/http/HttpClient"
 import * as Option from "#effect/Option"
 import * as Redacted from "#effect/Redacted"
 import type { Scope } from "#effect/Scope"
@@ -17,12 +18,16 @@ import * as StdioTransport from "effect-mcp-client/jsonrpc/StdioTransport"
 import { Transport } from "effect-mcp-client/jsonrpc/Transport"
 import * as McpClient from "effect-mcp-client/McpClient"
 import type { McpError } from "effect-mcp-client/McpError"
+import { WithTls } from "./certificates.js"
+import { redact } from "./fields.js"
 import { type Entry, InvalidEntry, type OAuthSettings, type RemoteEntry, type StdioEntry } from "./model.js"
 import { isPlain } from "./variables.js"
 
 /** The client's options, and those of the transports that a file has no place for. `RA` is what `auth` needs. */
 export interface ConnectOptions<RE = never, RS = RE, RA = RE>
-  extends McpClient.Options<RE, RS>, Pick<StdioTransport.Options, "framing" | "inheritEnv" | "shutdown"> {
+  extends McpClient.Options<RE, RS>, Pick<StdioTransport.Options, "framing" | "inheritEnv" | "sandbox" | "shutdown"> {
+  /** Whether an entry's `headersHelper`, which is a shell's line, may run. Defaults to `false`, and a warning is logged. */
+  readonly runHelper?: boolean | undefined
   /**
    * How to log in to an HTTP server, from the `OAuth` module. It is not used for an entry that has its own
    * `Authorization` header. There is none by default.
@@ -38,7 +43,7 @@ export interface ConnectOptions<RE = never, RS = RE, RA = RE>
 
 const stdio = (
   entry: StdioEntry,
-  { framing, inheritEnv, shutdown }: StdioTransport.Options
+  { framing, inheritEnv, sandbox, shutdown }: StdioTransport.Options
 ): Effect.Effect<Transport, never, Process.Spawner> => {
   const secrets = entry.secrets.map(reveal)
   const isOpen = (value: string) => isPlain(value) && !secrets.some((secret) => value.includes(secret))
@@ -49,6 +54,7 @@ const stdio = (
     secrets: entry.secrets,
     framing,
     inheritEnv,
+    sandbox: [entry.sandbox ?? [], sandbox ?? []].flat(),
     shutdown
   })
 }
@@ -83,6 +89,18 @@ const unchecked =
   "an untrusted entry needs an HttpClient that checks what names resolve to. Provide `PublicHttp.layer()` from " +
   "effect-mcp-client/node, with any wrapper as its `transformClient`, or else `PublicAddress.layerBehindProxy()`."
 
+const certified = (entry: RemoteEntry, client: HttpClient): Effect.Effect<HttpClient, InvalidEntry, Scope> =>
+  Effect.flatMap(Effect.serviceOption(WithTls), (withTls) => {
+    if (entry.tls === undefined) return Effect.succeed(client)
+    if (Option.isNone(withTls)) {
+      const advice = "Provide `Certificates.layer()` from effect-mcp-client/node."
+      return Effect.as(warn(entry, `its certificates are not used. ${advice}`), client)
+    }
+    return Effect.mapError(withTls.value(client, new URL(reveal(entry.url)).origin, entry.tls), (why) =>
+      unsupported(entry, `its certificates cannot be used: ${why}.`)
+    )
+  })
+
 const http = <RA>(
   entry: RemoteEntry,
   auth: Auth<RA> | undefined
@@ -99,7 +117,10 @@ const http = <RA>(
     const provided = yield* Effect.serviceOption(HttpClient)
     const allowed = Option.isSome(provided) ? allowedBy(provided.value) : undefined
     if (entry.untrusted && allowed === undefined) return yield* unsupported(entry, unchecked)
-    const client = Option.isSome(provided) ? provided.value : yield* Effect.provide(HttpClient, layer)
+    const client = yield* certified(
+      entry,
+      Option.isSome(provided) ? provided.value : yield* Effect.provide(HttpClient, layer)
+    )
     const options: HttpOptions<never, RA> = {
       headers: entry.headers,
       auth,
@@ -131,6 +152,24 @@ const webSocket = (entry: RemoteEntry): Effect.Effect<Transport, InvalidEntry> =
     return yield* unsupported(entry, "this runtime has no WebSocket. Provide `NodeSocket.layerWebSocketConstructor`.")
   })
 
+const remote = <RA>(
+  entry: RemoteEntry,
+  options: Pick<ConnectOptions<never, never, RA>, "auth" | "inheritEnv" | "makeAuth" | "runHelper">
+): Effect.Effect<Transport, McpError | InvalidEntry, Process.Spawner | Scope | RA> =>
+  Effect.gen(function* () {
+    const isSocket = entry.transport === "ws"
+    const auth = isSocket ? undefined : yield* authOf(entry, options)
+    if (isSocket && entry.tls) yield* warn(entry, "its certificates are not used for a WebSocket.")
+    if (!entry.headersHelper || !options.runHelper) {
+      if (entry.headersHelper) yield* warn(entry, "its credential helper is not run. Allow it with `runHelper`.")
+      return yield* isSocket ? webSocket(entry) : http(entry, auth)
+    }
+    const Helper = yield* Effect.promise(() => import("./helper.js"))
+    const run = yield* Helper.make(entry, options.inheritEnv)
+    if (!isSocket) return yield* http(entry, Helper.asAuth(run, auth))
+    return yield* webSocket({ ...entry, headers: { ...entry.headers, ...redact(Object.entries(yield* run)) } })
+  })
+
 /** A transport takes each `Redacted` value for a credential, and an entry has all of its values in that form. */
 const credentialsOf = (entry: StdioEntry | RemoteEntry, transport: Transport): Transport["credentials"] => {
   const named = Object.entries(entry._tag === "Stdio" ? entry.env : { ...entry.headers, "": entry.url }).map(
@@ -160,11 +199,7 @@ export const connect = <RE, RS, RA>(
     }
     for (const warning of entry.warnings ?? []) yield* warn(entry, warning)
     if (entry._tag === "Stdio" && entry.dataFolder !== undefined) yield* makeDataFolder(entry, entry.dataFolder)
-    const transport = yield* entry._tag === "Stdio"
-      ? stdio(entry, options)
-      : entry.transport === "ws"
-        ? webSocket(entry)
-        : Effect.flatMap(authOf(entry, options), (auth) => http(entry, auth))
+    const transport = yield* entry._tag === "Stdio" ? stdio(entry, options) : remote(entry, options)
     const secrets = () => [...(transport.secrets?.() ?? []), ...entry.secrets.map(reveal)]
     const client = yield* McpClient.make({
       ...options,

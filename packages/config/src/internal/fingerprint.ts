@@ -36,13 +36,14 @@ export const fingerprintOf = (
     if (entry._tag === "Broken") return { problem: entry.error.description }
     const tools = { allow: entry.allow, deny: entry.deny }
     if (entry._tag === "Stdio") {
-      const { args, command, cwd = workspace, env } = entry
-      return { ...tools, command, args: args.map(open), env: table(env), cwd }
+      const { args, command, cwd = workspace, env, sandbox } = entry
+      return { ...tools, command, args: args.map(open), env: table(env), cwd, sandbox }
     }
-    const { allowInsecureHttp, headers, oauth, transport, url } = entry
+    const { allowInsecureHttp, headers, headersHelper, oauth, tls, transport, url } = entry
     const login = oauth && { ...oauth, clientSecret: open(oauth.clientSecret) }
     const { origin } = new URL(reveal(url))
-    return { ...tools, transport, origin, url: open(url), headers: table(headers), login, allowInsecureHttp }
+    const extras = { login, allowInsecureHttp, helper: open(headersHelper), tls: tls && [tls.ca, tls.cert] }
+    return { ...tools, transport, origin, url: open(url), headers: table(headers), ...extras }
   }
   return sha256Of(canonicalJson({ name: entry.name, disabled: entry.disabled, ...factsOf() }) ?? "")
 }

@@ -7,10 +7,12 @@ import * as Platform from "#base/platform"
 import { contentOf } from "./content.js"
 import * as Document from "./document.js"
 import * as Entry from "./entry.js"
+import { malformed } from "./fields.js"
 import { isOver, makeAllowance, maxBytes, maxReferred, maxServers, MiB } from "./limits.js"
-import { InvalidConfig, type McpConfig, type Options } from "./model.js"
+import { InvalidConfig, type McpConfig, type Options, type Problem, type Variable } from "./model.js"
+import { type Answer, keyOf, type Supplied } from "./answers.js"
 import * as Places from "./places.js"
-import type { Recall } from "./recall.js"
+import { isAbsent, type Recall } from "./recall.js"
 import * as Switches from "./switches.js"
 import * as Syntax from "./syntax.js"
 
@@ -123,7 +125,7 @@ export const open = (given: string, options: Options): Effect.Effect<Source, Inv
     return { file, workspace, document }
   })
 
-/** Reads the files that a config refers to. Each gives nothing for one that cannot be read. */
+/** Reads the files that a config refers to. `text` gives nothing for one that cannot be read, and `json` the error. */
 export interface Reader {
   readonly text: (file: string) => Effect.Effect<string | undefined>
   readonly json: (file: string) => Effect.Effect<unknown>
@@ -149,41 +151,62 @@ export const makeReader = (recall: Recall): Effect.Effect<Reader, never, FileSys
       })
     const json = (file: string) =>
       Effect.flatMap(contentOf(fs, file, maxBytes.JSON), (bytes) => Syntax.parse(file, bytes))
-    return { text: once(text), json: once((file) => recall(`json ${file}`, json(file))) }
+    const parsed = (file: string) =>
+      Effect.catchIf(recall(`json ${file}`, json(file)), (error) => !isAbsent(error), Effect.succeed)
+    return { text: once(text), json: once(parsed) }
   })
 
-/** An entry stops at the first file that it lacks, so this is also how many files one entry may name. */
+/** An entry stops at the first file or variable that it lacks, so this is also how many of those one entry may name. */
 const maxPasses = 32
 
 export const entriesOf = (
   { document, file, workspace }: Source,
   entries: ReadonlyArray<Document.RawEntry>,
   options: Options,
-  reader: Reader
+  reader: Reader,
+  answer?: Answer
 ): Effect.Effect<McpConfig["servers"], never, Path> =>
   Effect.gen(function* () {
     const bare = yield* contextOf(document, file, options)
     if (options.untrusted) return entries.map((entry) => Entry.read(entry, bare))
     const path = yield* Path
-    const json = (other: string) => (other === file ? Effect.succeed(document.root) : reader.json(other))
+    let doubt: Problem | undefined
+    const json = (other: string) =>
+      Effect.map(other === file ? Effect.succeed(document.root) : reader.json(other), (value) => {
+        if (!(value instanceof InvalidConfig)) return value
+        doubt = malformed(`a file that may switch it off cannot be read. ${value.message}`)
+        return undefined
+      })
     const isOff = yield* Switches.read({ path, machine: machineOf(options), file, workspace, json }, document.root)
     const texts = new Map<string, string | undefined>()
     const wanted = new Set<string>()
+    const values = new Map<string, Supplied>()
+    const lacking = new Map<string, Variable>()
     const context: Entry.Context = {
       ...bare,
       folder: path.dirname(file),
       workspace,
       cwd: workspace === path.resolve(".") ? undefined : workspace,
       resolve: (...paths) => path.resolve(workspace, ...paths),
-      textOf: (other) => (texts.has(other) ? texts.get(other) : void wanted.add(other))
+      textOf: (other) => (texts.has(other) ? texts.get(other) : void wanted.add(other)),
+      supplied: (variable) => {
+        if (answer && !values.has(keyOf(variable))) lacking.set(keyOf(variable), variable)
+        return values.get(keyOf(variable))
+      }
     }
     // The name of a file may hold variables, and variables may come from a file, so each pass finds out what is wanted.
     for (let pass = 0; ; pass++) {
       const ofPass = { ...context, spend: makeAllowance() }
-      const servers = entries.map((raw) => Entry.read({ ...raw, excluded: raw.excluded || isOff(raw.name) }, ofPass))
-      if (wanted.size === 0 || pass === maxPasses) return servers
+      const servers = entries.map((raw) =>
+        Entry.read({ ...raw, value: doubt ?? raw.value, excluded: raw.excluded || isOff(raw.name) }, ofPass)
+      )
+      if (wanted.size + lacking.size === 0 || pass === maxPasses) return servers
+      // A file may yet give a variable.
+      for (const [key, variable] of wanted.size === 0 ? lacking : [])
+        values.set(key, answer && (yield* answer(variable)))
       for (const other of wanted) texts.set(other, yield* reader.text(other))
       wanted.clear()
+      lacking.clear()
     }
   })
 

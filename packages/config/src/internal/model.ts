@@ -4,6 +4,7 @@ import type { Effect } from "#effect/Effect"
 import type { Redacted } from "#effect/Redacted"
 import * as Schema from "#effect/Schema"
 import { printable } from "#base/text"
+import type { Sandbox } from "#jsonrpc/process/confinement"
 
 /** The program whose habits a file follows. `standard` covers Claude Code, Cursor, VS Code and Windsurf. */
 export type Dialect =
@@ -52,6 +53,28 @@ export interface ReadOptions<E = never, R = never> extends Options {
    * at a time, and can remember its answer by the entry's `fingerprint`. Defaults to `false`.
    */
   readonly trust?: boolean | ((entry: Entry) => Effect<boolean, E, R>) | undefined
+  /**
+   * Gives what `env` and `inputs` lack, as from a keychain or a person. It is asked once for each variable, and only for
+   * entries that are enabled and trusted. If it fails or gives nothing, those entries are broken. There is none by default.
+   */
+  readonly variables?: Supply | undefined
+}
+
+/** @inline */
+export type Supply = (variable: Variable) => Effect<string | Redacted<string> | undefined, unknown>
+
+/** A value that an entry needs. */
+export interface Variable {
+  /** Whether it is an environment variable, or one of the file's inputs. */
+  readonly kind: "env" | "input"
+  /** The variable's name, or the input's id. */
+  readonly name: string
+  /** What the file says about an input. */
+  readonly description: string | undefined
+  /** What the file gives an input for which there is no answer. */
+  readonly default: string | undefined
+  /** Whether the file or its name says that it is a secret. */
+  readonly password: boolean
 }
 
 /** Where to look for config files. */
@@ -188,6 +211,8 @@ export interface StdioEntry extends Usable {
   readonly cwd: string | undefined
   /** A plugin's `PLUGIN_DATA`, which `connect` makes if it is missing. Absent for any other entry. */
   readonly dataFolder?: string | undefined
+  /** What it is confined to. Absent unless the entry has `sandboxEnabled`. */
+  readonly sandbox?: Sandbox | undefined
 }
 
 /** A server at a URL. */
@@ -200,10 +225,26 @@ export interface RemoteEntry extends Usable {
   readonly headers: Readonly<Record<string, Redacted<string>>>
   /** How the file says to log in, if it does. `false` forbids a login. */
   readonly oauth?: OAuthSettings | false | undefined
+  /** A shell's line that prints more headers. It runs only with `runHelper`. Absent unless the file has one. */
+  readonly headersHelper?: Redacted<string> | undefined
+  /** Its certificates, which need `Certificates.layer` from `effect-mcp-client/node`. Absent unless the file has some. */
+  readonly tls?: Tls | undefined
   /** Its credentials may go to a public host unencrypted. Absent unless the file says so. */
   readonly allowInsecureHttp?: boolean | undefined
   /** It was read with `untrusted`, so `connect` keeps it to public addresses. */
   readonly untrusted?: boolean | undefined
+}
+
+/** The certificates for one server, as texts in PEM. */
+export interface Tls {
+  /** The authorities that may sign the server's certificate. Defaults to the usual ones. */
+  readonly ca?: string | undefined
+  /** The client's certificate. By default, none is shown. */
+  readonly cert?: string | undefined
+  /** The private key of `cert`. */
+  readonly key?: string | Redacted<string> | undefined
+  /** What `key` is encrypted with, if it is. */
+  readonly passphrase?: string | Redacted<string> | undefined
 }
 
 /** An entry's settings for a login. Apart from `callbackPort`, they are the options of `OAuth.authorizationCode`. */

@@ -5,17 +5,14 @@ import { flag, list, malformed, text } from "./fields.js"
 import { type OAuthSettings, Problem } from "./model.js"
 import type { Variables } from "./variables.js"
 
-/** The keys that name a command which makes credentials. */
-export const helperKeys = "headersHelper http_headers_helper oauthCommand oauth_command"
-
 /** Why a key is not used, by its name in the entry, or in the entry's `oauth` or `requestOptions`. */
 const unused = Object.entries({
-  "no command is run to get credentials": helperKeys,
-  "only its own program can log in that way": "authProviderType targetServiceAccount refresh enterpriseManaged",
+  "only its own program can log in that way":
+    "oauthCommand oauth_command authProviderType targetServiceAccount refresh enterpriseManaged",
   "the endpoints come from the server's metadata": "authorizationUrl tokenUrl registrationUrl",
   "a token is sent in a header": "tokenParamName",
   "only its port is taken": "redirectUri redirect_uri oauthRedirectUrl oauth_redirect_url",
-  "that is for the HttpClient to set": "verifySsl caBundlePath clientCertificate"
+  "a server's certificate is always checked": "verifySsl"
 }).flatMap(([why, keys]) => keys.split(" ").map((key) => [key, why] as const))
 
 /** The values that ask for nothing. */

@@ -2,13 +2,14 @@
 import * as Redacted from "#effect/Redacted"
 import { asObject, type JsonObject } from "#base/json"
 import { secretsInPath } from "#base/secrets"
-import { mask } from "#base/text"
+import { mask, printable } from "#base/text"
 import { showUrl } from "#base/url"
-import { malformed, pairs, type Pairs, present, redact, text } from "./fields.js"
+import * as Certificates from "./certificates.js"
+import { flag, malformed, pairs, type Pairs, present, redact, text } from "./fields.js"
 import { type Dialect, type Own, Problem, type RemoteEntry } from "./model.js"
 import * as OAuth from "./oauth.js"
 import { keysOf } from "./spellings.js"
-import { gooseEnv } from "./stdio.js"
+import { gooseEnv, inlineSecrets } from "./stdio.js"
 import { isSecret, type Variables } from "./variables.js"
 
 /** Goose fills in `$V` and `${V}` from the entry's own variables, and leaves any other as it is. */
@@ -63,9 +64,12 @@ export const read = (
   const variables = dialect === "goose" ? ofGoose(entry, common) : common
   const written = text(entry, ...keysOf(dialect, "url"))
   if (!written) throw malformed('a remote server needs a "url".')
-  const address = variables.expand(written)
+  const given = variables.expand(written)
+  const isWhole = /^(https?|wss?):\/\//i.test(given) && URL.canParse(given)
+  const isPending = !isWhole && variables.hasStandIns()
+  const address = isPending ? `https://unknown.invalid/?${new URLSearchParams({ url: given }).toString()}` : given
   if (/^(unix|pipe):/.test(address)) throw new Problem("Unsupported", "HTTP over a socket or pipe is not supported.")
-  if (!/^(https?|wss?):\/\//i.test(address) || !URL.canParse(address)) {
+  if (!isWhole && !isPending) {
     throw malformed("its URL must be whole, and start with https://, http://, wss:// or ws://.")
   }
   const url = new URL(address)
@@ -74,15 +78,22 @@ export const read = (
     throw malformed(`its type is ${kind}, but its URL is a WebSocket's.`)
   const headers = redact(headersOf(entry, dialect, variables))
   const oauth = OAuth.read(entry, variables)
+  const tls = Certificates.read(entry, variables)
+  // Its shell fills in its variables, so that no value becomes code.
+  const helper = text(entry, "headersHelper", "http_headers_helper")
+  for (const secret of inlineSecrets(helper ?? "")) variables.secrets.add(secret)
+  if (flag(entry, "sandboxEnabled")) variables.warnings.add('"sandboxEnabled" is not used: it is for a local server.')
   // A long, opaque part of a path is usually a key.
   for (const key of url.pathname.match(/[\w=-]{24,}/g) ?? []) variables.secrets.add(key)
   return {
     _tag: "Remote",
-    summary: mask(showUrl(url), [...variables.secrets, ...secretsInPath(url)]),
+    summary: mask(isPending ? printable(given) : showUrl(url), [...variables.secrets, ...secretsInPath(url)]),
     transport: isSocket ? "ws" : kind,
     url: Redacted.make(kind === "ws" ? url.href.replace(/^http/, "ws") : url.href),
     headers,
     ...(oauth !== undefined && { oauth }),
+    ...(helper && { headersHelper: Redacted.make(helper) }),
+    ...(tls && { tls }),
     ...(entry.allowInsecureHttp === true && { allowInsecureHttp: true })
   }
 }

@@ -2,7 +2,7 @@
 import * as Duration from "#effect/Duration"
 import { childOf, isObject, type JsonObject } from "#base/json"
 import type { RawEntry } from "./document.js"
-import { duration, flag, list, text } from "./fields.js"
+import { duration, list, text } from "./fields.js"
 import { Problem, type Usable } from "./model.js"
 import { keysOf } from "./spellings.js"
 
@@ -10,7 +10,6 @@ import { keysOf } from "./spellings.js"
 export const refuseConfined = (entry: JsonObject, { dialect }: RawEntry): void => {
   const environment = text(entry, "environment_id", "experimental_environment") || "local"
   const reason =
-    (flag(entry, "sandboxEnabled") && '"sandboxEnabled" asks for a sandbox, which only its own program has') ||
     (environment !== "local" && "it is to run in another environment, which only its own program can reach") ||
     (dialect === "goose" &&
       Boolean(entry.socket) &&

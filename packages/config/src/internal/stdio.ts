@@ -7,6 +7,7 @@ import { secretArguments } from "#jsonrpc/process/environment"
 import type { RawEntry } from "./document.js"
 import { intact, list, malformed, pairs, type Pairs, present, redact, text } from "./fields.js"
 import { type Dialect, type Own, Problem, type StdioEntry } from "./model.js"
+import * as Sandbox from "./sandbox.js"
 import { keysOf } from "./spellings.js"
 import { parseEnvFile } from "./syntax.js"
 import { fromHome, isSecret, type Surroundings, type Variables } from "./variables.js"
@@ -95,7 +96,7 @@ const hasTilde = (word: string): boolean => /^(--?[\w-]+=)?~[/\\]/.test(word)
 
 export const read = (
   entry: JsonObject,
-  { dialect, plugin, program }: RawEntry,
+  { dialect, plugin, program, root }: RawEntry,
   variables: Variables,
   context: Surroundings
 ): Own<StdioEntry> => {
@@ -117,9 +118,11 @@ export const read = (
       "a ~ in it is not expanded. If the server does not do that itself, write out the home folder."
     )
   }
-  const cwd = text(entry, "cwd")
+  const folder = text(entry, "cwd")
   // mcporter starts a server in the folder of its file.
   const base = dialect === "mcporter" ? context.folder : undefined
+  const cwd = folder ? context.resolve(base ?? "", fromHome(variables.expand(folder), context)) : undefined
+  const sandbox = Sandbox.read(entry, root, cwd, variables)
   for (const secret of [...secretArguments(args), ...[command, ...args].flatMap(inlineSecrets)])
     variables.secrets.add(secret)
   const secrets = [...variables.secrets].filter((secret) => secret !== "")
@@ -132,6 +135,7 @@ export const read = (
     args: args.map((arg) => (hasSecret(arg) ? Redacted.make(arg) : arg)),
     env: redact(env),
     ...(plugin && { dataFolder: plugin.dataFolder }),
-    cwd: cwd ? context.resolve(base ?? "", fromHome(variables.expand(cwd), context)) : (base ?? context.cwd)
+    ...(sandbox && { sandbox }),
+    cwd: cwd ?? base ?? context.cwd
   }
 }

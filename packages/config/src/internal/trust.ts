@@ -6,10 +6,12 @@ import * as Arr from "#effect/Array"
 import * as Effect from "#effect/Effect"
 import type { FileSystem } from "#effect/FileSystem"
 import type { Path } from "#effect/Path"
+import * as Answers from "./answers.js"
 import { choose } from "./choose.js"
 import * as Load from "./load.js"
 import { type Entry, InvalidEntry, type Loaded, type ReadOptions } from "./model.js"
 import type { Recall } from "./recall.js"
+import { standIn } from "./variables.js"
 
 /** The user's entry is broken for want of something that the project has. */
 const explained = (own: Entry, held: Entry): Entry => {
@@ -26,7 +28,9 @@ export const sift = <E, R>(
   recall: Recall
 ): Effect.Effect<Loaded, E, FileSystem | Path | R> =>
   Effect.gen(function* () {
-    const { trust = false } = options
+    const { trust = false, variables } = options
+    const answer = variables && Answers.make(variables)
+    const withStandIns: Answers.Answer | undefined = variables && ((variable) => Effect.succeed(standIn(variable)))
     const reader = yield* Load.makeReader(recall)
     const services = yield* Effect.context<FileSystem | Path>()
     const projects = new Set<string>()
@@ -41,27 +45,45 @@ export const sift = <E, R>(
         const choices = choose(among)
         const entries = yield* Effect.forEach(sources, (source) => {
           const chosen = [...choices.values()].flatMap((choice) => (choice.source === source ? [choice.entry] : []))
-          return chosen.length === 0 ? Effect.succeed([]) : Load.entriesOf(source, chosen, options, seen)
+          return chosen.length === 0 ? Effect.succeed([]) : Load.entriesOf(source, chosen, options, seen, withStandIns)
         })
-        return { choices, entries: new Map(entries.flat().map((entry) => [entry.name, entry])) }
+        /** Puts the values of `variables` in place of their stand-ins. A disabled entry is left to lack them. */
+        const complete = (entry: Entry): Effect.Effect<Entry, never, Path> => {
+          const choice = choices.get(entry.name)
+          // What was trusted while it was broken was not shown, so it stays broken.
+          const isUnseen = entry._tag === "Broken" && entry.scope === "project" && trust !== true
+          const isWhole = entry._tag !== "Broken" && entry.reads === undefined
+          if (answer === undefined || choice === undefined || isUnseen || isWhole) return Effect.succeed(entry)
+          const read = Load.entriesOf(choice.source, [choice.entry], options, seen, entry.disabled ? undefined : answer)
+          return Effect.map(read, ([whole = entry]) => ({
+            ...whole,
+            scope: entry.scope,
+            fingerprint: entry.fingerprint
+          }))
+        }
+        return { choices, complete, entries: new Map(entries.flat().map((entry) => [entry.name, entry])) }
       })
     const users = sources.filter(({ file }) => !isProjects(file))
-    const { entries: counted } = yield* view(users, { text: ifUsers(reader.text), json: ifUsers(reader.json) })
+    const ofUsers = yield* view(users, { text: ifUsers(reader.text), json: ifUsers(reader.json) })
     const whole = yield* view(sources, reader)
+    const counted = new Map<string, Entry>()
     const heldBack: Array<Entry> = []
-    const trustedFiles = new Set<string>()
+    const trusted: Array<Entry> = []
     for (const [name, found] of whole.entries) {
-      const own = counted.get(name)
       const files = whole.choices.get(name)?.files ?? []
-      if (own?.fingerprint === found.fingerprint && !files.some(isProjects)) continue
+      if (ofUsers.entries.get(name)?.fingerprint === found.fingerprint && !files.some(isProjects)) continue
       const entry: Entry = { ...found, scope: "project" }
-      if (typeof trust === "function" ? yield* trust(entry) : trust) {
-        counted.set(name, entry)
-        for (const file of files) trustedFiles.add(file)
-      } else {
-        heldBack.push(entry)
-        if (own !== undefined) counted.set(name, explained(own, entry))
-      }
+      if (typeof trust === "function" ? yield* trust(entry) : trust) trusted.push(entry)
+      else heldBack.push(entry)
+    }
+    const trustedFiles = new Set(trusted.flatMap(({ name }) => whole.choices.get(name)?.files ?? []))
+    for (const { name } of trusted) ofUsers.entries.delete(name)
+    // The user's come first, so that a variable is asked for in the user's words.
+    for (const [name, entry] of ofUsers.entries) counted.set(name, yield* ofUsers.complete(entry))
+    for (const entry of trusted) counted.set(entry.name, yield* whole.complete(entry))
+    for (const held of heldBack) {
+      const own = counted.get(held.name)
+      if (own !== undefined) counted.set(held.name, explained(own, held))
     }
     const servers = sources.flatMap(({ document, file }) =>
       document.entries.flatMap(({ name }) => counted.get(name) ?? []).filter((entry) => entry.file === file)

@@ -6,7 +6,6 @@ import * as Redacted from "#effect/Redacted"
 import { childOf, type JsonObject } from "#base/json"
 import { allowedBy, objectionTo, type Origins } from "#http/strangers"
 import { type Draft, type OAuthSettings, Problem, type RemoteEntry } from "./model.js"
-import { helperKeys } from "./oauth.js"
 import { type Surroundings, withheld } from "./variables.js"
 
 export const surroundings: Omit<Surroundings, "spend"> = {
@@ -22,6 +21,9 @@ export const surroundings: Omit<Surroundings, "spend"> = {
   resolve: () => "",
   textOf: () => undefined
 }
+
+/** The keys that name a command which makes credentials. */
+const helperKeys = "headersHelper http_headers_helper oauthCommand oauth_command"
 
 const refused = (description: string) => new Problem("Unsupported", description)
 
@@ -59,6 +61,7 @@ const confine = (entry: Draft<RemoteEntry>, allowed: Origins): Draft<RemoteEntry
   const settings = Object.entries(entry.oauth || {})
   const dropped = [
     ...settings.flatMap(([key]) => (harmless.includes(key) ? [] : [`OAuth setting "${key}"`])),
+    ...(entry.tls ? ["certificate"] : []),
     ...(entry.timeout ? ["timeout"] : []),
     ...(entry.connectTimeout ? ["timeout for connecting"] : [])
   ]
@@ -66,6 +69,7 @@ const confine = (entry: Draft<RemoteEntry>, allowed: Origins): Draft<RemoteEntry
   return {
     ...entry,
     untrusted: true,
+    tls: undefined,
     timeout: undefined,
     connectTimeout: undefined,
     ...(entry.oauth && { oauth: Object.fromEntries(settings.filter(([key]) => harmless.includes(key))) }),

@@ -1,11 +1,11 @@
 /** Fills in the variables of one entry, and remembers which of their values are secret. */
 import * as Redacted from "#effect/Redacted"
 import { credentialsIn } from "#base/credentials"
-import { reveal } from "#base/secrets"
+import { isSecretVariable, reveal } from "#base/secrets"
 import { excerpt } from "#base/text"
 import { secretArguments } from "#jsonrpc/process/environment"
 import { intact, type Pairs } from "./fields.js"
-import { type Dialect, type Input, Problem, type Values } from "./model.js"
+import { type Dialect, type Input, Problem, type Values, type Variable } from "./model.js"
 import { type Reference, rewrite, withDefault } from "./references.js"
 import { parseEnvFile } from "./syntax.js"
 
@@ -29,6 +29,8 @@ export interface Surroundings {
   readonly resolve: (...paths: ReadonlyArray<string>) => string
   /** The text of another file, if it could be read. */
   readonly textOf: (path: string) => string | undefined
+  /** What the caller's function gives for a variable, or why it gives nothing. */
+  readonly supplied?: (variable: Variable) => Values[string] | Problem
   /** Counts what is filled in, and throws once that is too much. */
   readonly spend: (size: number) => void
 }
@@ -42,6 +44,10 @@ export interface Variables extends Pick<Surroundings, "spend"> {
   readonly find: (name: string) => string | undefined
   /** The same, for one that must be set. */
   readonly require: (name: string) => string
+  /** The text of a file, by its path from the config's folder. */
+  readonly fileText: (path: string) => string
+  /** Whether a variable has been left as `${NAME}`, until the entry is trusted. */
+  readonly hasStandIns: () => boolean
   readonly secrets: Set<string>
   /** Those of the secrets that are surely credentials, whatever the entry uses them for. */
   readonly certain: Set<string>
@@ -95,6 +101,10 @@ export const lookUp = (values: Values, name: string, ignoreCase: boolean): Value
   if (Object.hasOwn(values, name)) return values[name]
   return ignoreCase ? Object.entries(values).find(([key]) => key.toUpperCase() === name.toUpperCase())?.[1] : undefined
 }
+
+/** What an entry holds in place of a value that is asked for only once the entry is trusted. */
+export const standIn = ({ default: fallback, name }: Variable): string =>
+  `\${${name}${fallback === undefined ? "" : `:-${fallback}`}}`
 
 const fail = (problem: Problem): never => {
   throw problem
@@ -162,9 +172,23 @@ export const make = (dialect: Dialect, surroundings: Surroundings, given: Pairs)
     reads.add(name)
     return use(name, value, isCredential || !isPlain(reveal(value)))
   }
+  let hasStandIns = false
+  const ask = (variable: Variable): string | undefined => {
+    const { kind, name, password } = variable
+    const value = surroundings.supplied?.(variable)
+    if (value instanceof Problem) throw value
+    if (value === undefined) return undefined
+    reads.add(kind === "env" ? name : `the input ${name}`)
+    if (value !== standIn(variable))
+      return use(password ? "password" : name, value, password || !isPlain(reveal(value)))
+    hasStandIns = true
+    credentials.set(`asked:${kind}:${value}`, value)
+    return value
+  }
   const unset = surroundings.lacksEnv ? "is not set. `parse` reads only those that you pass as `env`" : "is not set"
   const require = (name: string): string =>
     find(name) ??
+    ask({ kind: "env", name, description: undefined, default: undefined, password: isSecretVariable(name) }) ??
     fail(
       surroundings.untrusted
         ? withheld(`the environment variable ${excerpt(name)}`)
@@ -173,6 +197,16 @@ export const make = (dialect: Dialect, surroundings: Surroundings, given: Pairs)
   const input = (id: string): string => {
     const declared = surroundings.declared.find((candidate) => candidate.id === id)
     const ofCaller = lookUp(surroundings.inputs, id, false)
+    const password = declared?.password === true || isSecretVariable(id)
+    const variable = {
+      kind: "input",
+      name: id,
+      description: declared?.description,
+      default: declared?.default,
+      password
+    } as const
+    const asked = ofCaller === undefined ? ask(variable) : undefined
+    if (asked !== undefined) return asked
     const value = ofCaller ?? declared?.default
     if (value === undefined) {
       throw new Problem("MissingInput", `the input "${excerpt(id)}" has no value. Supply it in \`inputs\`.`, id)
@@ -230,5 +264,14 @@ export const make = (dialect: Dialect, surroundings: Surroundings, given: Pairs)
       return rewrite(spelled, pattern, (reference) => resolve(reference, isValue))
     }
   const found = { secrets, certain, credentials, reads, warnings, own, spend: surroundings.spend }
-  return { expand: expander(false), expandValue: expander(true), find, require, given, ...found }
+  return {
+    expand: expander(false),
+    expandValue: expander(true),
+    find,
+    require,
+    fileText,
+    given,
+    hasStandIns: () => hasStandIns,
+    ...found
+  }
 }

@@ -45,7 +45,7 @@ export const make = (
   const join = <A>(list: List | undefined, itemsOf: ItemsOf<A>) =>
     listed(members).pipe(
       Effect.flatMap(() =>
-        Effect.forEach([...members.values()], (member) => (list ? member.refresh([list]) : Effect.void), {
+        Effect.forEach([...members.values()], (member) => (list ? member.refreshBriefly(list) : Effect.void), {
           concurrency: "unbounded"
         })
       ),

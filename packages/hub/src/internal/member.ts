@@ -39,6 +39,9 @@ export interface Settings extends Runs.Settings {
 /** A stopped server is asked about an unknown tool once its list is this old, in milliseconds. */
 const recheckAfter = 60_000
 
+/** How long a listing of prompts, resources or skills waits for one server, in milliseconds. */
+const listWait = 1000
+
 const nothing = Effect.succeed(undefined)
 
 export class Member implements Runs.Owner {
@@ -54,6 +57,8 @@ export class Member implements Runs.Owner {
   /** Opens once something has asked for this server, or it has been removed. */
   private readonly wanted = Latch.makeUnsafe()
   private readonly usage = { calls: 0, lastEnd: -Infinity }
+  /** The lists that it is slow to give. One that is `Overdue` has been asked for, and has not come. */
+  private readonly paces = new Map<List, "Slow" | "Overdue">()
   private readonly clock: Clock.Clock
 
   constructor(readonly settings: Settings) {
@@ -151,6 +156,32 @@ export class Member implements Runs.Owner {
   /** Brings lists up to date if the server is running. That is no use of the server. */
   refresh(lists: ReadonlyArray<List>): Effect.Effect<void> {
     return this.state._tag === "Running" ? this.catalog.refresh(this.state.pool.first, lists) : Effect.void
+  }
+
+  /**
+   * `refresh` for a listing of many servers, which waits a second at most. A slower server is then asked in the
+   * background, and is not waited for until it has answered in time again.
+   */
+  refreshBriefly(list: List): Effect.Effect<void> {
+    return Effect.suspend(() => {
+      const pace = this.paces.get(list)
+      if (pace === "Overdue" || !this.isRunning()) return Effect.void
+      const since = this.now()
+      const done = Effect.sync(() => {
+        if (this.now() - since < listWait) return void this.paces.delete(list)
+        this.paces.set(list, "Slow")
+        this.settings.onChange()
+      })
+      const asked = Effect.andThen(this.refresh([list]), done)
+      if (pace === "Slow") {
+        this.paces.set(list, "Overdue")
+        return Effect.sync(() => void this.detach(asked))
+      }
+      return Effect.timeoutOrElse(Effect.interruptible(Effect.asVoid(this.detach(asked))), {
+        duration: listWait,
+        orElse: () => Effect.sync(() => void this.paces.set(list, this.paces.get(list) ?? "Overdue"))
+      })
+    })
   }
 
   /**

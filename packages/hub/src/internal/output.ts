@@ -6,13 +6,14 @@ import * as Stream from "#effect/Stream"
 import { interruptUnsafe } from "#major/fiber"
 import * as Broadcast from "#base/broadcast"
 import { Opaque } from "#base/opaque"
+import { seeingTransport } from "#client/context/look"
 import type { Transport } from "effect-mcp-client/jsonrpc/Transport"
 import type { McpClient } from "effect-mcp-client/McpClient"
 import type { Diagnostic, LogMessage, McpHub, StderrLine } from "./types.js"
 
 export interface Follower {
-  /** Passes on what a client tells, for as long as its scope is open. */
-  readonly follow: (client: McpClient) => Effect.Effect<void, never, Scope>
+  /** Passes on what a client tells for as long as its scope is open, and its stderr even if it never connects. */
+  readonly follow: <E, R>(connect: Effect.Effect<McpClient, E, R>) => Effect.Effect<McpClient, E, R | Scope>
   /** Lets go of a server that has left the hub. */
   readonly end: () => void
 }
@@ -51,15 +52,19 @@ export const make = (): Output => {
         reader.fiber = yield* Effect.forkDetach(passOn(transport.stderr, (line) => stderr.publish({ server, line })))
       })
     return {
-      follow: (client) =>
-        Effect.gen(function* () {
-          // These two end when the client closes, once they have given all that they hold.
-          yield* Effect.forkDetach(
-            passOn(client.logs, (message) => logs.publish(Object.assign({}, message, { server })))
-          )
-          yield* Effect.forkDetach(passOn(client.diagnostics, (event) => diagnostics.publish({ ...event, server })))
-          yield* read(client[Opaque].context.transport)
-        }).pipe(Effect.uninterruptible),
+      follow: (connect) =>
+        Effect.tap(
+          seeingTransport(connect, (transport) => Effect.uninterruptible(read(transport))),
+          (client) =>
+            Effect.gen(function* () {
+              // These two end when the client closes, once they have given all that they hold.
+              yield* Effect.forkDetach(
+                passOn(client.logs, (message) => logs.publish(Object.assign({}, message, { server })))
+              )
+              yield* Effect.forkDetach(passOn(client.diagnostics, (event) => diagnostics.publish({ ...event, server })))
+              yield* read(client[Opaque].context.transport)
+            }).pipe(Effect.uninterruptible)
+        ),
       end: () => {
         hasEnded = true
         dropUnused()

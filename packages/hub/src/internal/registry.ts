@@ -62,7 +62,7 @@ const memberOf = (
     ...own,
     ...wiring,
     name,
-    connect: provided(connect),
+    connect: provided(wiring.follower.follow(connect)),
     reach: (use) => Effect.scoped(provided(withTransportOf(connect, use))),
     transport: "open" in own.connect ? own.connect : undefined,
     idleTimeout: own.idleTimeout ?? hub.idleTimeout,

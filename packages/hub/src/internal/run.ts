@@ -132,16 +132,13 @@ export const live = (owner: Owner, run: Run): Effect.Effect<void> => {
   // When the server is gone for good, a waiting call fails as the running ones do, on a closed connection.
   const hasMovedOn = () => !isCurrent() && owner.state._tag !== "Removed"
 
-  const connect = Effect.tap(
-    Effect.tap(settings.connect, settings.follower.follow),
-    ({ [Opaque]: { sessionState } }) => {
-      sessionState.trace ??= owner.lost.pop()
-      // While the run goes on, it is a pool that replaces one of its connections.
-      return Effect.addFinalizer(() =>
-        Effect.sync(() => sessionState.trace && (isLost || isCurrent()) && owner.lost.push(sessionState.trace))
-      )
-    }
-  )
+  const connect = Effect.tap(settings.connect, ({ [Opaque]: { sessionState } }) => {
+    sessionState.trace ??= owner.lost.pop()
+    // While the run goes on, it is a pool that replaces one of its connections.
+    return Effect.addFinalizer(() =>
+      Effect.sync(() => sessionState.trace && (isLost || isCurrent()) && owner.lost.push(sessionState.trace))
+    )
+  })
 
   return Pool.make(settings.name, connect, settings.pool, hasMovedOn).pipe(
     Effect.matchEffect({ onSuccess: serve, onFailure: report }),

@@ -1,20 +1,31 @@
-/** A look at the transport of a client that has not connected, by which a hub learns whose a stored catalog is. */
+/** A look at the transport of a client that has not connected, by which a hub reads its stderr, and learns whose a stored catalog is. */
 import * as Context from "#effect/Context"
 import * as Effect from "#effect/Effect"
 import * as Exit from "#effect/Exit"
 import * as Option from "#effect/Option"
-import type { Scope } from "#effect/Scope"
+import * as Scope from "#effect/Scope"
 import * as Deferred from "#major/deferred"
 import type { Transport } from "effect-mcp-client/jsonrpc/Transport"
 
-type Look = (transport: Transport, scope: Scope) => Effect.Effect<void>
+type Look = (transport: Transport, scope: Scope.Scope) => Effect.Effect<void>
 
 const Look: Context.Service<Look, Look> = Context.Service("effect-mcp-client/Look")
 
 /** Every client does this before it connects. */
-export const showTransport = (transport: Transport): Effect.Effect<void, never, Scope> =>
+export const showTransport = (transport: Transport): Effect.Effect<void, never, Scope.Scope> =>
   Effect.flatMap(Effect.serviceOption(Look), (look) =>
     Option.isSome(look) ? Effect.flatMap(Effect.scope, (scope) => look.value(transport, scope)) : Effect.void
+  )
+
+/** Lets `see` have the transport of the client that an Effect makes in its own scope, before that connects. */
+export const seeingTransport = <A, E, R>(
+  connect: Effect.Effect<A, E, R>,
+  see: (transport: Transport) => Effect.Effect<void, never, Scope.Scope>
+): Effect.Effect<A, E, R | Scope.Scope> =>
+  Effect.flatMap(Effect.scope, (own) =>
+    Effect.provideService(connect, Look, (transport, scope) =>
+      scope === own ? Scope.provide(see(transport), own) : Effect.void
+    )
   )
 
 /**

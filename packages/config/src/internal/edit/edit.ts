@@ -1,9 +1,10 @@
 /** Adds a server to a config file or removes one, as the file's own program would. */
 import * as Effect from "#effect/Effect"
-import type { FileSystem } from "#effect/FileSystem"
+import { FileSystem } from "#effect/FileSystem"
 import * as Redacted from "#effect/Redacted"
 import * as Result from "#effect/Result"
 import { areUint8ArraysEqual, concatUint8Arrays } from "uint8array-extras"
+import { folderOf } from "#base/files"
 import { asObject, childOf, isObject, type JsonObject, valueAt } from "#base/json"
 import * as Document from "../document.js"
 import { type KeyPath, nest } from "../document.js"
@@ -133,10 +134,19 @@ const added = (file: string, bytes: Uint8Array, name: string, server: Server, op
 
 /** `file` is absolute, and is made if it is missing. */
 export const add = (file: string, name: string, server: Server, options: AddOptions = {}): Edited<Added> =>
-  Effect.map(
-    update(file, (bytes) => added(file, bytes, name, server, options), options.secret),
-    ({ entry, isReplaced }) => ({ entry, isReplaced })
-  )
+  Effect.gen(function* () {
+    const hasManifest = Effect.isSuccess((yield* FileSystem).stat(`${folderOf(file)}plugin.json`))
+    if (/[/\\]mcp\.json$/.test(file) && options.program === undefined && (yield* hasManifest)) {
+      const description = "It belongs to an Agent Plugin, whose entries have rules of their own. Edit it by hand."
+      return yield* new EditRefused({ file, reason: "UnknownProgram", description })
+    }
+    const { entry, isReplaced } = yield* update(
+      file,
+      (bytes) => added(file, bytes, name, server, options),
+      options.secret
+    )
+    return { entry, isReplaced }
+  })
 
 const removed = (file: string, bytes: Uint8Array, name: string, options: Api.EditOptions) =>
   Effect.gen(function* () {

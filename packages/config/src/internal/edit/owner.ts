@@ -13,7 +13,7 @@ export const ownerOf = (file: string, root: JsonObject, format: Format): Program
   const keys = Object.keys(root).filter((key) => !/^(\/\/|[_#]|\$comment)/.test(key))
   const hasOnly = (...tables: ReadonlyArray<string>) => keys.every((key) => tables.includes(key))
   // Visual Studio has VS Code's format under the name of Claude Code's file.
-  const isEditors = keys.includes("servers") && hasOnly("servers", "inputs")
+  const isEditors = keys.includes("servers") && hasOnly("servers", "inputs", "sandbox")
   if (known !== undefined) return known === "claude-code" && isEditors ? "vscode" : known
   if (isObject(root.context_servers)) return "zed"
   if (settingsPath.test(file.replaceAll("\\", "/"))) return undefined

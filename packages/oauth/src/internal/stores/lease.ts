@@ -1,20 +1,26 @@
 /**
- * Turns between processes that share a `KeyValueStore`, which cannot compare and set. Two keys make Lamport's splitter:
+ * Turns between processes that share a `KeyValueStore` or a keychain, which cannot compare and set. Two keys make Lamport's splitter:
  * a process writes its name, finds no claim, writes one, and wins if its name still stands. At most one wins, however
  * slow any step is, and only a winner removes a claim. Where all who met have lost, their claim expires as a dead one.
  */
 import * as Clock from "#effect/Clock"
 import * as Effect from "#effect/Effect"
 import type * as Scope from "#effect/Scope"
-import { getText, type Store } from "#major/keyValueStore"
 import { within } from "#base/grace"
 import { type Dead, hold } from "./lock.js"
 
+/** Texts by key, where each read sees the writes that have ended. */
+export interface Texts<E> {
+  readonly get: (key: string) => Effect.Effect<string | undefined, E>
+  readonly set: (key: string, text: string) => Effect.Effect<unknown, E>
+  readonly remove: (key: string) => Effect.Effect<unknown, E>
+}
+
 /** Holds `key` until the scope closes. Gives `false` if live processes kept it for two minutes. */
-export const lease = (store: Store, key: string): Effect.Effect<boolean, { readonly message: string }, Scope.Scope> =>
+export const lease = <E>(store: Texts<E>, key: string): Effect.Effect<boolean, E, Scope.Scope> =>
   Effect.suspend(() => {
     const [name, lastComer] = [crypto.randomUUID(), `${key}.last`]
-    const pulse = Effect.suspend(() => getText(store, key))
+    const pulse = Effect.suspend(() => store.get(key))
     const claim = Effect.flatMap(Clock.currentTimeMillis, (now) => store.set(key, `${name} ${now}`))
     const release = Effect.forEach([lastComer, key], (part) => Effect.ignore(store.remove(part)))
     const take = (dead: Dead | undefined) =>
@@ -25,7 +31,7 @@ export const lease = (store: Store, key: string): Effect.Effect<boolean, { reado
         yield* store.set(lastComer, name)
         if (!(yield* isFree)) return false
         yield* claim
-        if ((yield* getText(store, lastComer)) !== name) return false
+        if ((yield* store.get(lastComer)) !== name) return false
         yield* Effect.addFinalizer(() => within(release, "2 seconds"))
         return true
       })

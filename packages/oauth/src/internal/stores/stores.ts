@@ -13,21 +13,21 @@ import { secretsInUrl } from "#base/secrets"
 import { mask } from "#base/text"
 import { makeTurns } from "#base/turns"
 import { parseUrl } from "#base/url"
-import { lease } from "./lease.js"
+import { lease, type Texts } from "./lease.js"
 import { lock } from "./lockFile.js"
 import { isSameIssue, type Login } from "../Login.js"
 import type { Service } from "./Service.js"
 import { find, OAuthStoreFailed, parse, print, unavailable } from "./stored.js"
 
 /** Where logins lie. Updates of one `turn` go one at a time in this process, and under `lock` across processes. */
-interface Place {
+export interface Place {
   readonly turn: string
   readonly get: Effect.Effect<Login | undefined, OAuthStoreFailed>
   readonly set: (login: Login | undefined) => Effect.Effect<void, OAuthStoreFailed>
   readonly lock: Effect.Effect<unknown, OAuthStoreFailed, Scope>
 }
 
-const makeStore = (placeOf: (server: string) => Place): Service => {
+export const makeStore = (placeOf: (server: string) => Place): Service => {
   const inTurn = makeTurns()
   return {
     get: (server) => placeOf(server).get,
@@ -62,7 +62,10 @@ export const memory: Effect.Effect<Service> = Effect.sync(() => {
   return { ...store, [Opaque]: { advice } }
 })
 
-const taking = (location: string, take: Effect.Effect<boolean, { readonly message: string }, Scope>) =>
+export const taking = (
+  location: string,
+  take: Effect.Effect<boolean, { readonly message: string }, Scope>
+): Place["lock"] =>
   Effect.filterOrFail(
     Effect.mapError(take, unavailable(location)),
     Boolean,
@@ -76,6 +79,12 @@ const readWhole = (store: Store, key: string, triesLeft = 5): ReturnType<typeof 
       ? Effect.succeed(text)
       : Effect.andThen(within(Effect.never, 20), readWhole(store, key, triesLeft - 1))
   )
+
+const textsOf = (store: Store): Texts<{ readonly message: string }> => ({
+  get: (key) => getText(store, key),
+  set: (key, text) => store.set(key, text),
+  remove: (key) => store.remove(key)
+})
 
 /** A key is a digest, since a URL may hold a secret. Version 1 had the URL itself, and such a key goes at the next write. */
 const onKeyValueStore = (store: Store): Service =>
@@ -101,7 +110,7 @@ const onKeyValueStore = (store: Store): Service =>
             ? Effect.andThen(store.set(key, print(new Map(), server, login)), Effect.asVoid(removeOld))
             : Effect.andThen(removeOld, store.remove(key))
         ),
-      lock: taking(key, lease(store, `effect-mcp-client/lease/${name}`))
+      lock: taking(key, lease(textsOf(store), `effect-mcp-client/lease/${name}`))
     }
   })
 

@@ -1,7 +1,7 @@
 /** What a JSON Schema says about the type of a value: enough to read it from text and to describe it in a word. */
 import { asList, asObject, isObject, type JsonObject, typeOf } from "#base/json"
-import { combinators } from "#jsonschema/keywords"
-import * as References from "#jsonschema/references"
+import { combinators } from "./keywords.js"
+import * as References from "./references.js"
 
 /** How many subschemas are looked at. References may go round in circles. */
 const maxBranches = 200

@@ -1,7 +1,7 @@
-/** Lines, columns and values as text. `terminal.ts` escapes control characters; this keeps each row to its line. */
-import { asSent, stringifyExact } from "#base/exactJson"
-import { isTooDeep } from "#base/json"
-import { excerpt } from "#base/text"
+/** Lines, columns and values as text. Whoever prints them escapes control characters; this keeps each row to its line. */
+import { asSent, stringifyExact } from "./exactJson.js"
+import { isTooDeep } from "./json.js"
+import { excerpt } from "./text.js"
 
 /** The widest that a column is padded to. One long name does not push every row aside. */
 const maxColumn = 48
