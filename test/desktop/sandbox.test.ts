@@ -101,6 +101,30 @@ describe("a sandbox", () => {
     })
   )
 
+  it.live("makes a missing folder, and restarts its server to cover a denied file that is new", () =>
+    Effect.gen(function* () {
+      const root = folderWith({ ".mcp.json": "{}" })
+      const command = ChildProcess.make(process.execPath, [probe], { cwd: root })
+      const sandbox = { filesystem: { allowWrite: [".", "../made-for-it"], denyRead: [".env"] } }
+      const mcp = yield* McpClient.makeStdio(command, { sandbox, onSessionLost: "continue" })
+      expect(yield* textOf(mcp, "write", { path: "../made-for-it/a" })).toBe("written")
+      for (const [count, [file, tool]] of [
+        [".mcp.json", "write"],
+        [".env", "read"]
+      ].entries()) {
+        fs.writeFileSync(`${root}/draft`, "new")
+        fs.renameSync(`${root}/draft`, `${root}/${file}`)
+        yield* Stream.runHead(
+          Stream.drop(
+            Stream.filter(mcp.stderr, (line) => line === "probe is up"),
+            count + 1
+          )
+        )
+        expect(yield* textOf(mcp, tool, { path: file })).toBe("refused")
+      }
+    })
+  )
+
   it.live("ends with a host that is killed", () =>
     Effect.promise(async () => {
       const root = folderWith()

@@ -1,6 +1,7 @@
 // The modules for MCP, each of which also has an import path of its own. Start with `McpClient` for one server, or
 // `McpHub` for many.
 export * as HttpTransport from "effect-mcp-client/HttpTransport"
+export * as McpApps from "effect-mcp-client/McpApps"
 export * as McpClient from "effect-mcp-client/McpClient"
 export * as McpConfig from "effect-mcp-client/McpConfig"
 export * as McpError from "effect-mcp-client/McpError"

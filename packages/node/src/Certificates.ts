@@ -56,9 +56,11 @@ const withTls: WithTls = (client, origin, tls) =>
       )
   )
 
-/** In a config, as in Continue, an authority counts beside the usual ones. */
-const forEntries: WithTls = (client, origin, tls) =>
-  withTls(client, origin, { ...tls, ca: tls.ca && [tls.ca, ...rootCertificates].join("\n") })
+/** An entry adds to what the host has for its origin. As in Continue, its authority counts beside the usual ones. */
+const added = (own: Tls, host: Tls = {}): Tls => ({
+  ...(own.cert || own.key ? own : host),
+  ca: own.ca ? [own.ca, host.ca ?? "", ...rootCertificates].join("\n") : host.ca
+})
 
 /**
  * Provides an `HttpClient` that reaches each of these https origins directly, with its certificates, and leaves all others
@@ -70,13 +72,16 @@ export const layer = (
   Layer.effectContext(
     Effect.gen(function* () {
       let client = yield* HttpClient.HttpClient
+      const ofHost = new Map<string, Tls>()
       for (const [given, tls] of Object.entries(origins)) {
         const url = parseUrl(given)
         const invalid = (description: string) => new InvalidCertificate({ origin: url?.origin ?? given, description })
         if (url?.protocol !== "https:" || url.pathname !== "/")
           return yield* invalid("name an https origin, with no path")
         client = yield* Effect.mapError(withTls(client, url.origin, tls), invalid)
+        ofHost.set(url.origin, tls)
       }
+      const forEntries: WithTls = (inner, origin, tls) => withTls(inner, origin, added(tls, ofHost.get(origin)))
       return Context.make(HttpClient.HttpClient, client).pipe(Context.add(WithTls, forEntries))
     })
   )

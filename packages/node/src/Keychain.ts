@@ -51,6 +51,9 @@ export const make = (service: string): Keychain => {
   }
 }
 
+/** To stand inside the sentence of another error. */
+const worded = ({ message }: KeychainFailed) => ({ message: message.replace(/\.$/, "") })
+
 /** Provides an `OAuthStore` that keeps logins under `service`. Processes that share it take turns to refresh. */
 export const layer = (service: string): Layer.Layer<OAuthStore> =>
   Layer.effect(
@@ -62,13 +65,13 @@ export const layer = (service: string): Layer.Layer<OAuthStore> =>
         // A URL may hold a secret, and the names of items are not kept secret.
         const key = `login/${digest(server)}`
         const location = `${service}/${key}`
-        const failing = Effect.mapError(unavailable(location))
+        const failing = Effect.mapError((error: KeychainFailed) => unavailable(location)(worded(error)))
         return {
           turn: key,
           get: Effect.flatMap(failing(texts.get(key)), (text = "") => find(location, text, server)),
           set: (login) =>
             Effect.asVoid(failing(login ? texts.set(key, print(new Map(), server, login)) : texts.remove(key))),
-          lock: taking(location, lease(items, `lease/${digest(key)}`))
+          lock: taking(location, Effect.mapError(lease(items, `lease/${digest(key)}`), worded))
         }
       })
     })

@@ -1,6 +1,6 @@
 /**
  * The logins and values of many owners, encrypted, in a PostgreSQL or SQLite database that replicas share. Build `layer`
- * once for the program, and `layerOwner` for each user. It does not expire rows, and does not speak MySQL or SQL Server.
+ * once for the program, and `layerOwner` for each user. It does not speak MySQL or SQL Server.
  */
 import * as Context from "#effect/Context"
 import * as Effect from "#effect/Effect"
@@ -9,13 +9,14 @@ import { KeyValueStore } from "#effect/persistence/KeyValueStore"
 import type * as Redacted from "#effect/Redacted"
 import { SqlClient } from "#effect/sql/SqlClient"
 import type { Store } from "#major/keyValueStore"
+import { Opaque } from "#base/opaque"
 import * as OAuthStore from "effect-mcp-client/OAuthStore"
 import { makeLogins } from "./internal/logins.js"
 import { withOwner } from "./internal/owner.js"
 import { remove, type RemoveOptions } from "./internal/remove.js"
 import { reencrypt, type Reencrypted } from "./internal/reencrypt.js"
 import { SqlStoreFailed } from "./internal/SqlStoreFailed.js"
-import { open } from "./internal/tables.js"
+import { open, type Tables } from "./internal/tables.js"
 import { makeValues } from "./internal/values.js"
 
 export { type Reencrypted, type RemoveOptions, SqlStoreFailed }
@@ -43,6 +44,7 @@ export interface Service {
   readonly remove: (owner: string, options?: RemoveOptions) => Effect.Effect<void, SqlStoreFailed>
   /** Encrypts under the first key all that is under another. It is safe to run beside replicas, and to run again. */
   readonly reencrypt: Effect.Effect<Reencrypted, SqlStoreFailed>
+  readonly [Opaque]: Tables
 }
 
 /** The store of all owners. */
@@ -57,7 +59,8 @@ export const make = (options: Options): Effect.Effect<Service, SqlStoreFailed, S
       logins: (owner) => makeLogins(tables, owner),
       values: (owner) => makeValues(tables, withOwner(tables, owner)),
       remove: (owner, how = {}) => remove(tables, owner, how),
-      reencrypt: tables.outside(reencrypt(tables))
+      reencrypt: tables.outside(reencrypt(tables)),
+      [Opaque]: tables
     }
   })
 

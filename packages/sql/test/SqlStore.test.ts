@@ -33,7 +33,7 @@ const setup = Effect.gen(function* () {
   const connect = yield* database
   const sql = yield* connect()
   const replica = (...keys) => Effect.flatMap(connect(), (sql) => openOn(sql, keys.length > 0 ? keys : undefined))
-  const rows = Effect.map(sql`SELECT * FROM effect_mcp_client_entries ORDER BY name`, (rows) =>
+  const rows = Effect.map(sql`SELECT * FROM effect_mcp_client_entries WHERE kind <> 'owner' ORDER BY name`, (rows) =>
     rows.map((row) => ({ ...row }))
   )
   return { connect, sql, replica, rows }
@@ -355,7 +355,7 @@ describe("tokens that the database cannot take", () => {
     const away = Effect.orDie(sql`ALTER TABLE effect_mcp_client_entries RENAME TO away`)
     const back = Effect.andThen(
       sql`ALTER TABLE away RENAME TO effect_mcp_client_entries`,
-      sql`UPDATE effect_mcp_client_entries SET holder = NULL, pulse = NULL`
+      sql`UPDATE effect_mcp_client_entries SET holder = NULL, pulse = NULL WHERE kind = 'login'`
     )
     const failing = HttpClient.tap(({ request }) => (request.url.endsWith("/token") ? away : Effect.void))
     // The ten seconds that a write has are over as soon as it pauses to try again.

@@ -187,6 +187,18 @@ const credentialsOf = (entry: StdioEntry | RemoteEntry, transport: Transport): T
   ]
 }
 
+const clientOf = <RE, RS>(entry: StdioEntry | RemoteEntry, transport: Transport, options: McpClient.Options<RE, RS>) =>
+  Effect.gen(function* () {
+    const secrets = () => [...(transport.secrets?.() ?? []), ...entry.secrets.map(reveal)]
+    const client = yield* McpClient.make({
+      ...options,
+      name: options.name ?? entry.name,
+      timeout: entry.timeout ?? options.timeout,
+      connectTimeout: entry.connectTimeout ?? options.connectTimeout
+    }).pipe(Effect.provideService(Transport, { ...transport, secrets, credentials: credentialsOf(entry, transport) }))
+    return hasLists(entry) ? guardedClient(client, (name) => permits(entry, name)) : client
+  })
+
 export const connect = <RE, RS, RA>(
   entry: Entry,
   options: ConnectOptions<RE, RS, RA>
@@ -200,12 +212,12 @@ export const connect = <RE, RS, RA>(
     for (const warning of entry.warnings ?? []) yield* warn(entry, warning)
     if (entry._tag === "Stdio" && entry.dataFolder !== undefined) yield* makeDataFolder(entry, entry.dataFolder)
     const transport = yield* entry._tag === "Stdio" ? stdio(entry, options) : remote(entry, options)
-    const secrets = () => [...(transport.secrets?.() ?? []), ...entry.secrets.map(reveal)]
-    const client = yield* McpClient.make({
-      ...options,
-      name: options.name ?? entry.name,
-      timeout: entry.timeout ?? options.timeout,
-      connectTimeout: entry.connectTimeout ?? options.connectTimeout
-    }).pipe(Effect.provideService(Transport, { ...transport, secrets, credentials: credentialsOf(entry, transport) }))
-    return hasLists(entry) ? guardedClient(client, (name) => permits(entry, name)) : client
+    return yield* clientOf(entry, transport, options)
   })
+
+/** `connect` for an entry that is known to be reached over HTTP, and to run nothing. */
+export const connectOverHttp = <R, RA>(
+  entry: RemoteEntry,
+  options: ConnectOptions<R, R, RA>
+): Effect.Effect<McpClient.McpClient, McpError | InvalidEntry, Scope | R | RA> =>
+  Effect.flatMap(http(entry, options.auth), (transport) => clientOf(entry, transport, options))

@@ -10,6 +10,7 @@ import type { Attempt, Auth, Authorizer } from "#http/Auth"
 import { Unauthorized } from "effect-mcp-client/jsonrpc/RpcError"
 import * as StdioTransport from "effect-mcp-client/jsonrpc/StdioTransport"
 import type { RemoteEntry } from "./model.js"
+import { isPlain } from "./variables.js"
 
 type Headers = Readonly<Record<string, string>>
 
@@ -35,7 +36,7 @@ export const make = (
     const transport = yield* StdioTransport.make(Process.rewrite(Process.make("", []), line, {}), {
       env: { CLAUDE_CODE_MCP_SERVER_NAME: entry.name, CLAUDE_CODE_MCP_SERVER_URL: entry.url },
       secrets: entry.secrets,
-      inheritEnv,
+      inheritEnv: inheritEnv ?? true,
       shutdown: { stdinGrace: 0 }
     })
     const failed = (why: string) => new Unauthorized({ server: entry.name, reason: `its credential helper ${why}` })
@@ -95,7 +96,9 @@ export const asAuth = <R>(run: Effect.Effect<Headers, Unauthorized>, auth: Auth<
         authorize,
         login: Effect.suspend(() => (inner && !held?.["authorization"] ? inner.login : Effect.succeed(nobody))),
         secrets: () => [
-          ...Object.entries(held ?? {}).flatMap(([name, value]) => (isSecretField(name) ? partsOf(value) : [])),
+          ...Object.entries(held ?? {}).flatMap(([name, value]) =>
+            isSecretField(name) || !isPlain(value) ? partsOf(value) : []
+          ),
           ...(inner?.secrets() ?? [])
         ],
         extension: inner?.extension

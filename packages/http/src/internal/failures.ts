@@ -180,7 +180,7 @@ export const unanswered = (
   const hint = isOpaque
     ? "Check that the server is running, and that its CORS rules allow this page"
     : causes.some(({ code }) => typeof code === "string" && untrusted.test(code))
-      ? "If its certificate is from a private authority, add that to NODE_EXTRA_CA_CERTS"
+      ? "If its certificate is from a private authority, add that to NODE_EXTRA_CA_CERTS. `Certificates.layer` gives one server an authority or a client certificate"
       : "Check the URL, and that the server is running"
   const reason = `${describe(subject, error)}. ${hint}`
   return new ConnectionFailed({ server: subject.server, reason, cause: error.cause })

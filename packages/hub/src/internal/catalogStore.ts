@@ -80,9 +80,11 @@ function inFull(this: Record<string, unknown>, name: string, value: unknown): un
 const digestOf = (key: unknown): Effect.Effect<string, unknown> =>
   Effect.try({ try: () => sha256Of(JSON.stringify(reveal(key) ?? null, inFull)), catch: String })
 
+export const placeOf = (server: string): string => `effect-mcp-client/catalog/${server}`
+
 /** With `isForeign`, what is stored may be another server's. */
 const entry = (store: Store, server: string, key: unknown, isForeign: boolean): CatalogStore => {
-  const place = `effect-mcp-client/catalog/${server}`
+  const place = placeOf(server)
   const orLog = <A>(step: Effect.Effect<A, unknown>): Effect.Effect<A | undefined> =>
     Effect.catch(Effect.timeout(Effect.interruptible(step), storeTimeout), (error) =>
       Effect.as(logWarning(`The stored catalog of ${server} is out of reach`, error), undefined)

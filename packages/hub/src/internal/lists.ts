@@ -1,6 +1,7 @@
 /** The lists of all of a hub's servers, joined in the servers' order. */
 import * as Effect from "#effect/Effect"
 import { modelName } from "#tools/modelName"
+import { isView } from "#tools/visibility"
 import type { List } from "./catalog.js"
 import type { Snapshot } from "./catalogStore.js"
 import { ServerUnavailable } from "./errors.js"
@@ -33,7 +34,7 @@ export const promptsOf: ItemsOf<Prompt> = ({ prompts }, server) =>
   prompts.map((prompt) => ({ ...prompt, name: modelName(prompt.name, server), server, originalName: prompt.name }))
 
 export const resourcesOf: ItemsOf<Resource> = ({ resources }, server) =>
-  resources.map((resource) => ({ ...resource, server }))
+  resources.filter(({ uri }) => !isView(uri)).map((resource) => ({ ...resource, server }))
 
 /** What the servers were last known to have. */
 export const known = <A>(members: Members, itemsOf: ItemsOf<A>): ReadonlyArray<A> =>
@@ -60,7 +61,7 @@ export const make = (
     listResources: () => join("resources", resourcesOf),
     listResourceTemplates: () =>
       join("resourceTemplates", ({ resourceTemplates }, server) =>
-        resourceTemplates.map((template) => ({ ...template, server }))
+        resourceTemplates.filter(({ uriTemplate }) => !isView(uriTemplate)).map((template) => ({ ...template, server }))
       ),
     listSkills: () =>
       join("skills", ({ skills = [] }, server) => skills.map((skill) => Object.assign({}, skill, { server })))

@@ -7,7 +7,7 @@ import type { Login } from "#oauth/Login"
 import { find, OAuthStoreFailed, print } from "#oauth/stores/stored"
 import type { OwnService } from "#oauth/stores/Service"
 import { lease, type Lease } from "./lease.js"
-import { type Owner, withOwner } from "./owner.js"
+import { type Owner, type WithOwner, withOwner } from "./owner.js"
 import { SqlStoreFailed } from "./SqlStoreFailed.js"
 import { placeOf, type Row, type Tables } from "./tables.js"
 
@@ -51,8 +51,7 @@ const write = ({ keyring }: Tables, row: Row, held: Lease, server: string, login
 
 export const storeNameOf = (tables: Tables, owner: string): string => tables.id + JSON.stringify(owner)
 
-export const makeLogins = (tables: Tables, name: string): OwnService => {
-  const operate = withOwner(tables, name)
+export const makeLogins = (tables: Tables, name: string, operate: WithOwner = withOwner(tables, name)): OwnService => {
   const withRow = <A, E>(server: string, f: (owner: Owner, row: Row) => Effect.Effect<A, E | SqlStoreFailed>) =>
     Effect.mapError(
       operate((owner) => Effect.flatMap(owner.rowOf("login", server), (row) => f(owner, row))),

@@ -1,6 +1,6 @@
 /**
- * One owner's rows, as whoever opened them sees them. Each removal of an owner is counted. What first used the rows
- * before one reads and writes nothing after it, since each of its statements checks that the count is still the same.
+ * One owner's rows, as whoever opened them sees them. An owner has a row with a random id, which a removal deletes. What
+ * first used the rows before that reads and writes nothing after it, since each of its statements looks for that id.
  */
 import * as Effect from "#effect/Effect"
 import type { SqlClient } from "#effect/sql/SqlClient"
@@ -27,16 +27,19 @@ export type WithOwner = <A, E>(f: (owner: Owner) => Effect.Effect<A, E>) => Effe
 const open = ({ keyring, ownerOf, rowOf, sql }: Tables, name: string): Effect.Effect<Owner, SqlStoreFailed> =>
   Effect.gen(function* () {
     const hash = yield* ownerOf(name)
-    const removals = sql`(SELECT COUNT(*) FROM effect_mcp_client_removals WHERE owner = ${hash})`
-    const count = Effect.map(run(sql<{ readonly n: unknown }>`SELECT ${removals} AS n`), ([found]) => Number(found?.n))
-    const atFirst = yield* count
-    const isPresent = sql.and([sql`${removals} = ${sql.literal(String(atFirst))}`])
+    const own = sql`effect_mcp_client_entries own WHERE own.owner = ${hash} AND own.kind = 'owner'`
+    const current = run(sql<{ readonly holder: string }>`SELECT own.holder FROM ${own}`)
+    const made = run(sql<{ readonly holder: string }>`
+      INSERT INTO effect_mcp_client_entries (owner, kind, name, holder) VALUES (${hash}, 'owner', '', ${crypto.randomUUID()})
+      ON CONFLICT (owner, kind, name) DO UPDATE SET name = '' RETURNING holder`)
+    const id = ((yield* current)[0] ?? (yield* made)[0])?.holder ?? ""
+    const isPresent = sql.and([sql`EXISTS (SELECT 1 FROM ${own} AND own.holder = ${id})`])
     const description = "has removed this owner since it was opened"
     return {
       hash,
       isPresent,
-      check: Effect.flatMap(count, (now) =>
-        now === atFirst ? Effect.void : new SqlStoreFailed({ reason: "Removed", description })
+      check: Effect.flatMap(current, ([now]) =>
+        now?.holder === id ? Effect.void : new SqlStoreFailed({ reason: "Removed", description })
       ),
       rowOf: (kind, key) => rowOf(name, kind, key),
       read: (row) =>

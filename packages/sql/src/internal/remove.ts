@@ -24,6 +24,9 @@ export interface RemoveOptions {
   readonly revoke?: boolean | undefined
 }
 
+/** The client that reaches a server, in place of the one in the context. */
+type HttpFor = (server: URL) => HttpClient
+
 const unavailable = (cause: OAuthStoreFailed) =>
   new SqlStoreFailed({ reason: "Unavailable", description: cause.description, cause })
 
@@ -42,18 +45,28 @@ const keysOf = ({ keyring, sql }: Tables, hash: string): Effect.Effect<ReadonlyA
   })
 
 /** Gives why some tokens could not be revoked, if another try may work. */
-const revoke = (logins: Service, key: string, options: RemoveOptions): Effect.Effect<Array<string>, OAuthStoreFailed> =>
+const revoke = (
+  logins: Service,
+  key: string,
+  options: RemoveOptions,
+  httpFor: HttpFor | undefined
+): Effect.Effect<Array<string>, OAuthStoreFailed> =>
   Effect.gen(function* () {
     const server = parseUrl(key)
     if (server !== undefined) server.hash = ""
-    const http = Option.getOrUndefined(yield* Effect.serviceOption(HttpClient))
+    const http = (server && httpFor?.(server)) ?? Option.getOrUndefined(yield* Effect.serviceOption(HttpClient))
     if (http === undefined) return ["no `HttpClient` was provided"]
     const client = server && options.client?.(server)
     const result = yield* Effect.provideService(logout(logins, key, client ?? {}), HttpClient, http)
     return result._tag === "Forgotten" && result.canRetry ? [result.reason] : []
   })
 
-export const remove = (tables: Tables, owner: string, options: RemoveOptions): Effect.Effect<void, SqlStoreFailed> =>
+export const remove = (
+  tables: Tables,
+  owner: string,
+  options: RemoveOptions,
+  httpFor?: HttpFor
+): Effect.Effect<void, SqlStoreFailed> =>
   Effect.gen(function* () {
     const { sql } = tables
     const hash = yield* tables.ownerOf(owner)
@@ -66,11 +79,11 @@ export const remove = (tables: Tables, owner: string, options: RemoveOptions): E
 
     // A refresh that is under way can still store its tokens now, so that those are the ones revoked.
     yield* eachLogin(end)
-    yield* run(sql`INSERT INTO effect_mcp_client_removals (owner, id) VALUES (${hash}, ${crypto.randomUUID()})`)
+    yield* run(sql`DELETE FROM effect_mcp_client_entries WHERE owner = ${hash} AND kind = 'owner'`)
     forgetStore(storeNameOf(tables, owner))
-    yield* run(sql`DELETE FROM effect_mcp_client_entries WHERE owner = ${hash} AND kind = 'value'`)
+    yield* run(sql`DELETE FROM effect_mcp_client_entries WHERE owner = ${hash} AND kind NOT IN ('login', 'owner')`)
     yield* eachLogin(end)
-    const [reason] = (yield* eachLogin((logins, key) => revoke(logins, key, options))).flat()
+    const [reason] = (yield* eachLogin((logins, key) => revoke(logins, key, options, httpFor))).flat()
     if (reason !== undefined) {
       const description = `has removed the owner, but could not revoke all their tokens: ${reason}`
       return yield* new SqlStoreFailed({ reason: "NotRevoked", description })

@@ -1,5 +1,5 @@
 /**
- * The three tables, in SQL that PostgreSQL and SQLite share. A row is found by keyed hashes of its owner and its key, since
+ * The two tables, in SQL that PostgreSQL and SQLite share. A row is found by keyed hashes of its owner and its key, since
  * a server's URL may hold a secret. The hashes have a key of their own, which is kept encrypted in the one row of
  * `effect_mcp_client_store`. So a row keeps its name, and its lease, while the keys that encrypt it are rotated.
  */
@@ -11,13 +11,13 @@ import { type Encrypted, type Keyring, makeHash, makeKeyring, randomKey } from "
 import { makeOutside, type Outside } from "./outside.js"
 import { run, SqlStoreFailed } from "./SqlStoreFailed.js"
 
-/** Version 1 had no table of removals. */
+/** Version 1 had no `expires`, and only rows of logins and values. */
 const version = 2
 
 /** The primary key of a row of `effect_mcp_client_entries`. */
 export interface Row {
   readonly owner: string
-  readonly kind: "login" | "value"
+  readonly kind: "login" | "value" | "servers" | "pending" | "waiting"
   readonly name: string
 }
 
@@ -81,11 +81,9 @@ const create = (sql: SqlClient, keyring: Keyring, schema: string | undefined) =>
         PRIMARY KEY (owner, kind, name)
       )`)
     )
-    yield* twice(
-      run(sql`
-      CREATE TABLE IF NOT EXISTS ${table("removals")} (
-        owner TEXT NOT NULL, id TEXT NOT NULL, PRIMARY KEY (owner, id)
-      )`)
+    // SQLite has no IF NOT EXISTS for a column.
+    yield* Effect.catch(run(sql`ALTER TABLE ${table("entries")} ADD COLUMN expires BIGINT`), (error) =>
+      Effect.mapError(run(sql`SELECT expires FROM ${table("entries")} LIMIT 0`), () => error)
     )
     const { ciphertext, keyid } = yield* keyring.encrypt(storePlace, randomKey())
     yield* run(sql`

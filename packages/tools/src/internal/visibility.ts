@@ -1,8 +1,16 @@
-import { childOf } from "#base/json"
+/** MCP's Apps extension keeps some tools for a model or for an app's own page, and has such pages as resources. */
+import { valueAt } from "#base/json"
 import type { Tool } from "effect-mcp-client/McpSchema"
 
-/** Whether a model may see and call a tool. MCP's Apps extension can mark one as only for an app's own page. */
-export const isForModel = (tool: Tool): boolean => {
-  const visibility = childOf(childOf(childOf(tool, "_meta"), "ui"), "visibility")
-  return !Array.isArray(visibility) || visibility.includes("model")
-}
+const isFor =
+  (who: "model" | "app") =>
+  (tool: Tool): boolean => {
+    const visibility = valueAt(tool, ["_meta", "ui", "visibility"])
+    return Array.isArray(visibility) ? visibility.includes(who) : typeof visibility !== "string" || visibility === who
+  }
+
+export const isForModel: (tool: Tool) => boolean = isFor("model")
+
+export const isForApp: (tool: Tool) => boolean = isFor("app")
+
+export const isView = (uri: string): boolean => /^ui:\/\//i.test(uri)

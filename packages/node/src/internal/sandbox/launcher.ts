@@ -7,10 +7,11 @@
 import { SandboxManager, SandboxRuntimeConfigSchema } from "@anthropic-ai/sandbox-runtime"
 import { spawn } from "node:child_process"
 import { once } from "node:events"
-import { existsSync, mkdtempSync, realpathSync, rmSync } from "node:fs"
-import { constants, homedir, tmpdir } from "node:os"
-import { join, resolve } from "node:path"
+import { mkdtempSync, realpathSync, rmSync } from "node:fs"
+import { constants, tmpdir } from "node:os"
+import { join } from "node:path"
 import type { Duplex } from "node:stream"
+import { makeWritable, real, watchDenied } from "./paths.js"
 import { exits, type Plan, planVariable } from "./plan.js"
 import { rulesOf } from "./rules.js"
 
@@ -18,11 +19,6 @@ const isLinux = process.platform === "linux"
 const signals = ["SIGTERM", "SIGINT", "SIGHUP"] as const
 
 const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`
-
-const real = (path: string): string => {
-  const absolute = resolve(path.replace(/^~(?=$|\/)/, homedir()))
-  return existsSync(absolute) ? realpathSync(absolute) : absolute
-}
 
 /**
  * What runs inside. On descriptor 3 it says whether the server starts. On Linux the sandbox is a session of its own,
@@ -53,6 +49,8 @@ export const launch = async (): Promise<number> => {
   const { errors } = SandboxManager.checkDependencies()
   if (errors.length > 0) throw new Error(`${errors.join(", ")}. On Debian: apt-get install bubblewrap socat ripgrep`)
 
+  makeWritable(rules)
+
   const others = new Set(signals.flatMap((signal) => process.listeners(signal)))
   await SandboxManager.initialize(config.data)
   // The runtime would close its proxy at the first signal, while the server still has its last words to send.
@@ -81,6 +79,10 @@ export const launch = async (): Promise<number> => {
   const channel = child.stdio[3] as Duplex
   let said = ""
   channel.on("data", (text) => (said ||= String(text))).on("error", () => {})
+  const stop = (path: string) => {
+    if (child.kill("SIGKILL")) console.error(`The sandbox has stopped the server, so as to protect the new ${path}`)
+  }
+  if (isLinux) channel.once("data", () => watchDenied(rules, stop))
   for (const signal of signals) process.on(signal, () => channel.write(`${signal.slice("SIG".length)}\n`))
   // A little before this process would be killed too, with the runtime's empty files still in the server's folder.
   process.once("SIGTERM", () => setTimeout(() => child.kill("SIGKILL"), termGrace * 0.75))

@@ -8,7 +8,7 @@ export interface Rules {
   readonly network: Record<"allowedDomains" | "deniedDomains", Array<string>>
 }
 
-const holdsPath = (outer: string, inner: string): boolean => `${inner}/`.startsWith(outer.replace(/\/?$/, "/"))
+export const holdsPath = (outer: string, inner: string): boolean => `${inner}/`.startsWith(outer.replace(/\/?$/, "/"))
 
 const holdsDomain = (outer: string, inner: string): boolean => {
   const host = /:\d+$/.test(outer) ? inner : inner.replace(/:\d+$/, "")

@@ -20,6 +20,7 @@ import { Failure } from "../Failure.js"
 import { makeOAuthHttp, type OAuthHttp } from "../http.js"
 import { keyOf, type Login, succeeding } from "../Login.js"
 import { makeLoginSlot, toTheEnd } from "../stores/loginSlot.js"
+import { memory } from "../stores/stores.js"
 import * as LoginSteps from "../tokens/loginSteps.js"
 import type { BeginOptions, PersonalOptions, Secret } from "../options.js"
 import * as Pending from "./pending.js"
@@ -63,6 +64,15 @@ const challengeOf = (http: OAuthHttp, url: URL): Effect.Effect<Challenge, Failur
         () => Effect.succeed(parseChallenge(undefined))
       )
     )
+
+/** Whether a server has published how to log in. Nothing is registered. */
+export const isOffered = (given: string, options: PersonalOptions): Effect.Effect<boolean, never, HttpClient> =>
+  Effect.gen(function* () {
+    const [http, server] = [yield* makeOAuthHttp(options), yield* serverAt(given)]
+    const slot = yield* makeLoginSlot(yield* memory, keyOf(server))
+    const context = { server: { name: server.origin, url: server }, options, slot, http }
+    return yield* LoginSteps.locate(context, yield* challengeOf(http, server), undefined)
+  }).pipe(Effect.scoped, Effect.match({ onSuccess: (target) => target.isPublished, onFailure: () => false }))
 
 export const begin = (given: string | URL, options: BeginOptions): Effect.Effect<Begun, Unauthorized, HttpClient> =>
   Effect.flatMap(makeOAuthHttp(options), (http) =>

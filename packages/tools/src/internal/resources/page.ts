@@ -2,6 +2,7 @@
 import { excerpt } from "#base/text"
 import type { Resource, ResourceTemplate } from "effect-mcp-client/McpSchema"
 import { isForAssistant } from "../render.js"
+import { isView } from "../visibility.js"
 import type { ListArguments } from "./definitions.js"
 import type { Holdings } from "./holdings.js"
 
@@ -18,7 +19,7 @@ const describe = ({ description, mimeType, name, title }: Resource | ResourceTem
 })
 
 const entriesOf = ({ resources, resourceTemplates, skills }: Holdings): ReadonlyArray<object> => {
-  const isShown = (uri: string, entry: object) => uri.length <= maxUriLength && isForAssistant(entry)
+  const isShown = (uri: string, entry: object) => uri.length <= maxUriLength && isForAssistant(entry) && !isView(uri)
   return [
     ...skills
       .filter((skill) => isShown(skill.uri, skill))

@@ -1,0 +1,1 @@
+export { get, invalidate, make } from "effect/RcMap"

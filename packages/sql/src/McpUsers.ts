@@ -1,0 +1,103 @@
+/**
+ * The MCP side of a back end with many users. Each has a hub, with everyone's servers and their own, and their logins and
+ * waiting calls. All of it is in the SQL store, so any replica can serve any request.
+ *
+ * ```ts
+ * const users = yield* McpUsers.make({ redirectUri: "https://app.example/callback" })
+ * const ada = yield* users.get("ada")
+ * const { wants } = yield* ada.addServer("notes", { url: "https://notes.example/mcp" })
+ * ```
+ */
+import * as Context from "#effect/Context"
+import * as Effect from "#effect/Effect"
+import { HttpClient } from "#effect/http/HttpClient"
+import * as Layer from "#effect/Layer"
+import * as RcMap from "#effect/RcMap"
+import { Scope } from "#effect/Scope"
+import type { NoInfer } from "#effect/Types"
+import { Opaque } from "#base/opaque"
+import { logWarning } from "#base/tracing"
+import { parseUrl } from "#base/url"
+import { sweep } from "./internal/entries.js"
+import { remove } from "./internal/remove.js"
+import { ofShared } from "./internal/users/servers.js"
+import type { Options, User } from "./internal/users/types.js"
+import { open } from "./internal/users/user.js"
+import { SqlStore, type SqlStoreFailed } from "./SqlStore.js"
+
+export type {
+  Added,
+  Address,
+  HubOptions,
+  Options,
+  Server,
+  Shared,
+  User,
+  Waiting,
+  Wants
+} from "./internal/users/types.js"
+export { InvalidRequest } from "./internal/users/types.js"
+
+/** All users. A user is named by any text that never changes. */
+export interface McpUsers {
+  /** One user, with every change that any replica has made so far. One who is not known yet is empty. */
+  readonly get: (user: string) => Effect.Effect<User, SqlStoreFailed, Scope>
+  /**
+   * Revokes a user's logins and deletes all their rows. What `get` gave before can no longer write, on any replica. After
+   * `NotRevoked` the user is gone all the same, and another call tries again.
+   */
+  readonly remove: (
+    user: string,
+    options?: { readonly revoke?: boolean | undefined }
+  ) => Effect.Effect<void, SqlStoreFailed>
+}
+
+/** The tag that `layer` provides. */
+export const McpUsers: Context.Service<McpUsers, McpUsers> = Context.Service("effect-mcp-client/McpUsers")
+
+/** How long a hub stays in memory after its user's last request. */
+const idleTimeToLive = "30 minutes"
+const sweepInterval = "10 minutes"
+
+/** Users' own servers need an `HttpClient` that checks addresses, such as that of `PublicHttp.layer`. */
+export const make = <R = never>(
+  options: Options<R>
+): Effect.Effect<McpUsers, never, SqlStore | HttpClient | Scope | NoInfer<R>> =>
+  Effect.gen(function* () {
+    const [{ [Opaque]: tables }, http] = [yield* SqlStore, yield* HttpClient]
+    const services = yield* Effect.context<R>()
+    const shared = Object.entries(options.servers ?? {}).map(([name, server]) => ofShared(name, server, http))
+    const common = { ...options, tables, http, shared }
+    // A hub outlives the request that makes it, and so takes none of that request's services.
+    const lookup = (user: string) =>
+      Effect.updateContext(open(common, user), (own: Context.Context<Scope>) =>
+        Context.add(services, Scope, Context.get(own, Scope))
+      )
+    const users = yield* RcMap.make({ lookup, idleTimeToLive })
+    const swept = Effect.catch(sweep(tables), (error) => logWarning(`Expired rows stay for now: ${error.message}`))
+    yield* Effect.forkScoped(Effect.interruptible(Effect.forever(Effect.delay(swept, sweepInterval))))
+
+    const current = (user: string) => Effect.flatMap(RcMap.get(users, user), (it) => Effect.as(it.sync, it.user))
+    const sharedAt = (server: URL) => shared.find(({ url }) => parseUrl(url)?.href === server.href)
+    return {
+      get: (user) =>
+        Effect.catchIf(
+          current(user),
+          ({ reason }) => reason === "Removed",
+          () => Effect.andThen(RcMap.invalidate(users, user), current(user))
+        ),
+      remove: (user, how) =>
+        remove(
+          tables,
+          user,
+          { ...how, client: (server) => sharedAt(server)?.oauth },
+          (server) => sharedAt(server)?.http ?? http
+        ).pipe(Effect.ensuring(RcMap.invalidate(users, user)))
+    }
+  })
+
+/** Provides `McpUsers`. */
+export const layer = <R = never>(
+  options: Options<R>
+): Layer.Layer<McpUsers, never, SqlStore | HttpClient | NoInfer<Exclude<R, Scope>>> =>
+  Layer.effect(McpUsers, make(options))
