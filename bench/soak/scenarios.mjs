@@ -4,6 +4,7 @@ import { ChildProcess } from "#test/platform"
 import { McpClient, McpHub } from "effect-mcp-client"
 import assert from "node:assert/strict"
 import { fileURLToPath } from "node:url"
+import { backend } from "./replicas/backend.mjs"
 import { replicas } from "./replicas/scenario.mjs"
 import { heap } from "./resources.mjs"
 
@@ -128,5 +129,6 @@ export const scenarios = {
       return `${100 * tools.length} answered`
     }),
 
-  "two replicas on PostgreSQL, one killed": replicas
+  "two replicas on PostgreSQL, one killed": replicas,
+  "the back end loses its replicas": backend
 }

@@ -1,29 +1,19 @@
 /// <reference types="node" />
 /**
  * Bundles the package for a browser, and calls a tool from headless Chromium over HTTP and over WebSocket, in both
- * eras and across origins. Chromium is found on PATH, or at `CHROMIUM_PATH`.
+ * eras and across origins.
  */
 import { Effect, FiberSet, Queue } from "#test/effect"
 import { major } from "#test/program"
 import type { Transport } from "effect-mcp-client/jsonrpc/Transport"
 import * as FakeServer from "effect-mcp-client/testing/FakeServer"
 import assert from "node:assert/strict"
-import { existsSync } from "node:fs"
-import { delimiter, join } from "node:path"
 import { fileURLToPath } from "node:url"
-import { chromium } from "playwright-core"
 import type { WebSocket } from "ws"
 import { bundle } from "../bundle.js"
 import { listen, listenForSockets, proxy } from "../httpServer.js"
 import { serveOverHttp } from "../serveOverHttp.js"
-
-const executablePath =
-  process.env.CHROMIUM_PATH ??
-  (process.env.PATH ?? "")
-    .split(delimiter)
-    .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)))
-    .find(existsSync)
-assert(executablePath, "Chromium is not on PATH. Install it, or set CHROMIUM_PATH.")
+import { launch } from "./chromium.js"
 
 /** The rules that docs/reference/transports.md asks for, and no more: any other header would fail the preflight. */
 const cors = {
@@ -62,10 +52,8 @@ const openPage = Effect.gen(function* () {
       ? response.writeHead(200, { "content-type": "text/javascript; charset=utf-8" }).end(script)
       : response.writeHead(200, { "content-type": "text/html" }).end('<script src="/page.js"></script>')
   )
-  const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-  const browser = yield* Effect.acquireRelease(
-    Effect.promise(() => chromium.launch({ executablePath, args })),
-    (browser) => Effect.promise(() => browser.close())
+  const browser = yield* Effect.acquireRelease(Effect.promise(launch), (browser) =>
+    Effect.promise(() => browser.close())
   )
   const page = yield* Effect.promise(() => browser.newPage())
   page.on("pageerror", (error) => assert.fail(error))

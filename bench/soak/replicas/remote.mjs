@@ -17,11 +17,11 @@ const codes = new Map()
 /** By token: its login, and what has happened to it. */
 const [accessTokens, refreshTokens] = [new Map(), new Map()]
 const sessions = new Map()
-const seen = { logins: 0, refreshes: 0, calls: 0, strangers: 0, replays: [] }
+const seen = { logins: 0, refreshes: 0, calls: 0, strangers: 0, replays: [], booked: [] }
 const responses = new Set()
-let cut
+let cut, onBooking
 
-const tools = ["whoami", "search", "read", "write", "list"].map((name) => ({
+const tools = ["whoami", "search", "read", "write", "book"].map((name) => ({
   name,
   description: `Does ${name} for the user whose token came with the call.`,
   inputSchema: { type: "object", properties: { user: { type: "string" } } }
@@ -52,7 +52,7 @@ const grant = (form, replica) => {
   return issue(token.login)
 }
 
-const mcp = (request, response, body) => {
+const mcp = async (request, response, body) => {
   const { expiresAt, login } = accessTokens.get(request.headers.authorization?.slice("Bearer ".length)) ?? {}
   if (login === undefined || login.isEnded || expiresAt < Date.now()) {
     const metadata = `${origin}/.well-known/oauth-protected-resource${request.url}`
@@ -69,6 +69,7 @@ const mcp = (request, response, body) => {
   const hints = isStateless ? { resultType: "complete", ttlMs: 0, cacheScope: "private" } : {}
   const answer = (result, headers) => [200, { jsonrpc: "2.0", id, result: { ...hints, ...result } }, headers]
   if (method === "tools/list") return answer({ tools })
+  if (params?.name === "book") await setTimeout(100, (seen.booked.push(login.user), onBooking?.()))
   if (method === "tools/call") return (seen.calls++, answer({ content: [{ type: "text", text: login.user }] }))
   if (method === "server/discover" && isStateless) {
     return answer({ supportedVersions: ["2026-07-28"], capabilities: { tools: {} } })
@@ -96,7 +97,7 @@ const route = async (request, response, body) => {
     await setTimeout(latencyMillis)
     const replica = request.headers["x-replica"]
     const answer = grant(new URLSearchParams(body), replica)
-    if (cut?.replica === replica) return cut.resolve()
+    if (cut && cut.replica === replica) return cut.resolve()
     return setTimeout(latencyMillis, answer)
   }
   return [
@@ -128,6 +129,8 @@ serve({
   seen: () => ({ ...seen, open: responses.size }),
   /** From now on, this replica's refreshes are spent and not answered. It returns at the first. */
   cut: (replica) => new Promise((resolve) => (cut = { replica, resolve })),
+  /** Returns once a call to `book` has run and has not been answered, or after ten seconds. */
+  booking: () => Promise.race([new Promise((resolve) => (onBooking = resolve)), setTimeout(10_000)]),
   /** Stands in for the person, and gives the callback. */
   authorize: (url, user) => {
     const [query, code] = [new URL(url).searchParams, randomUUID()]

@@ -17,11 +17,11 @@ const concurrency = 16
 const heapLimit = 50_000
 
 const range = (from, to) => Array.from({ length: to - from }, (_, n) => `user${from + n}`)
-const pick = (items) => items[randomInt(items.length)]
+export const pick = (items) => items[randomInt(items.length)]
 const kilobytes = (bytes) => `${(bytes / 1000).toFixed(1)} kB`
 
 const together = (work) => Promise.all(Array.from({ length: concurrency }, work))
-const forEach = (items, f) => {
+export const forEach = (items, f) => {
   const rest = items.values()
   return together(async () => {
     for (const item of rest) await f(item)
@@ -127,22 +127,28 @@ const play = async (remote, replicas, size, seconds) => {
   return line
 }
 
-const using = (acquire, release) =>
+export const using = (acquire, release) =>
   Effect.acquireRelease(Effect.promise(acquire), (resource) => Effect.promise(async () => release(resource)))
 
-const child = (file, ...args) =>
+export const child = (file, ...args) =>
   using(
     () => start(file, ...args),
     (process) => process.kill()
   )
 
+export const database = Effect.map(
+  using(
+    () => startPostgres(process.env.POSTGRES),
+    (server) => server.stop()
+  ),
+  ({ url }) => url
+)
+
+export const sizeAt = (scale) => Math.max(Math.ceil(Number(process.env.USERS ?? 1000) * scale), 5)
+
 export const replicas = (scale) =>
   Effect.gen(function* () {
     if (!process.env.POSTGRES) return "skipped: set `POSTGRES` to the folder of PostgreSQL's programs"
-    const postgres = yield* using(
-      () => startPostgres(process.env.POSTGRES),
-      (server) => server.stop()
-    )
     const folder = yield* using(
       async () => mkdtempSync(join(tmpdir(), "soak-")),
       (path) => rmSync(path, { recursive: true })
@@ -155,10 +161,9 @@ export const replicas = (scale) =>
     const remote = yield* child(new URL("remote.mjs", import.meta.url))
     const origin = yield* Effect.promise(() => remote.ask("origin"))
     const urls = Object.fromEntries(servers.map((server) => [server, `${origin}/mcp/${server}`]))
-    const settings = { database: postgres.url, key: randomBytes(32).toString("base64"), urls }
+    const settings = { database: yield* database, key: randomBytes(32).toString("base64"), urls }
     const both = yield* Effect.forEach(["a", "b"], (name) => child(program, JSON.stringify({ ...settings, name })), {
       concurrency: 2
     })
-    const size = Math.max(Math.ceil(Number(process.env.USERS ?? 1000) * scale), 5)
-    return yield* Effect.promise(() => play(remote, both, size, 40 * scale))
+    return yield* Effect.promise(() => play(remote, both, sizeAt(scale), 40 * scale))
   })
