@@ -25,6 +25,7 @@ export const folders = {
   tools: { prefix: "" },
   config: { prefix: "" },
   hub: { prefix: "" },
+  events: { prefix: "" },
   main: { prefix: "" },
   ai: { prefix: "ai/" },
   code: { prefix: "code/" },

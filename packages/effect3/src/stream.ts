@@ -3,6 +3,7 @@ import * as Channel from "effect/Channel"
 import * as Chunk from "effect/Chunk"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
+import type { Scope } from "effect/Scope"
 import * as Sink from "effect/Sink"
 import * as Stream from "effect/Stream"
 
@@ -31,9 +32,21 @@ export const feed = <A, R>(
 }
 
 /** A stream of batches, which ends at the first that is empty. */
-export const fromBatches = <A>(next: Effect.Effect<ReadonlyArray<A>>): Stream.Stream<A> =>
+export const fromBatches = <A, E>(next: Effect.Effect<ReadonlyArray<A>, E>): Stream.Stream<A, E> =>
   Stream.repeatEffectChunkOption(
-    Effect.flatMap(next, (items) =>
+    Effect.flatMap(Effect.mapError(next, Option.some), (items) =>
       items.length === 0 ? Effect.fail(Option.none()) : Effect.succeed(Chunk.unsafeFromArray(items))
     )
   )
+
+/** The reverse of `fromBatches`. */
+export const toBatches = <A, E>(
+  stream: Stream.Stream<A, E>
+): Effect.Effect<Effect.Effect<ReadonlyArray<A>, E>, never, Scope> =>
+  Effect.map(Stream.toPull(stream), (pull) => {
+    const next: Effect.Effect<ReadonlyArray<A>, E> = Effect.matchEffect(pull, {
+      onFailure: Option.match({ onNone: () => Effect.succeed([]), onSome: Effect.fail }),
+      onSuccess: (chunk) => (Chunk.isEmpty(chunk) ? next : Effect.succeed(Chunk.toReadonlyArray(chunk)))
+    })
+    return next
+  })

@@ -75,7 +75,8 @@ export class LimitExceeded extends Schema.TaggedError<LimitExceeded>("effect-mcp
       "maxFrameBytes",
       "maxInputRounds",
       "maxSamples",
-      "maxIncomingRequests"
+      "maxIncomingRequests",
+      "maxUnread"
     ]),
     limit: Schema.Number
   }
@@ -87,7 +88,8 @@ export class LimitExceeded extends Schema.TaggedError<LimitExceeded>("effect-mcp
       maxFrameBytes: "bytes",
       maxInputRounds: "rounds of input",
       maxSamples: "samples",
-      maxIncomingRequests: "requests in one round of input"
+      maxIncomingRequests: "requests in one round of input",
+      maxUnread: "unread notifications"
     }[this.option]
     return printable(
       `${this.server}: ${this.method} went past ${this.limit} ${unit}. If that is right, raise \`limits.${this.option}\`.`

@@ -19,6 +19,7 @@ import { Opaque } from "#base/opaque"
 import { logWarning } from "#base/tracing"
 import { parseUrl } from "#base/url"
 import { sweep } from "./internal/entries.js"
+import { isKnown } from "./internal/owner.js"
 import { remove } from "./internal/remove.js"
 import { ofShared } from "./internal/users/servers.js"
 import type { Options, User } from "./internal/users/types.js"
@@ -42,6 +43,8 @@ export { InvalidRequest } from "./internal/users/types.js"
 export interface McpUsers {
   /** One user, with every change that any replica has made so far. One who is not known yet is empty. */
   readonly get: (user: string) => Effect.Effect<User, SqlStoreFailed, Scope>
+  /** Whether `get` has given this user, on any replica, and nobody has removed them since. */
+  readonly has: (user: string) => Effect.Effect<boolean, SqlStoreFailed>
   /**
    * Revokes a user's logins and deletes all their rows. What `get` gave before can no longer write, on any replica. After
    * `NotRevoked` the user is gone all the same, and another call tries again.
@@ -86,6 +89,7 @@ export const make = <R = never>(
           ({ reason }) => reason === "Removed",
           () => Effect.andThen(RcMap.invalidate(users, user), current(user))
         ),
+      has: (user) => isKnown(tables, user),
       remove: (user, how) =>
         remove(
           tables,

@@ -6,6 +6,8 @@ export type Queue<A, E = never> = Mailbox.Mailbox<A, E>
 
 export const unbounded = <A, E = never>(): Effect<Queue<A, E>> => Mailbox.make()
 
+export const bounded = <A, E = never>(capacity: number): Effect<Queue<A, E>> => Mailbox.make(capacity)
+
 export const offer = <A, E>(queue: Queue<A, E>, item: A): Effect<boolean> => queue.offer(item)
 
 export const offerUnsafe = <A, E>(queue: Queue<A, E>, item: A): boolean => queue.unsafeOffer(item)

@@ -10,6 +10,7 @@ export {
   fromEffect,
   fromIterable,
   fromPubSub,
+  fromReadableStream,
   interruptWhen,
   make,
   map,

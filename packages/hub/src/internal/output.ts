@@ -43,12 +43,14 @@ export const make = (): Output => {
     }
     const read = (transport: Transport) =>
       Effect.gen(function* () {
+        // An idle server would otherwise hold on to its last transport, and all that this has seen.
+        if (!transport.stderr) return
         const reader = readers.get(transport) ?? { clients: 0 }
         readers.set(transport, reader)
         reader.clients++
         dropUnused()
         yield* Effect.addFinalizer(() => Effect.sync(() => --reader.clients === 0 && hasEnded && dropUnused()))
-        if (reader.fiber || !transport.stderr) return
+        if (reader.fiber) return
         reader.fiber = yield* Effect.forkDetach(passOn(transport.stderr, (line) => stderr.publish({ server, line })))
       })
     return {

@@ -22,7 +22,8 @@ export interface Pool {
   readonly isInUse: () => boolean
   /** Waits until none has. */
   readonly drained: Effect.Effect<void>
-  readonly hasOpenTasks: () => boolean
+  /** Whether a task is open, or an extension keeps the server awake. */
+  readonly isNeeded: () => boolean
 }
 
 /**
@@ -45,7 +46,7 @@ export const make = (
     const shared = {
       isInUse: () => calls > 0,
       drained: unused.await,
-      hasOpenTasks: () => [...clients].some((it) => it[Opaque].tasks.anyOpen())
+      isNeeded: () => [...clients].some(({ [Opaque]: it }) => it.context.keepers > 0 || it.tasks.anyOpen())
     }
     if (size === undefined) {
       const first = yield* connect

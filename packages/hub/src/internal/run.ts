@@ -90,7 +90,7 @@ export const live = (owner: Owner, run: Run): Effect.Effect<void> => {
     return ready.pipe(Effect.andThen(changes), Effect.andThen(Effect.never))
   }
 
-  /** Ends once the server has gone unused for `idleTimeout`, and has no open task. */
+  /** Ends once the server has gone unused for `idleTimeout`, and has no open task or subscription. */
   const untilUnused = (pool: Pool.Pool): Effect.Effect<void> => {
     if (settings.idleTimeout === undefined) return Effect.never
     // At least a moment, for the caller who started the server to make its call.
@@ -99,7 +99,7 @@ export const live = (owner: Owner, run: Run): Effect.Effect<void> => {
       Effect.suspend(() => {
         const left = limit - owner.unusedFor()
         if (left > 0) return Effect.delay(check, left)
-        return pool.hasOpenTasks() ? Effect.delay(check, Math.max(limit, taskInterval)) : then()
+        return pool.isNeeded() ? Effect.delay(check, Math.max(limit, taskInterval)) : then()
       })
     const stop = onceUnused(() => {
       owner.dispatch({ _tag: "Unused", run })

@@ -31,7 +31,7 @@ export interface Lifecycle {
   readonly lazy?: boolean | undefined
   /**
    * How long the server may go without a call before it is stopped. Its tools stay listed, and a call starts it again.
-   * An open task counts as a call. By default, it is never stopped.
+   * An open task or a subscription to events counts as a call. By default, it is never stopped.
    */
   readonly idleTimeout?: DurationInput | undefined
   /** How long after the server's start `listTools` still waits for it. Defaults to 10 seconds. */

@@ -63,3 +63,12 @@ export const withOwner = (tables: Tables, name: string): WithOwner => {
   )
   return (f) => tables.outside(Effect.flatMap(owner, f))
 }
+
+/** Whether an owner has rows. It writes none. */
+export const isKnown = ({ outside, ownerOf, sql }: Tables, name: string): Effect.Effect<boolean, SqlStoreFailed> =>
+  ownerOf(name).pipe(
+    Effect.flatMap((hash) =>
+      outside(run(sql`SELECT kind FROM effect_mcp_client_entries WHERE owner = ${hash} AND kind = 'owner'`))
+    ),
+    Effect.map((rows) => rows.length > 0)
+  )

@@ -4,7 +4,7 @@ import * as Exit from "#effect/Exit"
 import { constFalse } from "#effect/Function"
 import * as Result from "#effect/Result"
 import type * as Scope from "#effect/Scope"
-import { isObject, type JsonObject, mapStrings } from "#base/json"
+import { childOf, isObject, type JsonObject, mapStrings } from "#base/json"
 import { roundedNumber } from "#base/jsonText"
 import { excerpt } from "#base/text"
 import { afterSending } from "#jsonrpc/errors"
@@ -39,8 +39,6 @@ export interface McpConnection extends Pick<
   /** A request of the client's own, with the default timeout and no retry. */
   readonly request: (method: string, params: JsonObject) => Effect.Effect<unknown, RpcError>
   readonly notify: (method: string, params?: JsonObject) => Effect.Effect<unknown, RpcError>
-  /** Ends a pending call as a success with no result. */
-  readonly dismiss: (id: number) => void
   /** Notes the calls that are pending now, and gives a test of whether any still is. A subscription is not one. */
   readonly pendingCalls: () => () => boolean
   /** Whether some call waits for the server, and not for a person. */
@@ -58,8 +56,8 @@ export interface McpConnection extends Pick<
   /** Who listens to each progress token. A token is the id of the request that carried it. */
   readonly progress: Map<number, (progress: Progress) => void>
   readonly formHandlers: ServerRequests.ServerRequests["formHandlers"]
-  /** Hear the notifications that are neither progress nor logs. */
-  readonly listeners: Set<(method: string, params: JsonObject) => void>
+  /** Who hears the notifications that name each request as their subscription. From the first, it has no time limit. */
+  readonly subscriptions: Map<number, (method: string, params: JsonObject) => void>
   /** Takes the rules of the era, once that is known. */
   readonly follow: (rules: Rules) => void
 }
@@ -81,7 +79,7 @@ const decodeProgress = decoder(Progress, { lenient: true })
 const decodeLog = decoder(LogMessage, { lenient: true })
 
 /** An id of ours inside a notification, where a server may have turned it into a string. */
-export const ownId = (id: unknown): number =>
+const ownId = (id: unknown): number =>
   typeof id === "string" && id !== "" ? Number(id) : typeof id === "number" ? id : NaN
 
 const topicOf = (method: string, { uri }: JsonObject): Topic | undefined => {
@@ -129,7 +127,13 @@ const route = (
   } else {
     const topic = topicOf(method, params)
     if (topic) for (const listener of context.changeListeners) listener(topic)
-    for (const listener of connection.listeners) listener(method, params)
+    const isCancel = method === cancellation.method
+    const id = ownId(isCancel ? params.requestId : childOf(params._meta, "io.modelcontextprotocol/subscriptionId"))
+    const [listener, pending] = [connection.subscriptions.get(id), calls.find(id)]
+    if (listener === undefined || pending === undefined) return
+    if (isCancel) return calls.settle(pending, Exit.void)
+    calls.deadlines.lift(pending.deadline)
+    listener(method, params)
   }
 }
 
@@ -183,15 +187,11 @@ export const open = (
       request: (method, params) =>
         Effect.suspend(() => calls.call({ id: endpoint.nextId(), method, params, timeouts })),
       notify: (method, params) => Effect.suspend(() => calls.call({ id: undefined, method, params, timeouts })),
-      dismiss: (id) => {
-        const pending = calls.find(id)
-        if (pending) calls.settle(pending, Exit.void)
-      },
       pendingCalls: () => {
         const ids = calls
           .all()
-          .filter(({ method }) => method !== "subscriptions/listen")
           .map(({ key }) => key)
+          .filter((id) => !connection.subscriptions.has(id))
         return () => ids.some(calls.find)
       },
       awaitsServer: () => calls.all().some(({ deadline }) => deadline.holds === 0),
@@ -202,7 +202,7 @@ export const open = (
       hasSession: () => channel._tag === "Duplex" || channel.hasSession?.() === true,
       progress: new Map(),
       formHandlers,
-      listeners: new Set(),
+      subscriptions: new Map(),
       follow: (agreed) => void (rules = agreed)
     }
     /** An answer cannot be sent once its login has ended, and the call that asked would wait for it. */

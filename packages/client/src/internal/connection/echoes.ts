@@ -8,7 +8,7 @@ const unmistakable = 16
 const prose = new Set(["description", "title", "instructions", "default", "examples", "text", "structuredContent"])
 
 /** These go back to the server as they came. */
-const opaque = new Set(["requestState", "nextCursor", "taskId", "progressToken"])
+const opaque = new Set(["requestState", "cursor", "nextCursor", "taskId", "progressToken"])
 
 const isDefinition = (method: string): boolean =>
   method === "initialize" || method === "server/discover" || (method.endsWith("/list") && method !== "tasks/list")

@@ -8,7 +8,7 @@ export interface Orphans {
 }
 
 /** The client sends these on its own account, and often gives them up. */
-const asksNothing = /^(ping|server\/discover|logging\/setLevel|.*\/list)$/
+const asksNothing = /^(ping|server\/discover|logging\/setLevel|subscriptions\/listen|events\/.*|.*\/list)$/
 
 const maxOrphans = 1000
 

@@ -9,13 +9,14 @@ import * as Latch from "#major/latch"
 import { type Update, updater } from "#major/metric"
 import * as Broadcast from "#base/broadcast"
 import { describeIssue } from "#base/issue"
-import type { JsonObject } from "#base/json"
+import { type JsonObject, mapStrings } from "#base/json"
 import { library } from "#base/library"
 import { mask } from "#base/text"
 import { monotonic } from "#jsonrpc/peer/deadlines"
 import { defaults } from "#jsonrpc/peer/endpoint"
 import type { Decoder } from "#protocol/decode"
-import { InvalidPayload } from "effect-mcp-client/jsonrpc/RpcError"
+import { ErrorCode } from "effect-mcp-client/jsonrpc/Rpc"
+import { InvalidPayload, RemoteError } from "effect-mcp-client/jsonrpc/RpcError"
 import type { Transport } from "effect-mcp-client/jsonrpc/Transport"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
 import type { Diagnostic } from "./model.js"
@@ -36,8 +37,10 @@ export interface ClientContext {
   readonly onSessionLost: Options["onSessionLost"]
   readonly tracing: boolean | undefined
   readonly limits: Limits &
-    Record<"maxPages" | "maxItems" | "maxInputRounds" | "maxSamples" | "maxIncomingRequests", number>
+    Record<"maxPages" | "maxItems" | "maxInputRounds" | "maxSamples" | "maxIncomingRequests" | "maxUnread", number>
   logLevel: McpSchema.LoggingLevel | undefined
+  /** How many extensions keep the server awake. */
+  keepers: number
   readonly now: () => number
   readonly updateMetric: Update
   readonly mask: (text: string) => string
@@ -50,6 +53,8 @@ export interface ClientContext {
   readonly changeListeners: Set<(change: Change) => void>
 
   readonly report: (tag: Diagnostic["_tag"], message: string) => void
+  /** For an error object that came inside another message, and so has not been checked. */
+  readonly remoteError: (method: string, error: JsonObject, otherwise: string) => RemoteError
   /** Decodes a result, reporting what it had to drop. */
   readonly decode: <A>(decoder: Decoder<A>, method: string, value: unknown) => Effect.Effect<A, InvalidPayload>
   readonly decodeNow: <A>(decoder: Decoder<A>, method: string, value: unknown) => Result.Result<A, InvalidPayload>
@@ -93,9 +98,11 @@ export const make = (
         maxItems: options.limits?.maxItems ?? 100_000,
         maxInputRounds: options.limits?.maxInputRounds ?? 16,
         maxSamples: options.limits?.maxSamples ?? 16,
+        maxUnread: options.limits?.maxUnread ?? 10_000,
         maxIncomingRequests: options.limits?.maxIncomingRequests ?? defaults.maxIncomingRequests
       },
       logLevel: options.logLevel,
+      keepers: 0,
       now: () => monotonic(clock),
       updateMetric: yield* updater,
       mask: masked,
@@ -105,6 +112,14 @@ export const make = (
       stderr: transport.stderr ? Stream.interruptWhen(transport.stderr, closed.await) : Stream.empty,
       changeListeners: new Set(),
       report,
+      remoteError: (method, { code, data, message }, otherwise) =>
+        new RemoteError({
+          server: name,
+          method,
+          code: typeof code === "number" ? code : ErrorCode.InternalError,
+          remoteMessage: masked(typeof message === "string" ? message : otherwise),
+          data: mapStrings(data, masked)
+        }),
       decode: (decoder, method, value) => Effect.fromResult(context.decodeNow(decoder, method, value)),
       decodeNow: (decoder, method, value) =>
         Result.mapError(

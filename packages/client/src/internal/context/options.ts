@@ -96,6 +96,8 @@ export interface Limits extends Peer.Limits {
   readonly maxInputRounds?: number | undefined
   /** How many times the server may ask `onSample` during one call. Defaults to 16. */
   readonly maxSamples?: number | undefined
+  /** How many notifications of one `stream` of an extension may wait for their reader. Defaults to 10,000. */
+  readonly maxUnread?: number | undefined
 }
 
 /** Settings for one call. `E` is the error of `onProgress`, and `R` is what the two callbacks need. */

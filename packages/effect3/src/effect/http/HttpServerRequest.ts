@@ -1,1 +1,1 @@
-export { HttpServerRequest } from "@effect/platform/HttpServerRequest"
+export { HttpServerRequest, toWeb } from "@effect/platform/HttpServerRequest"

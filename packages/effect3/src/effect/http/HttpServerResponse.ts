@@ -1,1 +1,1 @@
-export { text } from "@effect/platform/HttpServerResponse"
+export { fromWeb, type HttpServerResponse, text } from "@effect/platform/HttpServerResponse"

@@ -39,6 +39,8 @@ export interface Plan {
   readonly unexplained: ReadonlyArray<Line>
 }
 
+const subscriptions = new Set<unknown>(["subscriptions/listen", "events/stream"])
+const acknowledgements = new Set<unknown>(["notifications/subscriptions/acknowledged", "notifications/events/active"])
 export const subscriptionId = "io.modelcontextprotocol/subscriptionId"
 export const probe = "server/discover"
 
@@ -84,8 +86,8 @@ export const make = (events: ReadonlyArray<Event>): Plan => {
     if (!isRequest(cue.message)) return
     requests.set(keyOf(id), cue)
     if (metaOf(cue.message).progressToken !== undefined) tokens.set(metaOf(cue.message).progressToken, cue)
-    // These two can stay pending for ever, and explain nothing that does not name them.
-    if (method !== probe && method !== "subscriptions/listen") pending.add(cue)
+    // These can stay pending for ever, and explain nothing that does not name them.
+    if (method !== probe && !subscriptions.has(method)) pending.add(cue)
   }
 
   const ownerOf = (message: JsonObject): Cue | undefined => {
@@ -104,8 +106,7 @@ export const make = (events: ReadonlyArray<Event>): Plan => {
     // A late reply was not seen then, and a stray one could now hit a call that it was never meant for.
     if (abandoned.has(owner) || (isReply && owner === undefined && (message.id ?? null) !== null)) return
     const isAtOnce =
-      message?.method === "notifications/subscriptions/acknowledged" ||
-      (owner !== undefined && owner.message.method !== "subscriptions/listen")
+      acknowledgements.has(message?.method) || (owner !== undefined && !subscriptions.has(owner.message.method))
     const follows = !isAtOnce && cues.length > 0
     const line: Line = { at, event, owner, waits: Number(owner !== undefined) + Number(follows), ends: isReply }
     lines.push(line)
