@@ -1,10 +1,16 @@
 /** What is kept for one account. It is all among the user's encrypted values, and so goes when the user is removed. */
 import { Data, Effect } from "effect"
-import type { McpInput, McpSchema } from "effect-mcp-client/v4"
+import { McpError, type McpInput, type McpSchema } from "effect-mcp-client/v4"
 import { McpUsers } from "effect-mcp-client/v4/sql"
 
 /** Something that the user has asked for and cannot have. */
 export class Refused extends Data.TaggedError("Refused")<{ readonly message: string; readonly status?: number }> {}
+
+/** An error for a person. What follows a message's first line, and that of `Unauthorized`, is advice for a programmer. */
+export const explain = (error: Error): string =>
+  error instanceof McpError.Unauthorized
+    ? `${error.server} ${error.needsLogin ? "needs you to log in" : "has refused your key or login"}.`
+    : error.message.replace(/\n.*/s, "")
 
 export interface Call {
   readonly _tag: "Call"
@@ -70,17 +76,16 @@ const withUser = (id: string, user: McpUsers.User) => {
 
 export type Account = ReturnType<typeof withUser>
 
+/** It leaves an account that is there as it is. */
 export const create = Effect.fn(function* (id: string) {
   const account = withUser(id, yield* (yield* McpUsers.McpUsers).get(id))
-  yield* account.write("audit", [])
-  yield* account.write("turns", [])
+  for (const key of ["audit", "turns"] as const) if (!(yield* account.read(key))) yield* account.write(key, [])
 })
 
-/** `get` makes a user who is not there, so one who has been deleted is removed again. */
+/** `get` makes a user who is not there, so it is not asked for one who has been deleted. */
 export const open = Effect.fn(function* (id: string) {
   const users = yield* McpUsers.McpUsers
-  const account = withUser(id, yield* users.get(id))
-  if ((yield* account.read("turns")) !== undefined) return account
-  yield* users.remove(id)
+  const account = (yield* users.has(id)) ? withUser(id, yield* users.get(id)) : undefined
+  if (account && (yield* account.read("turns"))) return account
   return yield* new Refused({ status: 401, message: "You have no account." })
 })

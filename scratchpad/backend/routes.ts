@@ -51,7 +51,7 @@ export const layer = (site: Pages.Site) => {
             )
           : Effect.succeed(
               HttpServerResponse.jsonUnsafe(
-                { error: error.message },
+                { error: Account.explain(error) },
                 { status: (error instanceof Account.Refused && error.status) || 400 }
               )
             )
@@ -76,6 +76,8 @@ export const layer = (site: Pages.Site) => {
     )
 
   const signUp = Effect.gen(function* () {
+    const known = yield* Effect.option(currentUser)
+    if (known._tag === "Some") return yield* Effect.as(Account.create(known.value), HttpServerResponse.jsonUnsafe({}))
     const secret = randomBytes(32).toString("base64url")
     yield* Account.create(idOf(secret))
     return HttpServerResponse.setCookieUnsafe(HttpServerResponse.jsonUnsafe({}), "session", secret, {
@@ -99,7 +101,10 @@ export const layer = (site: Pages.Site) => {
     HttpRouter.add("GET", "/callback", guarded(callback)),
     post("overview", {}, (user) => Effect.map(overviewOf(user), (all) => ({ ...all, suggestion: site.suggestion }))),
     post("servers/add", { name: Text, url: Text, key: Text }, (user, { key, name, url }) =>
-      user.addServer(name, { url, headers: key === "" ? {} : { Authorization: `Bearer ${key}` } })
+      user.addServer(name, {
+        url,
+        headers: key.trim() === "" ? {} : { Authorization: `Bearer ${key.trim().replace(/^bearer\s+/i, "")}` }
+      })
     ),
     post("servers/remove", { name: Text }, (user, { name }) => user.removeServer(name)),
     post("login", { name: Text }, (user, { name }) => user.login(name)),

@@ -8,7 +8,7 @@ const callsPerMinute = 30
 const maxAudited = 200
 
 /** A name is the server's own claim, so only everyone's servers, which are trusted, have tools that run unasked. */
-const rules = McpToolSource.rules({ always: [{ server: "notes", tool: "list_*" }] })
+const always = [{ server: "notes", tool: "list_*" }]
 
 /** A call that waits passes its hooks again at each step. `id` is the same at all of them, so it counts once. */
 const audited = <A extends { readonly isError?: boolean | undefined }, E>(
@@ -42,6 +42,8 @@ export const sourceOf = Effect.fn(function* (account: Account, callId: string, v
   const logged = McpToolSource.around(yield* pinned(account), ({ tool }, run) =>
     audited(account, callId, tool.name, run())
   )
+  const everyones = (yield* account.servers).flatMap(({ isOwn, name }) => (isOwn ? [] : [name]))
+  const rules = McpToolSource.rules({ always: always.filter(({ server }) => everyones.includes(server)) })
   const approved = McpToolSource.approve(logged, rules)
   if (view === undefined) return McpToolSource.filter(approved, McpApps.isForModel)
   return McpApps.gate(approved, (yield* McpToolSource.prepare(approved, view)).tool)

@@ -6,7 +6,7 @@ import { Effect, Fiber, Option } from "effect"
 import { McpApps, McpInput, type McpSchema, McpToolSource } from "effect-mcp-client/v4"
 import { McpToolkit } from "effect-mcp-client/v4/ai"
 import { LanguageModel, type Prompt } from "effect/ai"
-import type { Account, Call, Entry, Phase, Turn } from "./account.js"
+import { type Account, type Call, type Entry, explain, type Phase, type Turn } from "./account.js"
 import { sourceOf } from "./tools.js"
 
 const maxEntries = 40
@@ -17,11 +17,22 @@ const failure = (text: string): McpSchema.CallToolResult => ({ isError: true, co
 
 const isOpen = (entry: Entry): entry is Call => entry._tag === "Call" && entry.result === undefined
 
+const textOf = ({ content, structuredContent }: McpSchema.CallToolResult): string => {
+  const texts = content.map((part) => {
+    const shown = part.type === "resource" ? part.resource : part
+    return "text" in shown ? shown.text : `[${part.type} ${"uri" in shown ? shown.uri : shown.mimeType}]`
+  })
+  const hasText = content.some(({ type }) => type === "text")
+  return [...texts, ...(hasText || structuredContent === undefined ? [] : [JSON.stringify(structuredContent)])].join(
+    "\n"
+  )
+}
+
 const messagesOf = (entry: Entry): Array<Prompt.MessageEncoded> => {
   if (entry._tag === "Notice") return []
   if (entry._tag !== "Call") return [{ role: entry._tag === "User" ? "user" : "assistant", content: entry.text }]
   const { args: params, id, name, result = failure("The call has no result yet.") } = entry
-  const text = result.content.map((part) => (part.type === "text" ? part.text : `[${part.type}]`)).join("\n")
+  const text = textOf(result)
   return [
     { role: "assistant", content: [{ type: "tool-call", id, name, params }] },
     { role: "tool", content: [{ type: "tool-result", id, name, result: text, isFailure: result.isError === true }] }
@@ -60,10 +71,9 @@ const withEntries = (turn: Turn, entries: ReadonlyArray<Entry>): Turn => ({
 })
 
 const finished = (turn: Turn, call: Call, given: McpSchema.CallToolResult, hasView = false): Turn => {
-  const result =
-    JSON.stringify(given).length > maxResultLength
-      ? failure("The tool has run, and its result is too long to keep.")
-      : given
+  const text = `${textOf(given).slice(0, maxResultLength)}\n[The whole result is too long to keep.]`
+  const shortened: McpSchema.CallToolResult = { isError: given.isError, content: [{ type: "text", text }] }
+  const result = JSON.stringify(given).length > maxResultLength ? shortened : given
   return withEntries(
     turn,
     turn.entries.map((entry) => (entry === call ? { ...call, result, hasView } : entry))
@@ -110,7 +120,7 @@ export const advance = Effect.fn(function* (account: Account, id: string) {
     return Effect.map(change, (now) => isOurs && now !== undefined)
   }
   const attempt = (turn: Turn, call: Call) =>
-    Effect.catch(send(account, turn, call), (error) => Effect.succeed(finished(turn, call, failure(error.message))))
+    Effect.catch(send(account, turn, call), (error) => Effect.succeed(finished(turn, call, failure(explain(error)))))
 
   while (true) {
     const turn = yield* account.read(key)
@@ -135,8 +145,10 @@ export const advance = Effect.fn(function* (account: Account, id: string) {
       yield* store(revision, yield* Effect.delay(attempt(turn, call), "1 second"))
     } else {
       const once = Effect.gen(function* () {
-        if (yield* store(revision, { ...turn, phase: { _tag: "Sending" } }))
-          yield* store(revision + 1, yield* attempt(turn, call))
+        if (!(yield* store(revision, { ...turn, phase: { _tag: "Sending" } }))) return
+        const next = yield* attempt(turn, call)
+        // The turn may have left the page meanwhile, and then nobody could answer.
+        if (!(yield* store(revision + 1, next)) && next.phase._tag === "Waiting") yield* account.take(next.phase.id)
       })
       // A replica that is shutting down first finishes the call, within the call's own time limit.
       yield* Effect.uninterruptible(Effect.flatMap(Effect.forkDetach(once), Fiber.join))

@@ -8,7 +8,9 @@ import { Activity, DurableDeferred, Workflow } from "effect/workflow"
 import * as Account from "./account.js"
 import { advance } from "./turn.js"
 
-const maxTurns = 50
+/** The calls of views have places of their own, so that a view which polls pushes no message off the page. */
+const places = { chat: 50, view: 10 }
+const kindOf = (turn: string) => (turn.startsWith("view-") ? "view" : "chat")
 
 const Turn = Workflow.make("Turn", {
   payload: { user: Schema.String, turn: Schema.String },
@@ -63,15 +65,19 @@ const list = Effect.fn(function* (account: Account.Account, turn: string) {
   let dropped: ReadonlyArray<string> = []
   yield* account.change("turns", (old) => {
     const all = old.includes(turn) ? old : [...old, turn]
-    dropped = all.slice(0, -maxTurns)
-    return all.slice(-maxTurns)
+    dropped = all.filter((one) => kindOf(one) === kindOf(turn)).slice(0, -places[kindOf(turn)])
+    return all.filter((one) => !dropped.includes(one))
   })
-  for (const old of dropped) yield* Effect.andThen(account.values.remove(`turn/${old}`), forget(account.id, old))
+  for (const old of dropped) {
+    const phase = (yield* account.read(`turn/${old}`))?.phase
+    yield* Effect.andThen(account.values.remove(`turn/${old}`), forget(account.id, old))
+    if (phase?._tag === "Waiting") yield* Effect.ignore(account.take(phase.id))
+  }
 })
 
 /** The page shows it only once it is in the journal, so no turn that a user sees is left with nobody to run it. */
 export const start = Effect.fn(function* (account: Account.Account, first: Account.Entry, view?: string) {
-  const turn = crypto.randomUUID()
+  const turn = `${view ? "view" : "chat"}-${crypto.randomUUID()}`
   const phase = { _tag: first._tag === "Call" ? "Ready" : "Thinking" } as const
   yield* account.write(`turn/${turn}`, { revision: 0, view, entries: [first], phase })
   yield* Turn.execute({ user: account.id, turn }, { discard: true })

@@ -20,10 +20,11 @@ const setUp = (options = {}) =>
       FakeServer.make({ url: `https://${name}.example/mcp`, tools, authorization })
     const [notes, mail] = [yield* serve("notes", { server: issuer }), yield* serve("mail", { server: issuer })]
     const [keyed, open] = [yield* serve("keyed"), yield* serve("open")]
+    const apiKeys = ["${right}-key"]
     const reply = (request, ...parts) => Effect.succeed(HttpClientResponse.fromWeb(request, new Response(...parts)))
     const web = HttpClient.transform(FakeHttpClient.make([notes, mail, keyed, open]), (send, request) => {
       if (request.url.includes("blog")) return reply(request, "<html>", { headers: { "content-type": "text/html" } })
-      const isRefused = request.url === keyed.url && request.headers["x-api-key"] !== "${right}-key"
+      const isRefused = request.url === keyed.url && request.headers["x-api-key"] !== apiKeys[0]
       return isRefused ? reply(request, "", { status: 401 }) : send
     })
     const Http = Layer.provide(PublicAddress.layerBehindProxy(), Layer.succeed(HttpClient.HttpClient, web))
@@ -49,7 +50,7 @@ const setUp = (options = {}) =>
         const url = yield* (yield* a.get(user)).login(name)
         return yield* (yield* b.get(user)).completeLogin(yield* issuer.authorize(url, user))
       })
-    return { a, b, issuer, keyed, logIn, mail, notes, open, replica, rows }
+    return { a, b, issuer, keyed, keys: apiKeys, logIn, mail, notes, open, replica, rows }
   })
 
 const whoami = (users, user, server) =>
@@ -70,6 +71,21 @@ const reasonOf = (effect) =>
   Effect.map(Effect.flip(effect), (error) => (error._tag === "InvalidRequest" ? error.reason : error._tag))
 
 describe("a user's servers", () => {
+  test("show a refused call on every replica, until there is a new key", () =>
+    Effect.gen(function* () {
+      const { a, b, keyed, keys } = yield* setUp()
+      const add = Effect.flatMap(a.get("ada"), (ada) =>
+        ada.addServer("keyed", { url: keyed.url, headers: { "x-api-key": keys[0] } })
+      )
+      yield* Effect.andThen(add, whoami(a, "ada", "keyed"))
+      keys[0] = "another-key"
+      expect(yield* whoami(a, "ada", "keyed")).not.toBe("nobody")
+      expect((yield* statusOf(b, "ada")).keyed).toBe("key")
+      yield* add
+      expect((yield* statusOf(b, "ada")).keyed).toBe("Idle")
+      expect([yield* b.has("ada"), yield* b.has("bob"), yield* b.has("bob")]).toEqual([true, false, false])
+    }))
+
   test("say what they want when they are added, and are seen by the next request on another replica", () =>
     Effect.gen(function* () {
       const { a, b, keyed, mail, open, rows } = yield* setUp()
@@ -108,7 +124,7 @@ describe("a user's servers", () => {
         ["one", { url, headers: { a: "a".repeat(20_000) } }, "TooLarge"],
         ["one", { url, headers: { a: "a\nb" } }, "InvalidEntry"],
         ["one", { url, headers: { Host: "other" } }, "InvalidEntry"],
-        ["one", { url: "open.example" }, "InvalidEntry"],
+        ["one", { url: "open.example" }, "Malformed"],
         ["one", { url: "https://localhost/mcp" }, "InvalidEntry"],
         ["one", { url: "https://nowhere.example/mcp" }, "ConnectionFailed"],
         ["one", { url: keyed.url, headers: { "x-api-key": "wrong" } }, "Unauthorized"]

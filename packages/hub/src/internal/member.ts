@@ -269,10 +269,14 @@ export class Member implements Runs.Owner {
         return Effect.andThen(closed, Effect.fail(error))
       })
     })
-    if (this.settings.idleTimeout === undefined) return attempt
+    const { onRefusal } = this.settings
+    const told = onRefusal
+      ? Effect.tapError(attempt, (error) => (error instanceof Unauthorized ? onRefusal(error) : Effect.void))
+      : attempt
+    if (this.settings.idleTimeout === undefined) return told
     return Effect.acquireUseRelease(
       Effect.sync(() => this.usage.calls++),
-      () => attempt,
+      () => told,
       () =>
         Effect.sync(() => {
           this.usage.calls--

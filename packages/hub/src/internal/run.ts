@@ -8,6 +8,7 @@ import { Opaque } from "#base/opaque"
 import { logWarning } from "#base/tracing"
 import type { Trace } from "#client/features/sessionState"
 import type { McpClient } from "effect-mcp-client/McpClient"
+import type { Unauthorized } from "effect-mcp-client/McpError"
 import { type Catalog, lists } from "./catalog.js"
 import type { CatalogStore } from "./catalogStore.js"
 import type { Follower } from "./output.js"
@@ -22,6 +23,8 @@ export interface Settings extends ServerOptions {
   readonly connect: Effect.Effect<McpClient, StartError, Scope>
   readonly onChange: () => void
   readonly follower: Follower
+  /** Told when the server refuses a call, before the caller is. */
+  readonly onRefusal?: ((error: Unauthorized) => Effect.Effect<void>) | undefined
 }
 
 /** The server that a run belongs to. */

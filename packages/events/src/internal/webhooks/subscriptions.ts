@@ -125,6 +125,14 @@ const request = ({ urlOf }: Receiver, { id, record, terms }: Omit<Open, "subscri
 export const renew = (receiver: Receiver, id: string): Effect.Effect<number | undefined, unknown> =>
   Effect.gen(function* () {
     const opened = yield* open(receiver, id)
+    const due = opened ? (yield* opened.record.progress).due : 0
+    return due > (yield* Clock.currentTimeMillis) ? due : yield* renewInTurn(receiver, id)
+  }).pipe(Effect.scoped)
+
+/** Another replica may have done it while this one waited. */
+const renewInTurn = (receiver: Receiver, id: string): Effect.Effect<number | undefined, unknown> =>
+  Effect.gen(function* () {
+    const opened = yield* open(receiver, id)
     if (opened === undefined) return yield* Effect.as(forget(receiver, id, undefined), undefined)
     if ((yield* opened.record.progress).due <= (yield* Clock.currentTimeMillis)) {
       const client = yield* reach(opened)

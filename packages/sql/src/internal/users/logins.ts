@@ -10,6 +10,7 @@ import { OAuthStore, type OAuthStoreFailed, type Service } from "effect-mcp-clie
 import type { Entries } from "../entries.js"
 import type { SqlStoreFailed } from "../SqlStoreFailed.js"
 import { parse, type Pending, print } from "./records.js"
+import type { Refusals } from "./refusals.js"
 import type { Remote } from "./servers.js"
 import { invalid, type InvalidRequest, type User } from "./types.js"
 
@@ -21,8 +22,7 @@ export interface Parts {
   readonly pendings: Entries
   readonly redirectUri: string | URL
   readonly find: (name: string) => Effect.Effect<Remote, InvalidRequest | SqlStoreFailed>
-  /** The scopes that a server has last asked for on this replica. */
-  readonly scopesOf: (name: string) => Effect.Effect<ReadonlyArray<string> | undefined>
+  readonly refusals: Refusals
 }
 
 const on = <A, E>(store: Service, { http }: Remote, effect: Effect.Effect<A, E, HttpClient | OAuthStore>) =>
@@ -37,13 +37,13 @@ export const make = ({
   find,
   pendings,
   redirectUri,
-  scopesOf,
+  refusals,
   store
 }: Parts): Pick<User, "completeLogin" | "login" | "logout"> => ({
   login: (name, options) =>
     Effect.gen(function* () {
       const remote = yield* find(name)
-      const scopes = options?.scopes ?? (yield* scopesOf(name)) ?? remote.oauth.scopes
+      const scopes = options?.scopes ?? (yield* refusals.get(name))?.scopes ?? remote.oauth.scopes
       const { pending, url } = yield* on(
         store,
         remote,
@@ -66,7 +66,8 @@ export const make = ({
         const { name, pending, url } = yield* parse<Pending>(entry.value)
         const remote = yield* find(name)
         if (remote.url !== url) return yield* unknown()
-        return yield* Effect.as(on(store, remote, OAuth.complete(pending, callback, remote.oauth)), name)
+        yield* on(store, remote, OAuth.complete(pending, callback, remote.oauth))
+        return yield* Effect.as(Effect.ignore(refusals.forget(name)), name)
       })
       // A callback that is wrong, or an issuer that is down, does not use the login up.
       return yield* Effect.onError(complete, () => Effect.ignore(pendings.set(entry)))

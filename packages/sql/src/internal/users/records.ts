@@ -1,4 +1,4 @@
-/** The stored forms of a user's servers, pending logins and waiting calls. This is version 1 of each. */
+/** The stored forms of a user's servers, pending logins, refusals and waiting calls. This is version 1 of each. */
 import * as Effect from "#effect/Effect"
 import type { AnyPaused } from "effect-mcp-client/McpInput"
 import { SqlStoreFailed } from "../SqlStoreFailed.js"
@@ -29,10 +29,18 @@ export interface Kept {
   readonly paused: AnyPaused
 }
 
-export const print = (record: Servers | Pending | Kept): string => JSON.stringify({ version, ...record })
+export interface Refusal {
+  readonly wants: Exclude<Wants, "nothing">
+  readonly scopes?: ReadonlyArray<string> | undefined
+  readonly expires: number
+}
+
+type Stored = Servers | Pending | Kept | Refusal
+
+export const print = (record: Stored): string => JSON.stringify({ version, ...record })
 
 /** Text that decrypts was written by `print`, so only its version needs a check. */
-export const parse = <A extends Servers | Pending | Kept>(text: string): Effect.Effect<A, SqlStoreFailed> => {
+export const parse = <A extends Stored>(text: string): Effect.Effect<A, SqlStoreFailed> => {
   const record: A & { readonly version: number } = JSON.parse(text)
   const description = `has a user's record of version ${record.version}, and this program reads version ${version}`
   return record.version === version

@@ -122,7 +122,10 @@ export const ofOwn = ({ headers, name, url, wants }: OwnServer, http: HttpClient
 /** What a user has typed may be anything, whatever its type says. */
 export const checked = (name: string, address: Address): Effect.Effect<OwnServer, InvalidRequest> => {
   if (typeof name !== "string" || !/^(?!.*__)[A-Za-z0-9][\w-]{0,31}$/.test(name)) {
-    return invalid("Malformed", "A server's name has up to 32 letters, digits, hyphens and single underscores.")
+    return invalid(
+      "Malformed",
+      "A server's name has up to 32 of the letters a to z, digits, hyphens and single underscores."
+    )
   }
   const given = address?.headers ?? {}
   const pairs = Object.entries(given).flatMap(([key, value]) =>
@@ -132,6 +135,7 @@ export const checked = (name: string, address: Address): Effect.Effect<OwnServer
     return invalid("Malformed", "A server needs a URL, and its headers must be text.")
   }
   const server: OwnServer = { name, url: address.url.trim(), headers: Object.fromEntries(pairs), wants: "nothing" }
+  if (!/^https?:\/\/./i.test(server.url)) return invalid("Malformed", "A server's URL begins with https://.")
   return exceeds(JSON.stringify(server), maxBytes)
     ? invalid("TooLarge", "A server's URL and headers may have 16 KiB.")
     : Effect.succeed(server)

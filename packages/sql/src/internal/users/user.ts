@@ -20,6 +20,7 @@ import type { Tables } from "../tables.js"
 import { makeValues } from "../values.js"
 import * as Logins from "./logins.js"
 import { type OwnServer, parse, print, type Servers } from "./records.js"
+import * as Refusals from "./refusals.js"
 import { checked, ofOwn, probe, type Remote, summaryOf } from "./servers.js"
 import { invalid, type InvalidRequest, type Options, type Server, type User } from "./types.js"
 import * as Waiting from "./waiting.js"
@@ -49,6 +50,7 @@ export const open = <R>(common: Common<R>, id: string): Effect.Effect<Open, neve
     const owner = withOwner(tables, id)
     const [store, values] = [makeLogins(tables, id, owner), makeValues(tables, owner)]
     const lists = makeEntries(tables, owner, "servers")
+    const refusals = Refusals.make(lists)
     const { client, ...options } = (typeof common.hub === "function" ? common.hub(id) : common.hub) ?? {}
     const made = Hub.make({ lazy: true, idleTimeout: "1 minute", ...options, catalogStore: values })
     const { hub, load, retrying } = yield* Effect.provideService(made, OAuthStore, store)
@@ -61,7 +63,11 @@ export const open = <R>(common: Common<R>, id: string): Effect.Effect<Open, neve
         ...client,
         auth: remote.hasKey ? undefined : OAuth.stored(remote.oauth)
       })
-      return [remote.name, { ...remote.settings, connect: Effect.provideService(connect, OAuthStore, store) }] as const
+      const onRefusal = (error: Unauthorized) => refusals.note(remote, error)
+      return [
+        remote.name,
+        { ...remote.settings, onRefusal, connect: Effect.provideService(connect, OAuthStore, store) }
+      ] as const
     }
     const everyones = shared.map(definitionOf)
     const apply = (list: Servers) =>
@@ -102,6 +108,7 @@ export const open = <R>(common: Common<R>, id: string): Effect.Effect<Open, neve
           ),
           apply
         )
+        yield* refusals.forget(name)
         if (old === undefined || old.url === server?.url) return
         yield* Effect.ignore(values.remove(catalogOf(name)))
         yield* Logins.logOut(store, ofOwn(old, http))
@@ -117,7 +124,8 @@ export const open = <R>(common: Common<R>, id: string): Effect.Effect<Open, neve
         if (isLoggedIn && refusalOf(yield* statusNow)) yield* Effect.ignore(hub.use(name, () => Effect.void))
         const status = yield* statusNow
         const wants = isLoggedIn || status._tag === "Disabled" ? "nothing" : yield* remote.wants
-        const needs = wants !== "nothing" ? wants : refusalOf(status) && "oauth"
+        const refused = (yield* refusals.get(name))?.wants ?? (refusalOf(status) && "oauth")
+        const needs = wants !== "nothing" ? wants : refused
         const shown: Server["status"] = needs ? { _tag: "NeedsLogin", wants: needs } : status
         return { name, summary: summaryOf(remote), isOwn, isLoggedIn, status: shown }
       })
@@ -147,7 +155,7 @@ export const open = <R>(common: Common<R>, id: string): Effect.Effect<Open, neve
         pendings: makeEntries(tables, owner, "pending"),
         redirectUri,
         find,
-        scopesOf: (name) => Effect.map(hub.status.get, (all) => refusalOf(all.get(name))?.scopes)
+        refusals
       }),
       ...Waiting.make(makeEntries(tables, owner, "waiting"), keepFor)
     }
