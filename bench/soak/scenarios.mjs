@@ -4,6 +4,7 @@ import { ChildProcess } from "#test/platform"
 import { McpClient, McpHub } from "effect-mcp-client"
 import assert from "node:assert/strict"
 import { fileURLToPath } from "node:url"
+import { events } from "./events.mjs"
 import { backend } from "./replicas/backend.mjs"
 import { replicas } from "./replicas/scenario.mjs"
 import { heap } from "./resources.mjs"
@@ -63,6 +64,8 @@ export const scenarios = {
         .map(([name, count]) => `${count} ${name}`)
         .join(", ")}; the open client grew by ${megabytes(growth)}`
     }),
+
+  "100,000 events, through cuts, restarts and kills": events,
 
   "10,000 calls at once": (scale) =>
     Effect.gen(function* () {

@@ -1,4 +1,4 @@
-/** One replica of a back end on `McpUsers`. A run is too short for it to drop a user, so idle ones can be weighed. */
+/** One replica of a back end on `McpUsers`. */
 import { Effect, Layer, Redacted } from "#test/effect"
 import { nodeClient, setHeader } from "#test/httpClients"
 import { HttpClient } from "#test/platform"

@@ -23,7 +23,7 @@ import { isKnown } from "./internal/owner.js"
 import { remove } from "./internal/remove.js"
 import { ofShared } from "./internal/users/servers.js"
 import type { Options, User } from "./internal/users/types.js"
-import { open } from "./internal/users/user.js"
+import { lingerOf, open } from "./internal/users/user.js"
 import { SqlStore, type SqlStoreFailed } from "./SqlStore.js"
 
 export type {
@@ -58,8 +58,6 @@ export interface McpUsers {
 /** The tag that `layer` provides. */
 export const McpUsers: Context.Service<McpUsers, McpUsers> = Context.Service("effect-mcp-client/McpUsers")
 
-/** How long a hub stays in memory after its user's last request. */
-const idleTimeToLive = "30 minutes"
 const sweepInterval = "10 minutes"
 
 /** Users' own servers need an `HttpClient` that checks addresses, such as that of `PublicHttp.layer`. */
@@ -76,7 +74,7 @@ export const make = <R = never>(
       Effect.updateContext(open(common, user), (own: Context.Context<Scope>) =>
         Context.add(services, Scope, Context.get(own, Scope))
       )
-    const users = yield* RcMap.make({ lookup, idleTimeToLive })
+    const users = yield* RcMap.make({ lookup, idleTimeToLive: (user: string) => lingerOf(common, user) })
     const swept = Effect.catch(sweep(tables), (error) => logWarning(`Expired rows stay for now: ${error.message}`))
     yield* Effect.forkScoped(Effect.interruptible(Effect.forever(Effect.delay(swept, sweepInterval))))
 

@@ -49,8 +49,8 @@ export interface Owner {
   readonly id: string
   /** Whether its server is reached with `auth`, so that the owner can change. */
   readonly hasLogin: boolean
-  /** The way to its server, which knows the login of the moment. It is absent where a `key` has stood in for it. */
-  readonly transport: Transport | undefined
+  /** Gives the `id` that it would have now, where that can change. */
+  readonly current: Effect.Effect<string, unknown> | undefined
 }
 
 /** Gives a server's transport to `use` with no connection, if it can be had that way. */
@@ -59,13 +59,13 @@ export type Reach = <A>(use: (transport: Transport | undefined) => Effect.Effect
 const ownerOfClient = ({ [Opaque]: { context, supervisor } }: McpClient): Owner => {
   const { transport } = context
   const login = supervisor.latest().connection.login()
-  return { id: ownerOf(transport, login), hasLogin: transport.login !== undefined || login !== "", transport }
+  return { id: ownerOf(transport, login), hasLogin: transport.login !== undefined || login !== "", current: transport.login && currentOwner(transport) }
 }
 
 /** The owner of a stored catalog, if it is that of the server now. */
 const claim = ({ hasKey }: CatalogStore, stored: Stored, reach: Reach): Effect.Effect<Owner | undefined> => {
   if (hasKey && stored.hasLogin === false)
-    return Effect.succeed({ id: stored.owner ?? "", hasLogin: false, transport: undefined })
+    return Effect.succeed({ id: stored.owner ?? "", hasLogin: false, current: undefined })
   if (!hasKey && stored.owner === undefined) return Effect.succeed(undefined)
   return reach((transport) =>
     transport === undefined
@@ -74,7 +74,7 @@ const claim = ({ hasKey }: CatalogStore, stored: Stored, reach: Reach): Effect.E
           onFailure: () => undefined,
           onSuccess: (id) =>
             (stored.owner === undefined ? transport.login === undefined : stored.owner === id)
-              ? { id, hasLogin: transport.login !== undefined, transport }
+              ? { id, hasLogin: transport.login !== undefined, current: transport.login && currentOwner(transport) }
               : undefined
         })
   )
@@ -132,8 +132,8 @@ export class Catalog {
   /** Whether the login that it was listed under is known to have ended. */
   readonly isOrphaned: Effect.Effect<boolean> = Effect.suspend(() => {
     const { owner } = this
-    if (!owner?.hasLogin || owner.transport === undefined) return Effect.succeed(false)
-    const check = Effect.timeout(Effect.interruptible(currentOwner(owner.transport)), maxTotalTimeout)
+    if (owner?.current === undefined) return Effect.succeed(false)
+    const check = Effect.timeout(Effect.interruptible(owner.current), maxTotalTimeout)
     return Effect.match(check, { onFailure: () => false, onSuccess: (id) => id !== owner.id && this.owner === owner })
   })
 

@@ -6,9 +6,9 @@ import type { TransportError } from "effect-mcp-client/jsonrpc/RpcError"
 import type { Transport } from "effect-mcp-client/jsonrpc/Transport"
 
 /** It reveals neither part. `login` is empty where there is none. */
-export const ownerOf = (transport: Transport, login: string): string =>
+export const ownerOf = (transport: Pick<Transport, "address" | "name">, login: string): string =>
   digest(reveal(transport.address ?? transport.name), login)
 
-/** The owner of a connection that was opened now. */
-export const currentOwner = (transport: Transport): Effect.Effect<string, TransportError> =>
-  Effect.map(transport.login ?? Effect.succeed(""), (login) => ownerOf(transport, login))
+/** The owner of a connection that was opened now. It holds on to nothing else of the transport. */
+export const currentOwner = ({ address, login, name }: Transport): Effect.Effect<string, TransportError> =>
+  Effect.map(login ?? Effect.succeed(""), (id) => ownerOf({ address, name }, id))

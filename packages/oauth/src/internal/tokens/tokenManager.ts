@@ -33,10 +33,11 @@ export interface TokenManager {
   readonly logIn: Effect.Effect<void, Failure>
 }
 
+const closed = Exit.fail(new Failure({ reason: "the client closed before it had a token" }))
+
 /** Runs one piece of work at a time. Whoever comes while it runs shares its outcome instead. */
 const makeShared = (scope: Scope.Scope) => {
   let running: Deferred.Deferred<void, Failure> | undefined
-  const closed = Exit.fail(new Failure({ reason: "the client closed before it had a token" }))
   return (work: Effect.Effect<void, Failure>): Effect.Effect<void, Failure> =>
     Effect.uninterruptibleMask((restore) =>
       Effect.suspend(() => {

@@ -1,5 +1,6 @@
 /** One user on one replica. All that is kept here is a hub, and the list of servers that it was last given. */
 import type { Context } from "#effect/Context"
+import * as Duration from "#effect/Duration"
 import * as Effect from "#effect/Effect"
 import type { HttpClient } from "#effect/http/HttpClient"
 import type { Scope } from "#effect/Scope"
@@ -44,6 +45,17 @@ const unknown = (name: string) => invalid("UnknownServer", `You have no server $
 const refusalOf = (status: Status | undefined) =>
   status?._tag === "Down" && status.error._tag === "Unauthorized" && status.error.needsLogin ? status.error : undefined
 
+const hubOptionsOf = <R>({ hub }: Common<R>, id: string) => {
+  const options = (typeof hub === "function" ? hub(id) : hub) ?? {}
+  return { ...options, lazy: options.lazy ?? true, idleTimeout: options.idleTimeout ?? ("1 minute" as const) }
+}
+
+/** A user leaves memory once all their servers would have stopped, and half an hour after their last request at most. */
+export const lingerOf = <R>(common: Common<R>, id: string): number => {
+  const timeouts = [hubOptionsOf(common, id), ...common.shared.map(({ settings }) => settings)]
+  return Math.min(Math.max(...timeouts.map(({ idleTimeout = 0 }) => Duration.toMillis(idleTimeout))), 1_800_000)
+}
+
 export const open = <R>(common: Common<R>, id: string): Effect.Effect<Open, never, R | Scope> =>
   Effect.gen(function* () {
     const { http, keepFor = "24 hours", maxServers = 20, redirectUri, shared, tables } = common
@@ -51,8 +63,8 @@ export const open = <R>(common: Common<R>, id: string): Effect.Effect<Open, neve
     const [store, values] = [makeLogins(tables, id, owner), makeValues(tables, owner)]
     const lists = makeEntries(tables, owner, "servers")
     const refusals = Refusals.make(lists)
-    const { client, ...options } = (typeof common.hub === "function" ? common.hub(id) : common.hub) ?? {}
-    const made = Hub.make({ lazy: true, idleTimeout: "1 minute", ...options, catalogStore: values })
+    const { client, ...options } = hubOptionsOf(common, id)
+    const made = Hub.make({ ...options, catalogStore: values })
     const { hub, load, retrying } = yield* Effect.provideService(made, OAuthStore, store)
     const services = yield* Effect.context<R>()
     let [revision, remotes] = [-1, shared]
