@@ -27,6 +27,8 @@ export const folders = {
   hub: { prefix: "" },
   events: { prefix: "" },
   main: { prefix: "" },
+  server: {},
+  gateway: { prefix: "gateway/" },
   ai: { prefix: "ai/" },
   code: { prefix: "code/" },
   sql: { prefix: "sql/" },

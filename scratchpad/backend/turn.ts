@@ -20,7 +20,7 @@ const isOpen = (entry: Entry): entry is Call => entry._tag === "Call" && entry.r
 const textOf = ({ content, structuredContent }: McpSchema.CallToolResult): string => {
   const texts = content.map((part) => {
     const shown = part.type === "resource" ? part.resource : part
-    return "text" in shown ? shown.text : `[${part.type} ${"uri" in shown ? shown.uri : shown.mimeType}]`
+    return "text" in shown ? shown.text : `[${part.type}${"uri" in shown ? ` ${shown.uri}` : ""}]`
   })
   const hasText = content.some(({ type }) => type === "text")
   return [...texts, ...(hasText || structuredContent === undefined ? [] : [JSON.stringify(structuredContent)])].join(

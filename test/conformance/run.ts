@@ -6,40 +6,19 @@
  * a driver that reached its end on the revision asked for.
  */
 import * as Effect from "effect/Effect"
-import { execFile } from "node:child_process"
 import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { fileURLToPath } from "node:url"
 import { load } from "js-yaml"
 import { majors } from "../../scripts/source.mjs"
 import { bundleProgram } from "../bundle.js"
+import { type Check, conformance, modern, suite } from "./suite.js"
 
 interface Run {
   readonly scenario: string
   readonly wire: string | undefined
   readonly major: number
 }
-
-interface Check {
-  readonly id: string
-  readonly status: string
-  readonly description: string
-  readonly errorMessage?: string
-}
-
-const modern = "2026-07-28"
-const near = (path: string) => new URL(path, import.meta.url)
-const suite = (path: string) => fileURLToPath(near(`../../node_modules/@modelcontextprotocol/conformance/${path}`))
-const preloads = ["./globSync.mjs", "../pinToLoopback.mjs"].flatMap((path) => ["--import", near(path).href])
-
-const conformance = (...args: ReadonlyArray<string>) =>
-  new Promise<{ readonly ok: boolean; readonly output: string }>((resolve) => {
-    const options = { timeout: 120_000, maxBuffer: 64 * 1024 * 1024 }
-    execFile(process.execPath, [...preloads, suite("dist/index.js"), ...args], options, (error, stdout, stderr) =>
-      resolve({ ok: error === null, output: stdout + stderr })
-    )
-  })
 
 /** What went wrong in one run. Nothing, for a pass. */
 const faultsOf = async ({ major, scenario, wire }: Run, work: string): Promise<ReadonlyArray<string>> => {
@@ -90,7 +69,8 @@ const main = async (selection: ReadonlyArray<string>, work: string): Promise<boo
     ])
   )
 
-  for (const major of majors) await bundleProgram(near("driver.ts"), join(work, `driver${major}.mjs`), major)
+  for (const major of majors)
+    await bundleProgram(new URL("driver.ts", import.meta.url), join(work, `driver${major}.mjs`), major)
 
   const failed: Array<Run> = []
   const attempt = async (run: Run) => {

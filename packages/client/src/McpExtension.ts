@@ -26,6 +26,7 @@ import { CapabilityMissing, InvalidPayload, type McpError, RemoteError } from "e
 import type { Diagnostic } from "./internal/context/model.js"
 import type { CallOptions } from "./internal/context/options.js"
 import { ownerOf } from "./internal/context/owner.js"
+import { keepAlive } from "./internal/features/deps.js"
 import { readAll } from "./internal/features/pages.js"
 import * as Rounds from "./internal/features/rounds.js"
 import { type Notification, ownNotifications } from "./internal/features/subscription.js"
@@ -101,7 +102,7 @@ const headersOf = ({ arguments: args, name }: Routing): Result.Result<Record<str
  */
 export const make = (client: McpClient, id: string, settings: JsonObject = {}): McpExtension => {
   const deps = client[Opaque]
-  const { context, operations, supervisor } = deps
+  const { context, operations } = deps
   const { name: server, transport } = context
   const invalid = (method: string, direction: InvalidPayload["direction"]) => (issue: Issue) =>
     new InvalidPayload({ server, method, direction, ...issue })
@@ -170,10 +171,7 @@ export const make = (client: McpClient, id: string, settings: JsonObject = {}): 
       ownNotifications(context, method.name, (onSend) =>
         typed(method, params, (encoded) => send(method.name, encoded, options, { onSend, timeoutMode: "fixed" }))
       ),
-    keepAlive: Effect.acquireRelease(
-      Effect.sync(() => context.keepers++),
-      () => Effect.sync(() => context.keepers--)
-    ).pipe(Effect.andThen(supervisor.keepAlive)),
+    keepAlive: keepAlive(deps),
     owner: Effect.map(transport.login ?? Effect.succeed(""), (login) => ({
       server: ownerOf(transport, ""),
       login: login && ownerOf(transport, login)

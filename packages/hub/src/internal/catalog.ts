@@ -6,6 +6,7 @@ import { logWarning } from "#base/tracing"
 import { Opaque } from "#base/opaque"
 import { currentOwner, ownerOf } from "#client/context/owner"
 import { type Offers, offersOf } from "#tools/resources/holdings"
+import type { TransportError } from "effect-mcp-client/jsonrpc/RpcError"
 import type { Transport } from "effect-mcp-client/jsonrpc/Transport"
 import type { CallOptions, McpClient } from "effect-mcp-client/McpClient"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
@@ -50,7 +51,7 @@ export interface Owner {
   /** Whether its server is reached with `auth`, so that the owner can change. */
   readonly hasLogin: boolean
   /** Gives the `id` that it would have now, where that can change. */
-  readonly current: Effect.Effect<string, unknown> | undefined
+  readonly current: Effect.Effect<string, TransportError> | undefined
 }
 
 /** Gives a server's transport to `use` with no connection, if it can be had that way. */
@@ -59,7 +60,11 @@ export type Reach = <A>(use: (transport: Transport | undefined) => Effect.Effect
 const ownerOfClient = ({ [Opaque]: { context, supervisor } }: McpClient): Owner => {
   const { transport } = context
   const login = supervisor.latest().connection.login()
-  return { id: ownerOf(transport, login), hasLogin: transport.login !== undefined || login !== "", current: transport.login && currentOwner(transport) }
+  return {
+    id: ownerOf(transport, login),
+    hasLogin: transport.login !== undefined || login !== "",
+    current: transport.login && currentOwner(transport)
+  }
 }
 
 /** The owner of a stored catalog, if it is that of the server now. */

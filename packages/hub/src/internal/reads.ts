@@ -1,5 +1,8 @@
 /** Finds the server of a prompt, a resource or a skill, and borrows its client as a tool call does. */
 import * as Effect from "#effect/Effect"
+import * as Stream from "#effect/Stream"
+import { Opaque } from "#base/opaque"
+import { keepAlive } from "#client/features/deps"
 import { mayBelongTo, modelName } from "#tools/modelName"
 import { claimants, type Holdings, noHoldings } from "#tools/resources/holdings"
 import type { CallOptions, McpClient } from "effect-mcp-client/McpClient"
@@ -56,7 +59,9 @@ const placeOf = (members: Members, prompt: string): Effect.Effect<Place, HubErro
     return yield* failure
   })
 
-export const make = (members: Members): Pick<McpHub, "complete" | "getPrompt" | "readResource" | "readSkill"> => {
+export const make = (
+  members: Members
+): Pick<McpHub, "complete" | "getPrompt" | "readResource" | "readSkill" | "watchResource"> => {
   type Send<A, E, R, E2, R2> = (client: McpClient, left: CallOptions<E2, R2> | undefined) => Effect.Effect<A, E, R>
 
   const on = <A, E, R, E2, R2>(
@@ -99,6 +104,12 @@ export const make = (members: Members): Pick<McpHub, "complete" | "getPrompt" | 
         "resources/read",
         options,
         (client, left) => client.readResource(target, left)
+      ),
+    watchResource: (uri, options) =>
+      withResource(uri, "resources/read", options, (client) => Effect.succeed(client)).pipe(
+        Effect.tap((client) => keepAlive(client[Opaque])),
+        Effect.map((client) => client.watchResource(uri)),
+        Stream.unwrap
       ),
     complete: (params, options) => {
       const [{ ref }, method] = [params, "completion/complete"]

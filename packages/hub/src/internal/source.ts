@@ -2,7 +2,6 @@
 import * as Effect from "#effect/Effect"
 import * as Stream from "#effect/Stream"
 import { isSameDefinition } from "#client/context/definition"
-import { currentOwner } from "#client/context/owner"
 import { coreOfLeaf } from "#tools/calls/leaf"
 import {
   guarded,
@@ -84,8 +83,8 @@ export const make = (members: Members, changes: Changes, policy: Policy): McpToo
         )
       ),
     ownerOf: (server) => {
-      const { id, transport } = members.get(server)?.catalog.owner ?? {}
-      return transport ? currentOwner(transport) : Effect.succeed(id)
+      const { current, id } = members.get(server)?.catalog.owner ?? {}
+      return current ?? Effect.succeed(id)
     },
     vouchesFor: (server) => members.has(server)
   }

@@ -221,6 +221,11 @@ export interface McpHub {
   readonly watchPrompts: Stream<ReadonlyArray<Prompt>>
   /** The resources, watched like `watchPrompts`. */
   readonly watchResources: Stream<ReadonlyArray<Resource>>
+  /** The contents of one resource, and then after each change. It keeps its server awake, and ends when the hub stops that. */
+  readonly watchResource: (
+    uri: string,
+    options?: Pick<ReadOptions, "server">
+  ) => Stream<McpSchema.ReadResourceResult, HubError | UnknownResource | AmbiguousResource>
   /** The log messages of all servers, across their restarts, starting with recent ones. It keeps no server awake. */
   readonly logs: Stream<LogMessage>
   /** What all local servers write to stderr, given like `logs`. */

@@ -55,7 +55,7 @@ export interface McpConnection extends Pick<
   readonly hasSession: () => boolean
   /** Who listens to each progress token. A token is the id of the request that carried it. */
   readonly progress: Map<number, (progress: Progress) => void>
-  readonly formHandlers: ServerRequests.ServerRequests["formHandlers"]
+  readonly handlers: ServerRequests.ServerRequests["handlers"]
   /** Who hears the notifications that name each request as their subscription. From the first, it has no time limit. */
   readonly subscriptions: Map<number, (method: string, params: JsonObject) => void>
   /** Takes the rules of the era, once that is known. */
@@ -177,7 +177,7 @@ export const open = (
     onDiagnostic: context.diagnostics.publish
   }
   return Endpoint.make(transport, options, ({ calls, connection: channel, ...endpoint }) => {
-    const { call, formHandlers, serve } = (requests = ServerRequests.make(context, calls, inputs.allowance))
+    const { call, handlers, serve } = (requests = ServerRequests.make(context, calls, inputs.allowance))
     const timeouts = { timeout: context.timeout, maxTotalTimeout: Infinity }
     const connection: McpConnection = {
       ...endpoint,
@@ -201,7 +201,7 @@ export const open = (
       login: (channel._tag === "Exchanges" && channel.login) || (() => ""),
       hasSession: () => channel._tag === "Duplex" || channel.hasSession?.() === true,
       progress: new Map(),
-      formHandlers,
+      handlers,
       subscriptions: new Map(),
       follow: (agreed) => void (rules = agreed)
     }
@@ -212,7 +212,7 @@ export const open = (
         if (pending && login !== connection.login())
           calls.abandon(pending, Exit.fail(afterSending(loginEnded(context.name))))
       })
-    const handlers: Endpoint.Handlers = {
+    const incoming: Endpoint.Handlers = {
       onRequest: (method, params, during) => {
         maskEchoes(params)
         const answer = serve(rules.answer, method, isObject(params) ? params : {}, during)
@@ -227,6 +227,6 @@ export const open = (
         route(context, connection, calls, method, params ?? {})
       }
     }
-    return [connection, handlers]
+    return [connection, incoming]
   })
 }

@@ -2,7 +2,7 @@
  * Works out which call a request of a handshake server belongs to, and answers it on that call's behalf.
  *
  * Over HTTP a request may come on the stream of its call, and one for a task names that task. Any other can only be
- * guessed at, and a guess must never reach a call's own `onElicit`.
+ * guessed at, and a guess must never reach a call's own handler.
  */
 import * as Effect from "#effect/Effect"
 import * as Exit from "#effect/Exit"
@@ -14,14 +14,14 @@ import { type InputRefused, LimitExceeded } from "effect-mcp-client/McpError"
 import type { Account, Allowance } from "../context/allowance.js"
 import type { Answer } from "../context/answer.js"
 import type { ClientContext } from "../context/context.js"
-import { type FormHandler, inputRefused, type Inputs, tooLate } from "../context/inputs.js"
+import { type FormHandler, inputRefused, type Inputs, type Own, tooLate } from "../context/inputs.js"
 import { refused } from "../context/sampling.js"
 import * as Orphans from "./orphans.js"
 
 export interface ServerRequests {
   readonly call: (call: Call, account?: Account) => Effect.Effect<unknown, RpcError>
-  /** The `onElicit` of each call that has one, by the id of its request. */
-  readonly formHandlers: Map<number, FormHandler>
+  /** The handlers of each call that has its own, by the id of its request. */
+  readonly handlers: Map<number, Own>
   /** Notes that the caller of a request has given up. */
   readonly abandoned: (id: number, method: string) => void
   /** Notes that the server has ended such a request after all. */
@@ -48,7 +48,7 @@ const relate = (task: unknown, answer: Answer): Answer =>
 const taskOf = ({ outgoing }: Pending): unknown => childOf(childOf(outgoing.message, "params"), "taskId")
 
 export const make = (context: ClientContext, calls: Calls, allowance: Allowance | undefined): ServerRequests => {
-  const formHandlers = new Map<number, FormHandler>()
+  const handlers = new Map<number, Own>()
   const accounts = new Map<number | undefined, Account>()
   /** Each form or sample that is being answered, with the calls that it may be for. */
   const open = new Set<{ readonly ids: Set<number>; readonly closed: Latch.Latch }>()
@@ -106,7 +106,7 @@ export const make = (context: ClientContext, calls: Calls, allowance: Allowance 
             () => calls.call(call),
             (_, exit) => Effect.sync(() => settle(call.id, Exit.isSuccess(exit)))
           ),
-    formHandlers,
+    handlers,
     answered: orphans.remove,
     abandoned: (id, method) => {
       orphans.add(id, method)
@@ -130,11 +130,11 @@ export const make = (context: ClientContext, calls: Calls, allowance: Allowance 
       const owner = isSure ? candidates[0] : undefined
       const isForm = method === "elicitation/create"
       const answer =
-        answerOf(method, params, owner && formHandlers.get(owner.key)) ??
-        (isForm && formHandlers.size > 0 ? answerOf(method, params, unclaimed()) : undefined)
+        answerOf(method, params, owner && handlers.get(owner.key)) ??
+        (isForm && handlers.size > 0 ? answerOf(method, params, { onElicit: unclaimed() }) : undefined)
       if (answer === undefined || method === "roots/list") return answer && relate(task, answer)
       const payers = candidates.flatMap(({ key }) => accounts.get(key) ?? [])
-      if (!isForm && !allowance?.take(payers, isTied)) return tooManySamples(owner)
+      if (!isForm && allowance?.take(payers, isTied) === false) return tooManySamples(owner)
       const bounded = owner ? failIfLate(owner, method, answer) : answer
       const held = (during === undefined ? pending : candidates).map(({ deadline }) => deadline)
       const otherwise = isForm ? Effect.succeed({ action: "cancel" }) : Effect.fail(refused)

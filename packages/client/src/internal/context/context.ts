@@ -39,7 +39,7 @@ export interface ClientContext {
   readonly limits: Limits &
     Record<"maxPages" | "maxItems" | "maxInputRounds" | "maxSamples" | "maxIncomingRequests" | "maxUnread", number>
   logLevel: McpSchema.LoggingLevel | undefined
-  /** How many extensions keep the server awake. */
+  /** How many subscriptions keep the server awake. */
   keepers: number
   readonly now: () => number
   readonly updateMetric: Update

@@ -3,7 +3,13 @@ import * as Effect from "#effect/Effect"
 import { logWarning } from "#base/tracing"
 import type { ErrorObject } from "effect-mcp-client/jsonrpc/Rpc"
 import { InputRefused, type InvalidPayload } from "effect-mcp-client/McpError"
-import type { ClientCapabilities, ElicitParams, ElicitResult } from "effect-mcp-client/McpSchema"
+import type {
+  ClientCapabilities,
+  CreateMessageParams,
+  CreateMessageResult,
+  ElicitParams,
+  ElicitResult
+} from "effect-mcp-client/McpSchema"
 import * as Allowance from "./allowance.js"
 import type { Answer } from "./answer.js"
 import type { ClientContext } from "./context.js"
@@ -12,7 +18,15 @@ import type { Handler, Options } from "./options.js"
 import * as Roots from "./roots.js"
 import { keepingReason, sample } from "./sampling.js"
 
-export type FormHandler = (params: ElicitParams) => Effect.Effect<ElicitResult, unknown>
+export type FormHandler = (params: ElicitParams, key?: string) => Effect.Effect<ElicitResult, unknown>
+
+/** The handlers of one call, with its caller's services. */
+export interface Own {
+  readonly onElicit?: FormHandler | undefined
+  readonly onSample?:
+    | ((params: CreateMessageParams, key?: string) => Effect.Effect<CreateMessageResult, unknown>)
+    | undefined
+}
 
 /** The failure of an answer whose handler took longer than `inputTimeout`. */
 export const tooLate: ErrorObject = { code: -1, message: "nobody answered within `inputTimeout`" }
@@ -34,11 +48,14 @@ export const withForms = (capabilities: ClientCapabilities): ClientCapabilities 
 
 export interface Inputs {
   readonly capabilities: ClientCapabilities
-  /** A client with no `onSample` has none, and its calls pay nothing for it. */
+  /** A client that offers no sampling has none, and its calls pay nothing for it. */
   readonly allowance: Allowance.Allowance | undefined
-  /** Gives nothing where the user gave no handler for the method. `onElicit` is a call's own. */
-  readonly answer: (method: string, params: unknown, onElicit?: FormHandler) => Answer | undefined
+  /** Gives nothing where the user gave no handler for the method. */
+  readonly answer: (method: string, params: unknown, own?: Own, key?: string) => Answer | undefined
 }
+
+const keyed = <P, A>(handler: ((params: P, key?: string) => A) | undefined, key: string | undefined) =>
+  handler && ((params: P) => handler(params, key))
 
 export const make = <R>(context: ClientContext, options: Options<R>): Effect.Effect<Inputs, InvalidPayload, R> =>
   Effect.gen(function* () {
@@ -81,19 +98,18 @@ export const make = <R>(context: ClientContext, options: Options<R>): Effect.Eff
 
     return {
       capabilities,
-      allowance: onSample && Allowance.make(context.limits.maxSamples),
-      answer: (method, params, own) => {
+      allowance: (onSample ?? capabilities.sampling) && Allowance.make(context.limits.maxSamples),
+      answer: (method, params, own, key) => {
         switch (method) {
           case "elicitation/create": {
-            const handler = own ?? (onElicit && withServices(onElicit))
-            const declared = own ? withForms(capabilities) : capabilities
+            const handler = keyed(own?.onElicit, key) ?? (onElicit && withServices(onElicit))
+            const declared = own?.onElicit ? withForms(capabilities) : capabilities
             return handler && inTime(elicit(context, declared, guarded("onElicit", handler), params))
           }
-          case "sampling/createMessage":
-            return (
-              onSample &&
-              inTime(sample(context, capabilities, guarded("onSample", keepingReason(withServices(onSample))), params))
-            )
+          case "sampling/createMessage": {
+            const handler = keyed(own?.onSample, key) ?? (onSample && withServices(onSample))
+            return handler && inTime(sample(context, capabilities, guarded("onSample", keepingReason(handler)), params))
+          }
           case "roots/list":
             return roots && Roots.list(context, roots)
           default:

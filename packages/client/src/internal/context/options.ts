@@ -10,7 +10,11 @@ import type * as McpSchema from "effect-mcp-client/McpSchema"
 /** Answers a server's request for input. Its time does not count against any call. It is told which server asks. */
 export type Handler<Params, Result, R = never> = (
   params: Params,
-  context: { readonly server: string }
+  context: {
+    readonly server: string
+    /** What the server calls the request, for a call's own handler in a round of input. */
+    readonly key?: string | undefined
+  }
 ) => Effect.Effect<Result, unknown, R>
 
 /** Settings for a client. `RE` and `RS` are the services that `onElicit` and `onSample` need. */
@@ -100,7 +104,7 @@ export interface Limits extends Peer.Limits {
   readonly maxUnread?: number | undefined
 }
 
-/** Settings for one call. `E` is the error of `onProgress`, and `R` is what the two callbacks need. */
+/** Settings for one call. `E` is the error of `onProgress`, and `R` is what the callbacks need. */
 export interface CallOptions<E = never, R = never> {
   /** How long this call may go without an answer or progress. Defaults to the client's `timeout`. */
   readonly timeout?: DurationInput | undefined
@@ -117,6 +121,11 @@ export interface CallOptions<E = never, R = never> {
    * `onElicit`.
    */
   readonly onElicit?: Handler<McpSchema.ElicitParams, McpSchema.ElicitResult, R> | undefined
+  /**
+   * Runs a model for this call, and never for what may be another. A server asks only a client that has an `onSample` of
+   * its own, or has `sampling` in its `capabilities`. Defaults to the client's `onSample`.
+   */
+  readonly onSample?: Handler<McpSchema.CreateMessageParams, McpSchema.CreateMessageResult, R> | undefined
   /**
    * Fields to add to the request's `_meta`. A call that has them neither reads nor fills the cache. There are none by
    * default.

@@ -1,1 +1,1 @@
-export { fromWeb, type HttpServerResponse, text } from "@effect/platform/HttpServerResponse"
+export { empty, fromWeb, type HttpServerResponse, stream, text } from "@effect/platform/HttpServerResponse"

@@ -116,7 +116,7 @@ export interface User {
   /** The user's encrypted `KeyValueStore`, for pins and for your own data. It goes when the user does. */
   readonly values: Store
   /** The user's servers, each with its status. */
-  readonly servers: Effect<ReadonlyArray<Server>, OAuthStoreFailed>
+  readonly servers: Effect<ReadonlyArray<Server>, OAuthStoreFailed | SqlStoreFailed>
   /** Tries a URL, and stores it if it speaks MCP or asks for a login. It replaces the user's server of that name. */
   readonly addServer: (name: string, address: Address) => Stored<Added, InvalidEntry | McpError | OAuthStoreFailed>
   /** Forgets one of the user's own servers, and revokes its login. */

@@ -3,9 +3,9 @@ import * as Clock from "#effect/Clock"
 import * as Effect from "#effect/Effect"
 import { childOf } from "#base/json"
 import { Opaque } from "#base/opaque"
+import { type McpEndpoint, messagesIn } from "#server/streamable"
 import type { Authorization } from "../server/script.js"
 import { empty, type Route, wellKnown } from "./route.js"
-import { type McpEndpoint, messagesIn } from "./streamable.js"
 
 const toolsCalledIn = (body: string): ReadonlyArray<string> =>
   messagesIn(body).flatMap((message) =>
@@ -16,8 +16,10 @@ const toolsCalledIn = (body: string): ReadonlyArray<string> =>
 export const routes = (
   url: URL,
   authorization: Authorization | undefined,
-  endpoint: McpEndpoint
+  mcp: McpEndpoint<Error>
 ): ReadonlyArray<Route> => {
+  const endpoint = (...asked: Parameters<typeof mcp>) =>
+    Effect.map(mcp(...asked), ({ body, ...init }) => new Response(body, init))
   if (authorization === undefined) return [{ url, handle: (request) => endpoint(request, undefined) }]
   const { scopes = [], server } = authorization
   const toolScopes = new Map(Object.entries(authorization.toolScopes ?? {}))

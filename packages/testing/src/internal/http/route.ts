@@ -1,11 +1,8 @@
 /** What a fake server answers at one URL. */
 import type * as Effect from "#effect/Effect"
+import type { HttpRequest } from "#server/streamable"
 
-export interface HttpRequest {
-  readonly method: string
-  readonly headers: Readonly<Record<string, string | undefined>>
-  readonly body: string
-}
+export type { HttpRequest }
 
 /** A failure stands for one of the network. */
 export type Answer = Effect.Effect<Response, Error>

@@ -11,7 +11,7 @@ import { sha256 } from "@noble/hashes/sha2"
 import { digest } from "#base/digest"
 import { asObject, canonicalJson, type JsonObject } from "#base/json"
 import * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
-import type { Reply, Request as Call } from "./era.js"
+import type { Reply, Request as Call } from "#server/era"
 import type { EventType, Options, Receiver } from "./script.js"
 
 export interface Events {

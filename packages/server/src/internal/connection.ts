@@ -2,27 +2,22 @@
  * The server's end of one connection.
  *
  * It is not built on `Peer`, which queues its writes and sends only what is well formed. Here each frame is delivered
- * as it is sent, so a script decides exactly what the client has seen by the time of a crash.
+ * as it is sent, so the script of a fake server decides exactly what the client has seen by the time of a crash.
  */
 import * as Cause from "#effect/Cause"
 import * as Effect from "#effect/Effect"
 import * as Exit from "#effect/Exit"
 import type * as Fiber from "#effect/Fiber"
-import * as FiberSet from "#effect/FiberSet"
-import * as Scope from "#effect/Scope"
 import * as Deferred from "#major/deferred"
 import { interruptUnsafe } from "#major/fiber"
-import { stringifyExact } from "#base/exactJson"
+import { asSent, stringifyExact } from "#base/exactJson"
 import { asObject, isObject, type JsonObject } from "#base/json"
-import * as MemoryTransport from "effect-mcp-client/jsonrpc/MemoryTransport"
 import * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
-import type { TransportError } from "effect-mcp-client/jsonrpc/RpcError"
-import type * as Transport from "effect-mcp-client/jsonrpc/Transport"
 import type { Origin } from "./era.js"
-import type { Connection } from "./script.js"
+import type { Connection } from "./context.js"
 
 export interface Service {
-  readonly onFrame: (text: string) => void
+  readonly onFrame?: (text: string) => void
   /** `id` is absent for a notification, whose outcome is dropped. */
   readonly onCall: (
     id: Rpc.Id | undefined,
@@ -32,6 +27,8 @@ export interface Service {
   ) => Effect.Effect<unknown, Rpc.ErrorObject>
   readonly onEnd: () => void
   readonly acceptsBatches: boolean
+  /** How a frame is read, where that is not `Rpc.parse`. */
+  readonly parse?: (text: string) => Rpc.Parsed
 }
 
 export const isErrorObject = (error: unknown): error is Rpc.ErrorObject =>
@@ -69,6 +66,8 @@ export interface Endpoint {
 /** Makes an endpoint that writes with `write`, and that `crash` ends. */
 export type Accept = (write: Write, crash: Effect.Effect<void>) => Endpoint
 
+const maxRunning = 10_000
+
 /** `serve` is called before the first frame is read. */
 export const accept =
   (index: number, serve: (connection: Connection) => Service): Accept =>
@@ -79,13 +78,13 @@ export const accept =
 
     const over = (write: Write): Connection => {
       const send = (frame: unknown) =>
-        Effect.ignore(Effect.suspend(() => write(typeof frame === "string" ? frame : stringifyExact(frame))))
+        Effect.ignore(Effect.suspend(() => write(typeof frame === "string" ? frame : textOf(frame))))
       const notify: Connection["notify"] = (method, params) => send(Rpc.notification(method, params))
       const request: Connection["request"] = (method, params) =>
         Effect.flatMap(Deferred.make<unknown, Rpc.ErrorObject>(), (answer) => {
           const requestId = ++lastId
           asked.set(requestId, answer)
-          return write(Rpc.encode(Rpc.request(requestId, method, params))).pipe(
+          return write(textOf(Rpc.request(requestId, method, params))).pipe(
             Effect.mapError(() => closed),
             Effect.andThen(Deferred.await(answer)),
             Effect.onInterrupt(() => notify("notifications/cancelled", { requestId })),
@@ -102,6 +101,7 @@ export const accept =
       switch (message._tag) {
         case "Request":
           return Effect.withFiber((fiber) => {
+            if (running.size >= maxRunning) return Effect.succeed(Rpc.error(message.id, tooMany))
             running.set(message.id, fiber)
             return replyTo(message.id, () =>
               service.onCall(message.id, message.method, asObject(message.params), origin)
@@ -137,9 +137,9 @@ export const accept =
 
     return {
       read: (text, exchange) => {
-        service.onFrame(text)
+        service.onFrame?.(text)
         const origin = { connection: exchange ? over(exchange.write) : main, user: exchange?.user }
-        return Effect.suspend(() => answer(Rpc.parse(text), origin)).pipe(
+        return Effect.suspend(() => answer((service.parse ?? Rpc.parse)(text), origin)).pipe(
           Effect.flatMap((reply) => (reply ? (exchange?.reply ?? main.send)(reply) : Effect.void)),
           Effect.interruptible
         )
@@ -151,40 +151,24 @@ export const accept =
     }
   }
 
-/** Opens a connection in memory, and gives the client's end. */
-export const open = (
-  options: Transport.OpenOptions,
-  accept: Accept
-): Effect.Effect<Transport.Connection, TransportError, Scope.Scope> =>
-  Effect.gen(function* () {
-    const [near, far] = yield* MemoryTransport.makePair
-    const handlers = yield* FiberSet.make()
-    const fork = yield* FiberSet.runtime(handlers)()
-    const scope = yield* Scope.fork(yield* Effect.scope)
-    yield* Scope.addFinalizer(
-      scope,
-      Effect.sync(() => {
-        endpoint.end()
-        for (const fiber of handlers) interruptUnsafe(fiber)
-      })
-    )
-    const receive: Transport.OpenOptions["receive"] = (frame) => typeof frame === "string" && fork(endpoint.read(frame))
-    const own = yield* Scope.provide(far.open({ name: "client", maxFrameBytes: Infinity, receive }), scope)
-    const endpoint: Endpoint = accept(
-      (text) => (own._tag === "Duplex" ? own.write([text]) : Effect.void),
-      Effect.uninterruptible(Scope.close(scope, Exit.void))
-    )
-    return yield* near.open(options)
-  })
-
 const closed = Rpc.internalError("The connection has ended")
 
+const tooMany = Rpc.internalError(`At most ${maxRunning} requests at a time`)
+
 const replyTo = (id: Rpc.Id, handler: () => Effect.Effect<unknown, Rpc.ErrorObject>): Effect.Effect<Rpc.Message> =>
-  // A result that cannot be written is an error reply, where it would otherwise be a silence.
-  Effect.matchCause(
-    Effect.tap(Effect.suspend(handler), (result) => Effect.sync(() => stringifyExact(result))),
-    {
-      onSuccess: (result) => Rpc.result(id, result),
-      onFailure: (cause) => Rpc.error(id, errorOf(Cause.squash(cause)))
-    }
-  )
+  Effect.matchCause(Effect.suspend(handler), {
+    onSuccess: (result) => Rpc.result(id, result),
+    onFailure: (cause) => Rpc.error(id, errorOf(Cause.squash(cause)))
+  })
+
+/** An integer beyond 2^53 is written as it came. A reply that cannot be written is an error, and no silence. */
+export const textOf = (message: unknown): string => {
+  try {
+    const text = stringifyExact(message)
+    return /"-?\d{16}/.test(text) ? stringifyExact(message, asSent) : text
+  } catch (error) {
+    if (Array.isArray(message)) return `[${message.map(textOf).join(",")}]`
+    const { id } = asObject(message)
+    return Rpc.encode(Rpc.error(typeof id === "string" || typeof id === "number" ? id : null, errorOf(error)))
+  }
+}

@@ -17,8 +17,9 @@ import type { JsonObject } from "#base/json"
 import type * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
 import type { ProtocolVersion, TaskStatus } from "effect-mcp-client/McpSchema"
 import { errorOf } from "./connection.js"
-import { type Caller, type InputRequest, type Job, makeContext, type Reply } from "./era.js"
-import type { Context } from "./script.js"
+import { type Caller, type InputRequest, type Job, makeContext, type Reply, type Request } from "./era.js"
+import type { Context } from "./context.js"
+import type { State } from "./state.js"
 
 export interface Options {
   readonly id: string
@@ -34,7 +35,7 @@ type Waiting = { readonly request: InputRequest; readonly answer: Deferred.Defer
 export const start = ({ caller, id, onChange, protocol, run, scope }: Options): Effect.Effect<Job> =>
   Effect.gen(function* () {
     const clock = yield* Clock.clockWith(Effect.succeed)
-    const now = () => new Date(currentMillis(clock)).toISOString()
+    const now = () => currentMillis(clock)
     const waiting = new Map<string, Waiting>()
     const paused = Latch.makeUnsafe()
     const createdAt = now()
@@ -67,8 +68,8 @@ export const start = ({ caller, id, onChange, protocol, run, scope }: Options): 
         taskId: id,
         status: status(),
         statusMessage: outcome().error?.message ?? statusMessage,
-        createdAt,
-        lastUpdatedAt
+        createdAt: new Date(createdAt).toISOString(),
+        lastUpdatedAt: new Date(lastUpdatedAt).toISOString()
       }),
       inputRequests: () => Object.fromEntries([...waiting].map(([key, { request }]) => [key, request])),
       answer: (key, answer) =>
@@ -77,8 +78,8 @@ export const start = ({ caller, id, onChange, protocol, run, scope }: Options): 
           return input ? Effect.tap(forget(key), Deferred.done(input.answer, answer)) : Effect.void
         }),
       // The yield lets questions that are asked side by side go out together.
-      paused: Effect.andThen(paused.await, Effect.yieldNow).pipe(
-        Effect.repeat({ while: () => status() === "working" })
+      paused: Effect.flatMap(paused.await, () =>
+        exit ? Effect.void : Effect.flatMap(Effect.yieldNow, () => (status() === "working" ? job.paused : Effect.void))
       ),
       cancel: Effect.suspend(() =>
         Effect.andThen(Fiber.interrupt(fiber), Effect.flatMap(Effect.exit(Effect.interrupt), end))
@@ -87,9 +88,9 @@ export const start = ({ caller, id, onChange, protocol, run, scope }: Options): 
     const end = (how: Exit.Exit<JsonObject, Rpc.ErrorObject>) =>
       Effect.suspend(() => (exit === undefined ? change(() => (exit = how)) : Effect.void))
 
-    const park = (request: InputRequest): Reply<unknown> =>
+    const park = (request: InputRequest, given: string | undefined): Reply<unknown> =>
       Effect.flatMap(Deferred.make<unknown, Rpc.ErrorObject>(), (answer) => {
-        const key = `input-${++asked}`
+        const key = given === undefined || waiting.has(given) ? `input-${++asked}` : given
         const post = change(() => waiting.set(key, { request, answer }))
         return Effect.ensuring(Effect.andThen(post, Deferred.await(answer)), forget(key))
       })
@@ -109,3 +110,19 @@ export const start = ({ caller, id, onChange, protocol, run, scope }: Options): 
     )
     return job
   })
+
+/** Runs a request as a task, which goes on after the reply. */
+export const startTask = (
+  state: State,
+  protocol: ProtocolVersion,
+  request: Request,
+  caller: Caller
+): Effect.Effect<Job> =>
+  start({
+    id: state.nextId("task"),
+    protocol,
+    scope: state.scope,
+    caller,
+    run: (context) => state.handle(request, context, protocol),
+    onChange: (task) => state.announce({ _tag: "Task", task })
+  }).pipe(Effect.tap((task) => Effect.sync(() => state.tasks.set(task.id, task))))

@@ -3,8 +3,14 @@ import * as Effect from "#effect/Effect"
 import type * as Exit from "#effect/Exit"
 import { asObject, type JsonObject } from "#base/json"
 import * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
-import { LoggingLevel, type ProtocolVersion, type Root, type TaskStatus } from "effect-mcp-client/McpSchema"
-import type { Connection, Context } from "./script.js"
+import {
+  LoggingLevel,
+  type LogMessage,
+  type ProtocolVersion,
+  type Root,
+  type TaskStatus
+} from "effect-mcp-client/McpSchema"
+import type { Connection, Context } from "./context.js"
 
 export type Reply<A = JsonObject> = Effect.Effect<A, Rpc.ErrorObject>
 
@@ -27,6 +33,7 @@ export type Change =
   | { readonly _tag: "List"; readonly list: ListName }
   | { readonly _tag: "Resource"; readonly uri: string }
   | { readonly _tag: "Task"; readonly task: Job }
+  | { readonly _tag: "Log"; readonly message: LogMessage }
 
 /** The protocol on one connection. */
 export interface Era {
@@ -34,6 +41,7 @@ export interface Era {
   /** Tells the client, if it is due to be told. */
   readonly announce: (change: Change) => Effect.Effect<void>
   readonly subscriptions: () => number
+  readonly end: () => void
 }
 
 export interface InputRequest {
@@ -87,19 +95,30 @@ const severity = (level: unknown): number => LoggingLevel.literals.findIndex((kn
 
 export const isLogLevel = (level: unknown): boolean => severity(level) >= 0
 
+/** Sends a message of the log, if `least` is a level that lets it through. */
+export const log = (to: Pick<Connection, "notify">, least: unknown, message: LogMessage): Effect.Effect<void> =>
+  isLogLevel(least) && severity(message.level) >= severity(least)
+    ? to.notify("notifications/message", { ...message })
+    : Effect.void
+
+/** How many resources one client may subscribe to at a time. */
+export const maxSubscriptions = 1000
+
+export const tooManySubscriptions: Rpc.ErrorObject = Rpc.invalidRequest(`At most ${maxSubscriptions} subscriptions`)
+
 export const makeContext = (
   protocol: ProtocolVersion,
   caller: () => Caller,
-  deliver: (request: InputRequest) => Reply<unknown>
+  deliver: (request: InputRequest, key: string | undefined) => Reply<unknown>
 ): Context => {
   const onConnection = <A, E>(f: (connection: Connection) => Effect.Effect<A, E>): Effect.Effect<A, E> =>
     Effect.suspend(() => f(caller().connection))
   const notify: Context["notify"] = (method, params) => onConnection((to) => to.notify(method, params))
-  const ask = <A>(method: string, params: JsonObject): Reply<A> =>
+  const ask = <A>(method: string, params: JsonObject, key?: string): Reply<A> =>
     Effect.suspend(() => {
       const missing = lacking(caller().capabilities, { method, params })
       // The answer is handed over unchecked, so that a test sees exactly what the client sent.
-      if (missing === undefined) return deliver({ method, params }) as Reply<A>
+      if (missing === undefined) return deliver({ method, params }, key) as Reply<A>
       const error = capabilityMissing(missing)
       return Effect.fail(protocol === "2026-07-28" ? error : Rpc.invalidRequest(error.message))
     })
@@ -108,6 +127,9 @@ export const makeContext = (
   return {
     get meta() {
       return caller().meta
+    },
+    get capabilities() {
+      return caller().capabilities
     },
     get user() {
       return caller().user
@@ -123,29 +145,27 @@ export const makeContext = (
         const message = protocol === "2024-11-05" ? undefined : progress.message
         return notify("notifications/progress", { progressToken, ...progress, message })
       }),
-    log: (level, data, logger) =>
-      Effect.suspend(() => {
-        const least = severity(caller().logLevel())
-        return least >= 0 && severity(level) >= least
-          ? notify("notifications/message", { level, logger, data })
-          : Effect.void
-      }),
-    elicit: (params) => {
+    log: (level, data, logger) => onConnection((to) => log(to, caller().logLevel(), { level, logger, data })),
+    elicit: (params, key) => {
       if (protocol < (params.mode === "url" ? "2025-11-25" : "2025-06-18")) {
         return Effect.fail(Rpc.invalidRequest(`MCP ${protocol} has no ${params.mode ?? "form"} elicitation`))
       }
       if (params.mode === "url") {
         const elicitationId = protocol === "2025-11-25" ? (params.elicitationId ?? `visit-${++visits}`) : undefined
-        return ask("elicitation/create", { ...params, elicitationId })
+        return ask("elicitation/create", { ...params, elicitationId }, key)
       }
       const mode = protocol === "2025-06-18" ? undefined : "form"
-      return ask("elicitation/create", {
-        ...params,
-        mode,
-        requestedSchema: { type: "object", ...params.requestedSchema }
-      })
+      return ask(
+        "elicitation/create",
+        {
+          ...params,
+          mode,
+          requestedSchema: { type: "object", ...params.requestedSchema }
+        },
+        key
+      )
     },
-    sample: (params) => ask("sampling/createMessage", { ...params }),
+    sample: (params, key) => ask("sampling/createMessage", { ...params }, key),
     listRoots: Effect.map(ask<{ readonly roots: ReadonlyArray<Root> }>("roots/list", {}), ({ roots }) => roots)
   }
 }

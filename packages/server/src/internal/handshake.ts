@@ -1,14 +1,26 @@
 /** 2024-11-05 to 2025-11-25: a session opened by `initialize`, in which the server sends requests of its own. */
 import * as Effect from "#effect/Effect"
 import * as Exit from "#effect/Exit"
+import * as Scope from "#effect/Scope"
 import { asObject, type JsonObject } from "#base/json"
+import { statelessVersion } from "#protocol/revisions"
 import * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
-import { type Caller, type Era, isLogLevel, type Job, makeContext, type Reply, type Request } from "./era.js"
-import * as Features from "./features.js"
-import type { Connection } from "./script.js"
-import { capabilities, hasTasks, type State, taskSupportOf } from "./state.js"
-
-const taskCapability = { list: {}, cancel: {}, requests: { tools: { call: {} } } }
+import type { ProtocolVersion } from "effect-mcp-client/McpSchema"
+import {
+  type Caller,
+  type Era,
+  isLogLevel,
+  type Job,
+  log,
+  makeContext,
+  maxSubscriptions,
+  type Reply,
+  type Request,
+  tooManySubscriptions
+} from "./era.js"
+import type { Connection } from "./context.js"
+import { startTask } from "./job.js"
+import type { State } from "./state.js"
 
 const related = (task: Job, body: JsonObject): JsonObject => ({
   ...body,
@@ -42,7 +54,7 @@ const resultOf = (task: Job, connection: Connection): Reply =>
 const handleTask = (state: State, { connection, method, params }: Request): Reply => {
   if (method === "tasks/list") {
     const tasks = Array.from(state.tasks.values(), (task) => taskOf(state, task))
-    return Features.page(state, params, "tasks", tasks)
+    return state.page(params, "tasks", tasks)
   }
   const task = state.tasks.get(params.taskId)
   if (task === undefined) return Effect.fail(Rpc.invalidParams("Unknown task"))
@@ -54,9 +66,9 @@ const handleTask = (state: State, { connection, method, params }: Request): Repl
 }
 
 export const make = (state: State, connection: Connection): Era => {
-  const { protocol } = state
-  const knowsTasks = protocol === "2025-11-25"
-  const subscribed = new Set<unknown>()
+  const offered = state.protocols.filter((one) => one !== statelessVersion)
+  let protocol: ProtocolVersion = offered[0] ?? "2025-11-25"
+  const subscribed = new Map<unknown, Scope.Closeable>()
   /** The client's capabilities, once it has introduced itself. */
   let client: JsonObject | undefined
   let logLevel: unknown = "debug"
@@ -75,42 +87,60 @@ export const make = (state: State, connection: Connection): Era => {
       () => caller,
       ({ method, params }) => request.connection.request(method, params)
     )
-    return Features.handle(state, request, context)
+    return state.handle(request, context, protocol)
   }
 
   const callTool = (request: Request): Reply => {
-    const support = taskSupportOf(state.tools.get(String(request.params.name)))
+    const support = state.taskSupportOf(String(request.params.name))
     const wanted = request.params.task !== undefined
     if (support === (wanted ? "forbidden" : "required")) {
       return Effect.fail(Rpc.methodNotFound(`This tool ${wanted ? "cannot" : "must"} be called as a task`))
     }
     if (!wanted) return direct(request)
-    return Effect.map(Features.startTask(state, request, callerOf(request)), (task) => ({ task: taskOf(state, task) }))
+    return Effect.map(startTask(state, protocol, request, callerOf(request)), (task) => ({ task: taskOf(state, task) }))
   }
 
   const done = (change: () => unknown): Reply => Effect.as(Effect.sync(change), {})
+
+  const unsubscribe = (uri: unknown): Effect.Effect<void> => {
+    const scope = subscribed.get(uri)
+    subscribed.delete(uri)
+    return scope ? Scope.close(scope, Exit.void) : Effect.void
+  }
+
+  const subscribe = (uri: string): Reply =>
+    Effect.suspend(() => {
+      if (subscribed.has(uri)) return Effect.succeed({})
+      if (subscribed.size >= maxSubscriptions) return Effect.fail(tooManySubscriptions)
+      return Effect.flatMap(Scope.fork(state.scope), (scope) => {
+        subscribed.set(uri, scope)
+        return Effect.as(
+          Effect.onError(Scope.provide(state.watch(uri), scope), () => unsubscribe(uri)),
+          {}
+        )
+      })
+    })
 
   const handle = (request: Request): Reply => {
     const { method, params } = request
     if (method === "ping") return Effect.succeed({})
     if (method === "initialize") {
-      client = asObject(params.capabilities)
-      return Effect.succeed({
-        protocolVersion: protocol,
-        capabilities: capabilities(state, knowsTasks && hasTasks(state) ? { tasks: taskCapability } : {}),
-        serverInfo: state.info,
-        instructions: state.options.instructions
+      protocol = offered.find((one) => one === params.protocolVersion) ?? protocol
+      return Effect.map(state.describe(protocol), (description) => {
+        client = asObject(params.capabilities)
+        return { protocolVersion: protocol, serverInfo: state.info, ...description }
       })
     }
     if (method === "server/discover") return Effect.fail(Rpc.methodNotFound())
     if (client === undefined) return Effect.fail(Rpc.invalidRequest("Send initialize first"))
+    const knowsTasks = protocol === "2025-11-25"
     switch (method) {
       case "logging/setLevel":
         return isLogLevel(params.level) ? done(() => (logLevel = params.level)) : Effect.fail(Rpc.invalidParams())
       case "resources/subscribe":
-        return done(() => subscribed.add(params.uri))
+        return subscribe(String(params.uri))
       case "resources/unsubscribe":
-        return done(() => subscribed.delete(params.uri))
+        return Effect.as(unsubscribe(params.uri), {})
       case "tools/call":
         return knowsTasks ? callTool(request) : direct(request)
       case "tasks/list":
@@ -126,6 +156,7 @@ export const make = (state: State, connection: Connection): Era => {
   return {
     handle,
     subscriptions: () => subscribed.size,
+    end: () => [...subscribed.keys()].forEach((uri) => Effect.runFork(unsubscribe(uri))),
     announce: (change) => {
       if (client === undefined) return Effect.void
       switch (change._tag) {
@@ -135,6 +166,8 @@ export const make = (state: State, connection: Connection): Era => {
           return subscribed.has(change.uri)
             ? connection.notify("notifications/resources/updated", { uri: change.uri })
             : Effect.void
+        case "Log":
+          return log(connection, logLevel, change.message)
         case "Task":
           return change.task.caller.connection.index === connection.index
             ? connection.notify("notifications/tasks/status", taskOf(state, change.task))

@@ -1,0 +1,149 @@
+/**
+ * Serves a hub, a client or any tool source as one MCP server, to clients of any revision.
+ *
+ * ```ts
+ * const hub = yield* McpHub.makeDiscovered({ client: McpGateway.clientOptions })
+ * const gateway = yield* McpGateway.make(hub, { tools: McpToolSearch.make(hub) })
+ * yield* gateway.serve(yield* StreamTransport.make({ input: stdin, output: stdout }))
+ * ```
+ */
+import * as Effect from "#effect/Effect"
+import type { Scope } from "#effect/Scope"
+import * as Stream from "#effect/Stream"
+import type { NoInfer } from "#effect/Types"
+import { asSent } from "#base/exactJson"
+import { library } from "#base/library"
+import { versions } from "#protocol/revisions"
+import * as Connections from "#server/connection"
+import * as Eras from "#server/eras"
+import * as Server from "#server/state"
+import * as Streamable from "#server/streamable"
+import * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
+import type { TransportError } from "effect-mcp-client/jsonrpc/RpcError"
+import type { Transport } from "effect-mcp-client/jsonrpc/Transport"
+import type * as McpClient from "effect-mcp-client/McpClient"
+import type { Implementation, Tool } from "effect-mcp-client/McpSchema"
+import type { McpToolSource } from "effect-mcp-client/McpToolSource"
+import * as Backing from "./internal/backing.js"
+import * as Changes from "./internal/changes.js"
+import * as Duplex from "./internal/duplex.js"
+import * as Features from "./internal/features.js"
+import * as Http from "./internal/http.js"
+
+export type { HttpOptions } from "./internal/http.js"
+
+/** One MCP server, which any number of clients can share. */
+export interface McpGateway {
+  /** Serves one client over a channel such as stdio, until that client closes it. */
+  readonly serve: (transport: Transport) => Effect.Effect<void, TransportError>
+  /** Makes a route of Effect's HTTP server that speaks Streamable HTTP. It takes every method at its path. */
+  readonly http: (options: Http.HttpOptions) => Http.App
+}
+
+type Source<R> = McpToolSource<Tool, unknown, unknown, R>
+
+/** The settings of a gateway. `R` is what `tools` needs. */
+export interface Options<R = never> {
+  /** Serves these in place of the tools of the hub or client, such as pins or search over it. */
+  readonly tools?: Source<R> | undefined
+  /** How the gateway introduces itself. Defaults to this library's name and version. */
+  readonly info?: Implementation | undefined
+  /** Words a failure for the client. By default, and where it gives nothing, that is the error's message. */
+  readonly explain?: ((error: unknown) => string | undefined) | undefined
+}
+
+/** Options for the clients behind a gateway. Their servers then ask for forms and samples, and send their logs. */
+export const clientOptions: Pick<McpClient.Options, "capabilities" | "logLevel"> = {
+  capabilities: { elicitation: { form: {}, url: {} }, sampling: { tools: {} } },
+  logLevel: "info"
+}
+
+/** An integer beyond 2^53 goes on to its server as a number. */
+const parse = (text: string): Rpc.Parsed => Rpc.parse(text, Rpc.mcp, /\d{16}/.test(text) ? asSent : undefined)
+
+/** A hub or a client also gives its prompts, resources, instructions and logs. Closing the scope ends all calls. */
+export const make = <R = never, R2 = never>(
+  source: Source<R>,
+  options: Options<R2> = {}
+): Effect.Effect<McpGateway, never, Scope | NoInfer<R | R2>> =>
+  Effect.gen(function* () {
+    const [scope, services] = [yield* Effect.scope, yield* Effect.context<R | R2>()]
+    const tools: Source<R | R2> = options.tools ?? source
+    const backing = Backing.of(source)
+    const explain = (error: unknown) => options.explain?.(error) ?? Connections.describe(error)
+
+    let listed: ReadonlyMap<string, Tool> | undefined
+    const keep = (all: ReadonlyArray<Tool>) =>
+      Effect.sync(() => (listed = new Map(all.map((tool) => [tool.name, tool]))))
+    const listTools = Effect.tap(Effect.suspend(tools.listTools), keep)
+
+    const changes: Changes.Changes = yield* Changes.make(
+      { tools: Stream.tap(tools.watchTools, keep), prompts: backing?.watchPrompts, resources: backing?.watchResources },
+      (uri, use) =>
+        backing
+          ? at(uri, (place) => use(backing.watchResource(place.uri, { server: place.server })))
+          : Effect.fail(Rpc.methodNotFound()),
+      (change) => state.announce(change)
+    )
+    const { at, handle } = Features.make({
+      backing,
+      explain,
+      listTools,
+      follow: changes.follow,
+      callTool: (name, args, given) => Effect.provide(tools.callTool(name, args, given), services)
+    })
+    const capabilities = {
+      tools: { listChanged: true },
+      ...(backing && {
+        prompts: { listChanged: true },
+        resources: { listChanged: true, subscribe: true },
+        completions: {},
+        logging: {}
+      })
+    }
+    const state: Server.State = Server.make(
+      {
+        protocols: versions,
+        info: options.info ?? library,
+        describe: () =>
+          Effect.map(backing?.instructions(explain) ?? Effect.succeed(undefined), (instructions) => ({
+            capabilities,
+            instructions
+          })),
+        handle,
+        watch: (uri) =>
+          Effect.mapError(changes.watch(uri), (error) =>
+            Connections.isErrorObject(error) ? Connections.errorOf(error) : Rpc.invalidParams(explain(error))
+          ),
+        taskSupportOf: () => "forbidden",
+        page: (_, key, items) => Effect.succeed({ [key]: items }),
+        nextId: () => crypto.randomUUID(),
+        caching: { ttlMs: 0, cacheScope: "private" },
+        pollIntervalMs: 1000
+      },
+      scope
+    )
+    const logs = Stream.runForEach(backing?.logs ?? Stream.empty, (message) => state.announce({ _tag: "Log", message }))
+    yield* Effect.forkScoped(Effect.interruptible(logs))
+
+    const accept = Connections.accept(0, (connection) => {
+      const era = Eras.open(state, connection)
+      return {
+        acceptsBatches: true,
+        parse,
+        onEnd: era.end,
+        onCall: (id, method, params, origin) =>
+          id === undefined ? Effect.void : era.handle({ ...origin, id, method, params })
+      }
+    })
+    const definitionOf = (name: string) =>
+      Effect.map(
+        listed ? Effect.void : Effect.ignore(Effect.andThen(changes.follow("tools"), listTools)),
+        () => listed?.get(name)?.inputSchema
+      )
+    return {
+      serve: (transport) => Duplex.serve(transport, accept),
+      http: (settings) =>
+        Http.make(Streamable.make(state, Effect.succeed(accept), settings.maxSessions ?? 100), definitionOf, settings)
+    }
+  })
