@@ -3,15 +3,15 @@ import { fork } from "node:child_process"
 import { once } from "node:events"
 import { cpus } from "node:os"
 import { parseArgs } from "node:util"
-import { estimate } from "./statistics.mjs"
+import { estimate, paired } from "./statistics.mjs"
 import { targets } from "./targets.mjs"
-import { ours, peers, work } from "./work.mjs"
+import { old, ours, peers, work } from "./work.mjs"
 
 const { positionals, values } = parseArgs({
   allowPositionals: true,
   options: {
     rounds: { type: "string" },
-    clients: { type: "string", default: [...ours, "floor", ...peers].join() }
+    clients: { type: "string", default: [...ours, ...old, "floor", ...peers].join() }
   }
 })
 const kinds = positionals.length > 0 ? positionals : Object.keys(work)
@@ -97,3 +97,14 @@ const verdicts = targets.flatMap(({ bounds, kind, measure, of, relation }) =>
   })
 )
 table(["Work", "Build", "Measure", "Measured", "95% interval", "Target", "Verdict"], verdicts)
+
+const changes = kinds.flatMap((kind) =>
+  old.flatMap((before, index) => {
+    const [now, then] = [samples[kind][ours[index]], samples[kind][before]]
+    if (!now || !then) return []
+    const { high, low, value } = estimate(work[kind].unit === "calls/s" ? paired(then, now) : paired(now, then))
+    if (value > 1.05) process.exitCode = 1
+    return [[work[kind].title, ours[index], show(value), now.length > 1 ? `${show(low)} to ${show(high)}` : ""]]
+  })
+)
+if (changes.length > 0) table(["Work", "Build", "Cost over the baseline's, at most 1.05", "95% interval"], changes)

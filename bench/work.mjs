@@ -12,6 +12,9 @@ import { setTimeout } from "node:timers/promises"
 import { fileURLToPath } from "node:url"
 
 export const ours = ["ours4", "ours3"]
+/** The builds of an earlier release, if `BASELINE` is the whole path of a checkout that has been built. */
+export const old = process.env.BASELINE ? ["old4", "old3"] : []
+const builds = [...ours, ...old]
 export const peers = ["client", "sdk", "ai-sdk", "effect4"]
 
 const program = fileURLToPath(new URL("server.mjs", import.meta.url))
@@ -64,7 +67,7 @@ const guarded = (tools) => ({
   title: `the same through a hub of ${tools.toLocaleString("en")} tools, pins and approval`,
   unit: "µs",
   group: "serial",
-  only: ours,
+  only: builds,
   start: async ({ openGuarded }) => serial(await openGuarded(stdio({ TOOLS: String(tools) })))
 })
 
@@ -117,7 +120,8 @@ const idleHeap = async (name) => {
 }
 
 const importing = async (name) => {
-  const timeOf = (path) => timed(() => import(`../packages/effect${name.at(-1)}/${path}`))
+  const checkout = old.includes(name) ? process.env.BASELINE : ".."
+  const timeOf = (path) => timed(() => import(`${checkout}/packages/effect${name.at(-1)}/${path}`))
   const effect = await timeOf("bench/needed.mjs")
   return (100 * (await timeOf("dist/McpClient.js"))) / effect
 }
@@ -142,15 +146,15 @@ export const work = {
     title: "the same on 2026-07-28",
     unit: "calls/s",
     group: "concurrent",
-    only: ours,
+    only: builds,
     start: pipelined(stdio({}, "--stateless"))
   },
   list: { title: "list of 1,000 tools", unit: "ms", warmUp: 10, rounds: 12, start: list },
   mib1: { ...big(1), rounds: 16 },
   mib8: { ...big(8), warmUp: 2, rounds: 12 },
-  mib60: { ...big(60), warmUp: 1, only: [...ours, "floor"], rounds: 1 },
+  mib60: { ...big(60), warmUp: 1, only: [...builds, "floor"], rounds: 1 },
   http: { title: "HTTP, 32 calls at a time", unit: "calls/s", warmUp: 25, start: http },
   connect: { title: "connecting", unit: "ms", rounds: 14, cold: connect },
-  heap: { title: "heap for each of 100 idle clients", unit: "kB", only: ours, rounds: 1, turns: 1, cold: idleHeap },
-  import: { title: "importing McpClient, beside Effect", unit: "%", only: ours, rounds: 12, cold: importing }
+  heap: { title: "heap for each of 100 idle clients", unit: "kB", only: builds, rounds: 1, turns: 1, cold: idleHeap },
+  import: { title: "importing McpClient, beside Effect", unit: "%", only: builds, rounds: 12, cold: importing }
 }

@@ -1,8 +1,8 @@
 // The built package with its default settings.
 import { fromEffects, withPlatform } from "./effects.mjs"
 
-export const forMajor = async (major) => {
-  const load = (path) => import(`../../packages/effect${major}/${path}`)
+export const forMajor = async (major, checkout = "../..") => {
+  const load = (path) => import(`${checkout}/packages/effect${major}/${path}`)
   const Platform = await load("bench/platform.mjs")
   const McpClient = await load("dist/McpClient.js")
   const { commandOf, Effect, KeyValueStore, Layer } = Platform

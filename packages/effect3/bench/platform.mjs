@@ -7,6 +7,7 @@ export * as KeyValueStore from "@effect/platform/KeyValueStore"
 export * as Effect from "effect/Effect"
 export * as Layer from "effect/Layer"
 export * as ManagedRuntime from "effect/ManagedRuntime"
+export * as Stream from "effect/Stream"
 
 export const Services = NodeContext.layer
 export const Http = NodeHttpClient.layerUndici

@@ -6,6 +6,7 @@ import * as ChildProcess from "effect/process/ChildProcess"
 export * as Effect from "effect/Effect"
 export * as Layer from "effect/Layer"
 export * as ManagedRuntime from "effect/ManagedRuntime"
+export * as Stream from "effect/Stream"
 export * as KeyValueStore from "effect/persistence/KeyValueStore"
 
 export const Services = NodeServices.layer

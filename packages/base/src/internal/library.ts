@@ -1,2 +1,2 @@
 /** What this library calls itself towards a server. */
-export const library = { name: "effect-mcp-client", version: "0.1.0" } as const
+export const library = { name: "effect-mcp-client", version: "0.3.0" } as const

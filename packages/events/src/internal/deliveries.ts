@@ -41,21 +41,22 @@ export const poll: Delivery = ({ args, cursor: current, deliver, extension, type
     const page = yield* extension.request(Poll, { name: type.name, arguments: args, cursor, maxEvents }, options)
     const { events = [], cursor: next } = page
     // The page's cursor lies after all its events, and so only the last one gets it.
-    const steps = events.map((event, at): Step => ({ event, cursor: at === events.length - 1 ? next : undefined }))
+    const steps = events.map((one, at): Step => ({ event: one, cursor: at === events.length - 1 ? next : undefined }))
     const isGap = page.truncated === true && next !== undefined
     yield* deliver(steps.length === 0 ? [{ cursor: next, isGap }] : isGap ? [{ isGap }, ...steps] : steps)
     if (!page.hasMore) yield* Effect.sleep(within(pollMillis, page.nextPollMs))
     else if ((next ?? null) === cursor) yield* Effect.sleep(pollMillis.least)
   }).pipe(Effect.forever)
 
-const kindOf = ({ method }: Notification): string => method.replace("notifications/events/", "")
+const [event, active, heartbeat, error, terminated] = ["event", "active", "heartbeat", "error", "terminated"].map(
+  (kind) => `notifications/events/${kind}`
+)
 
-const stepOf = (notification: Notification): Step => {
-  const [kind, { params }] = [kindOf(notification), notification]
+const stepOf = ({ method, params }: Notification): Step => {
   const cursor = cursorOf(params)
-  if (kind === "event") return { event: params, cursor }
-  if (kind === "active") return { cursor, isGap: params.truncated === true && cursor !== undefined }
-  return kind === "heartbeat" ? { cursor } : {}
+  if (method === event) return { event: params, cursor }
+  if (method === active) return { cursor, isGap: params.truncated === true && cursor !== undefined }
+  return method === heartbeat ? { cursor } : {}
 }
 
 export const push: Delivery = ({ args, cursor, deliver, extension, server, type }) =>
@@ -67,11 +68,11 @@ export const push: Delivery = ({ args, cursor, deliver, extension, server, type 
     // The wait for the first notification has the client's timeout, which stands still during a login.
     let batch = yield* next
     while (batch.length > 0) {
-      const last = batch.findIndex((one) => kindOf(one) === "terminated")
+      const last = batch.findIndex((one) => one.method === terminated)
       const told = last < 0 ? batch : batch.slice(0, last)
       for (const one of told) {
-        if (kindOf(one) === "active") patience = 3 * within(heartbeatMillis, one.params.heartbeatMs)
-        if (kindOf(one) === "error")
+        if (one.method === active) patience = 3 * within(heartbeatMillis, one.params.heartbeatMs)
+        if (one.method === error)
           yield* extension.report({ _tag: "Skipped", message: extension.errorOf(Push.name, one.params.error).message })
       }
       if (told.length > 0) yield* deliver(told.map(stepOf))

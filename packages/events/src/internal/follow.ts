@@ -97,7 +97,7 @@ export const follow = <A, I, E, R, E2>(
           const event = "event" in step ? events[at++] : undefined
           cursor = step.cursor ?? cursor
           if (step.isGap) items.push({ _tag: "Gap", cursor: (told = cursor) })
-          else if (event && isNew(event.eventId)) items.push({ ...event, cursor: (told = cursor) })
+          else if (event && isNew(event.eventId)) items.push(Object.assign(event, { cursor: (told = cursor) }))
         }
         if (told !== cursor) items.push({ _tag: "Moved", cursor })
         return items
