@@ -40,7 +40,7 @@ export const targets = [
   overFastestPeer("mib1", "at most", 1, 1.1),
   overFastestPeer("mib8", "at most", 1, 1.1),
   overFastestPeer("http", "at least", 1.5, 1.5),
-  overFastestPeer("connect", "at most", 1.2, 1.35),
+  overFastestPeer("connect", "at most", 1.1, 1.35),
   amount("heap", 1000),
   amount("import", 15)
 ]

@@ -20,6 +20,7 @@ import type { NoInfer } from "#effect/Types"
 import * as Latch from "#major/latch"
 import { digest } from "#base/digest"
 import { canonicalJson } from "#base/json"
+import { isPublic } from "#base/reach"
 import { parseUrl } from "#base/url"
 import { notSent } from "#jsonrpc/errors"
 import type { InvalidPayload } from "effect-mcp-client/McpError"
@@ -44,7 +45,7 @@ export const make = <F extends From, R = never>({
 }: Options<F, R>): Effect.Effect<McpWebhooks<F>, InvalidPayload, KeyValueStore | Scope | NoInfer<R>> =>
   Effect.gen(function* () {
     const url = parseUrl(String(given))
-    if (!url?.protocol.startsWith("http"))
+    if (url?.protocol !== "https:" && (url?.protocol !== "http:" || isPublic(url)))
       return yield* notSent("webhooks", "events/subscribe", ["url"], "expected a whole https URL")
     const [shared, services, fork] = [
       yield* KeyValueStore,

@@ -115,7 +115,7 @@ describe("a subscription", () => {
         )
       const polled = yield* serve({ delivery: ["poll"] })
       expect((yield* failure(polled, "tock"))._tag).toBe("UnknownEventType")
-      expect((yield* failure(polled, "tick", { delivery: "push" })).capability).toBe("delivery by push")
+      expect((yield* failure(polled, "tick", { delivery: "push" })).capability).toBe("delivery by push, only by poll")
       expect((yield* failure(yield* serve({}, { protocol: "2025-11-25" }), "tick"))._tag).toBe("CapabilityMissing")
       const paged = yield* FakeServer.make({ events: { a: {}, b: {}, c: {} }, pageSize: 2 })
       expect((yield* McpEvents.list(yield* connect(paged))).map(({ name }) => name)).toEqual(["a", "b", "c"])

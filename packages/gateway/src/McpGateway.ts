@@ -23,12 +23,13 @@ import type { TransportError } from "effect-mcp-client/jsonrpc/RpcError"
 import type { Transport } from "effect-mcp-client/jsonrpc/Transport"
 import type * as McpClient from "effect-mcp-client/McpClient"
 import type { Implementation, Tool } from "effect-mcp-client/McpSchema"
-import type { McpToolSource } from "effect-mcp-client/McpToolSource"
+import { around, type McpToolSource } from "effect-mcp-client/McpToolSource"
 import * as Backing from "./internal/backing.js"
 import * as Changes from "./internal/changes.js"
 import * as Duplex from "./internal/duplex.js"
 import * as Features from "./internal/features.js"
 import * as Http from "./internal/http.js"
+import * as Uris from "./internal/uris.js"
 
 export type { HttpOptions } from "./internal/http.js"
 
@@ -68,29 +69,37 @@ export const make = <R = never, R2 = never>(
 ): Effect.Effect<McpGateway, never, Scope | NoInfer<R | R2>> =>
   Effect.gen(function* () {
     const [scope, services] = [yield* Effect.scope, yield* Effect.context<R | R2>()]
-    const tools: Source<R | R2> = options.tools ?? source
     const backing = Backing.of(source)
+    const uris = Uris.make(backing)
+    const given: Source<R | R2> = options.tools ?? source
+    const tools = backing?.hasServer
+      ? around(given, ({ origin }, run) => Effect.flatMap(run(), (result) => uris.linked(origin.server, result)))
+      : given
     const explain = (error: unknown) => options.explain?.(error) ?? Connections.describe(error)
 
     let listed: ReadonlyMap<string, Tool> | undefined
     const keep = (all: ReadonlyArray<Tool>) =>
-      Effect.sync(() => (listed = new Map(all.map((tool) => [tool.name, tool]))))
+      Effect.sync(() => {
+        listed = new Map(all.map((tool) => [tool.name, tool]))
+        uris.noteViews(all)
+      })
     const listTools = Effect.tap(Effect.suspend(tools.listTools), keep)
 
     const changes: Changes.Changes = yield* Changes.make(
       { tools: Stream.tap(tools.watchTools, keep), prompts: backing?.watchPrompts, resources: backing?.watchResources },
-      (uri, use) =>
-        backing
-          ? at(uri, (place) => use(backing.watchResource(place.uri, { server: place.server })))
-          : Effect.fail(Rpc.methodNotFound()),
+      (uri) => {
+        const place = uris.placeOf(uri)
+        return backing?.watchResource(place.uri, place) ?? Stream.fromEffect(Effect.fail(Rpc.methodNotFound()))
+      },
       (change) => state.announce(change)
     )
-    const { at, handle } = Features.make({
+    const handle = Features.make({
+      uris,
       backing,
       explain,
       listTools,
       follow: changes.follow,
-      callTool: (name, args, given) => Effect.provide(tools.callTool(name, args, given), services)
+      callTool: (name, args, own) => Effect.provide(tools.callTool(name, args, own), services)
     })
     const capabilities = {
       tools: { listChanged: true },
@@ -101,15 +110,14 @@ export const make = <R = never, R2 = never>(
         logging: {}
       })
     }
+    const instructions = backing
+      ? Effect.flatMap(Backing.showsOf(given), (shows) => backing.instructions(shows, explain))
+      : Effect.succeed(undefined)
     const state: Server.State = Server.make(
       {
         protocols: versions,
         info: options.info ?? library,
-        describe: () =>
-          Effect.map(backing?.instructions(explain) ?? Effect.succeed(undefined), (instructions) => ({
-            capabilities,
-            instructions
-          })),
+        describe: () => Effect.map(instructions, (text) => ({ capabilities, instructions: text })),
         handle,
         watch: (uri) =>
           Effect.mapError(changes.watch(uri), (error) =>

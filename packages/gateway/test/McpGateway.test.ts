@@ -1,6 +1,7 @@
 import { Deferred, Effect, Fiber, Latch, Logger, Queue, Stream, TestClock } from "#test/effect"
+import { KeyValueStore } from "#test/platform"
 import { describe, expect, it } from "#test/vitest"
-import { McpClient, McpHub, McpToolSearch, McpToolSource } from "effect-mcp-client"
+import { McpClient, McpHub, McpToolPins, McpToolSearch, McpToolSource } from "effect-mcp-client"
 import { McpGateway } from "effect-mcp-client/gateway"
 import { MemoryTransport, Transport } from "effect-mcp-client/jsonrpc"
 import { FakeServer } from "effect-mcp-client/testing"
@@ -159,18 +160,66 @@ describe("a gateway", () => {
     })
   )
 
-  it.effect("tells apart a URI that two servers list, and follows a link that none does", () =>
+  it.effect("tells apart a URI that two servers list", () =>
     Effect.gen(function* () {
-      const link = () => Effect.succeed({ content: [{ type: "resource_link", uri: "notes://day/9", name: "9" }] })
-      const [a, b] = [yield* workshop(), yield* workshop(undefined, { link })]
+      const [a, b] = [yield* workshop(), yield* workshop()]
       yield* b.setResource("notes://today", "of b")
       const mcp = yield* connect(yield* McpGateway.make(yield* hubOf({ a, "b é": b })))
       const uris = (yield* mcp.listResources()).map(({ uri }) => uri)
       expect(
         yield* Effect.forEach(uris, (uri) => Effect.map(mcp.readResource(uri), ({ contents }) => contents))
       ).toEqual([[{ uri: uris[0], text: "one" }], [{ uri: uris[1], text: "of b" }]])
-      yield* mcp.callTool((yield* mcp.listTools()).at(-1).name)
-      expect(textOf(yield* mcp.readResource("notes://day/9"))).toBe("day 9")
+    })
+  )
+
+  it.effect("reads a link from the server that gave it, also behind search", () =>
+    Effect.gen(function* () {
+      const serve = (name, resources = {}) =>
+        FakeServer.make({
+          resources,
+          tools: { link: ({ uri }) => Effect.succeed({ content: [{ type: "resource_link", uri, name }] }) },
+          handlers: { "resources/read": ({ uri }) => Effect.succeed({ contents: [{ uri, text: name }] }) }
+        })
+      const hub = yield* hubOf({ a: yield* serve("a", { "file:///listed": "" }), b: yield* serve("b") })
+      const mcp = yield* connect(yield* McpGateway.make(hub, { tools: McpToolSearch.make(hub) }))
+      const asked = [
+        ["b", "file:///new"],
+        ["a", "file:///new"],
+        ["b", "file:///listed"],
+        ["a", "file:///listed"]
+      ]
+      const uris = yield* Effect.forEach(asked, ([server, uri]) =>
+        Effect.map(
+          mcp.callTool("call_tool", { name: `${server}__link`, arguments: { uri } }),
+          ({ content }) => content[0].uri
+        )
+      )
+      expect(uris).toEqual([
+        "file:///new",
+        "mcp-server://a/file:///new",
+        "mcp-server://b/file:///listed",
+        "file:///listed"
+      ])
+      expect(yield* Effect.forEach(uris, (uri) => Effect.map(mcp.readResource(uri), textOf))).toEqual([
+        "b",
+        "a",
+        "b",
+        "a"
+      ])
+    })
+  )
+
+  it.effect("holds back the instructions that pins beneath its tools do", () =>
+    Effect.gen(function* () {
+      const hub = yield* hubOf({ shop: yield* workshop() })
+      const pins = yield* Effect.provide(McpToolPins.make(hub), KeyValueStore.layerMemory)
+      const gateway = yield* McpGateway.make(hub, { tools: McpToolSearch.make(pins) })
+      const instructions = Effect.flatMap(connect(gateway), ({ server }) => Effect.map(server, (it) => it.instructions))
+      expect(yield* instructions).toContain("Measure twice.")
+      yield* hub.add("shop", (yield* FakeServer.make({ tools: {}, instructions: "Cut once." })).transport)
+      expect(yield* instructions).toBeUndefined()
+      yield* pins.accept(yield* pins.changes)
+      expect(yield* instructions).toContain("Cut once.")
     })
   )
 

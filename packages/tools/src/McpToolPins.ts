@@ -100,6 +100,7 @@ export const make = <T extends Tool, E = never, ListE = never, R = never>(
     const guard: Guard = {
       admit: (tools, listing) =>
         Effect.map(pins.review(tools, listing), () => tools.filter((tool) => pins.matches(tool, listing))),
+      withholds: (server, text) => pins.instructionsOf(server) !== text,
       changes: Stream.fromPubSub(accepted),
       check: (tool, listing) =>
         pins.matches(tool, listing)

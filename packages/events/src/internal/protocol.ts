@@ -118,7 +118,7 @@ export const choose = <D extends string>(
   wanted: ReadonlyArray<D>
 ): Effect.Effect<D, McpError> => {
   const found = wanted.find((one) => delivery.includes(one))
-  const capability = `delivery by ${wanted.join(" or ")}`
+  const capability = `delivery by ${wanted.join(" or ")}${delivery.length > 0 ? `, only by ${delivery.join(" or ")}` : ""}`
   return found
     ? Effect.succeed(found)
     : new CapabilityMissing({ server, method: `the event type ${quote(name)}`, capability, side: "server" })

@@ -1,7 +1,11 @@
 /** A hub, a client or a bare source of tools, in the one shape that a gateway serves. */
 import * as Effect from "#effect/Effect"
+import { constUndefined } from "#effect/Function"
 import * as Stream from "#effect/Stream"
 import { Opaque } from "#base/opaque"
+import type { Foreign } from "#tools/calls/foreign"
+import type { Guard } from "#tools/calls/route"
+import { coreOf } from "#tools/source"
 import type { CallOptions, McpClient } from "effect-mcp-client/McpClient"
 import type { McpHub } from "effect-mcp-client/McpHub"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
@@ -13,10 +17,26 @@ export type Placed<A> = A & { readonly server?: string }
 
 export type Options = CallOptions & { readonly server?: string | undefined }
 
+type Shows = (server: string, instructions: string | undefined) => string | undefined
+
+/** Lists a source, to learn which instructions its pins hold back. If that fails, none is shown. */
+export const showsOf = (source: Foreign): Effect.Effect<Shows> =>
+  Effect.suspend(() => {
+    const guards = new Set<Guard>()
+    const admit: Guard["admit"] = (tools, _, all) => Effect.sync(() => (all.forEach((one) => guards.add(one)), tools))
+    const shows: Shows = (server, text) =>
+      text && ![...guards].some(({ withholds }) => withholds?.(server, text)) ? text : undefined
+    // A listing needs no service.
+    const listed = coreOf(source).list({ guards: [{ admit }], looksInside: true }) as Effect.Effect<unknown, unknown>
+    return Effect.match(listed, { onSuccess: () => shows, onFailure: () => constUndefined })
+  })
+
 /** All but the tools. */
 export interface Backing {
-  /** `explain` words why a server is down. */
-  readonly instructions: (explain: (error: unknown) => string) => Effect.Effect<string | undefined>
+  /** What each server has said, and why any is down, as one text. */
+  readonly instructions: (shows: Shows, explain: (error: unknown) => string) => Effect.Effect<string | undefined>
+  /** Only a hub has it. */
+  readonly hasServer: ((name: string) => Effect.Effect<boolean>) | undefined
   readonly listPrompts: () => Asked<ReadonlyArray<McpSchema.Prompt>>
   readonly listResources: () => Asked<ReadonlyArray<Placed<McpSchema.Resource>>>
   readonly listResourceTemplates: () => Asked<ReadonlyArray<Placed<McpSchema.ResourceTemplate>>>
@@ -31,10 +51,12 @@ export interface Backing {
 
 const ofHub = (hub: McpHub): Backing => ({
   ...hub,
-  instructions: (explain) =>
+  hasServer: (name) => Effect.map(hub.status.get, (all) => all.has(name)),
+  instructions: (shows, explain) =>
     Effect.zipWith(hub.instructions, hub.status.get, (advice, statuses) => {
       const parts = [...statuses].flatMap(([server, status]) => {
-        const text = status._tag === "Down" ? `This server is down. ${explain(status.error)}` : advice.get(server)
+        const text =
+          status._tag === "Down" ? `This server is down. ${explain(status.error)}` : shows(server, advice.get(server))
         return text === undefined ? [] : [`## ${server}\n\n${text}`]
       })
       return parts.join("\n\n") || undefined
@@ -48,7 +70,8 @@ const ofHub = (hub: McpHub): Backing => ({
 
 const ofClient = (client: McpClient): Backing => ({
   ...client,
-  instructions: () => Effect.map(client.server, ({ instructions }) => instructions)
+  hasServer: undefined,
+  instructions: (shows) => Effect.map(client.server, ({ instructions }) => shows(client.name, instructions))
 })
 
 /** Nothing for a source that has only tools. */

@@ -16,11 +16,9 @@ export interface Changes {
   readonly watch: (uri: string) => Effect.Effect<void, unknown, Scope>
 }
 
-const retryDelay = "5 seconds"
-
 export const make = (
   lists: Partial<Record<ListName, Watch | undefined>>,
-  resource: (uri: string, use: (watch: Watch) => Effect.Effect<void, unknown>) => Effect.Effect<void, unknown>,
+  resource: (uri: string) => Watch,
   announce: (change: Change) => Effect.Effect<void>
 ): Effect.Effect<Changes, never, Scope> =>
   Effect.gen(function* () {
@@ -28,25 +26,19 @@ export const make = (
     const followed = new Set<ListName>()
 
     /** The first value is no change. After a watch has ended, its server may have restarted, and so every value is one. */
-    const keep = (
-      run: (use: (watch: Watch) => Effect.Effect<void, unknown>) => Effect.Effect<void, unknown>,
-      change: Change
-    ) => {
+    const keep = (watch: Watch, change: Change) => {
       const begun = Deferred.makeUnsafe<void, unknown>()
       const onValue = () => (Deferred.isDoneUnsafe(begun) ? announce(change) : Deferred.succeed(begun, undefined))
-      const once = Effect.catch(
-        run((watch) => Stream.runForEach(watch, onValue)),
-        (error) => Effect.sync(() => Deferred.doneUnsafe(begun, Exit.fail(error)))
-      )
-      return {
-        begun: Deferred.await(begun),
-        running: Effect.interruptible(Effect.forever(Effect.andThen(once, Effect.sleep(retryDelay))))
-      }
+      const once = Effect.matchEffect(Stream.runForEach(watch, onValue), {
+        onSuccess: () => Effect.sleep("250 millis"),
+        onFailure: (error) => Effect.andThen(Deferred.done(begun, Exit.fail(error)), Effect.sleep("5 seconds"))
+      })
+      return { begun: Deferred.await(begun), running: Effect.interruptible(Effect.forever(once)) }
     }
 
     const resources = yield* RcMap.make({
       lookup: (uri: string) => {
-        const { begun, running } = keep((use) => resource(uri, use), { _tag: "Resource", uri })
+        const { begun, running } = keep(resource(uri), { _tag: "Resource", uri })
         return Effect.andThen(Effect.forkScoped(running), begun)
       }
     })
@@ -58,7 +50,7 @@ export const make = (
           const watch = lists[list]
           if (watch === undefined || followed.has(list)) return Effect.void
           followed.add(list)
-          const { begun, running } = keep((use) => use(watch), { _tag: "List", list })
+          const { begun, running } = keep(watch, { _tag: "List", list })
           // No change can then fall between the watch and the listing that follows.
           return Effect.andThen(Effect.forkIn(running, scope), Effect.ignore(Effect.timeout(begun, "1 second")))
         })

@@ -10,15 +10,17 @@ import { unknownResource } from "#server/revisions"
 import type { Features } from "#server/state"
 import * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
 import { CapabilityMissing, RemoteError } from "effect-mcp-client/McpError"
+import { AmbiguousResource } from "effect-mcp-client/McpHub"
 import { type CallToolResult, CompleteParams, type ProtocolVersion, type Tool } from "effect-mcp-client/McpSchema"
 import type { Backing, Options } from "./backing.js"
 import * as Shapes from "./shapes.js"
-import * as Uris from "./uris.js"
+import { named, type Uris } from "./uris.js"
 
 export interface Parts {
   readonly listTools: Effect.Effect<ReadonlyArray<Tool>, unknown>
   readonly callTool: (name: string, args: JsonObject, options: Options) => Effect.Effect<CallToolResult, unknown>
   readonly backing: Backing | undefined
+  readonly uris: Uris
   readonly explain: (error: unknown) => string
   /** Has the changes of a list announced from now on. */
   readonly follow: (list: ListName) => Effect.Effect<void>
@@ -38,25 +40,18 @@ const optionsOf = ({ capabilities, elicit, meta, progress, sample }: Context): O
   onSample: capabilities.sampling ? (params, { key }) => sample(params, key) : undefined
 })
 
-export interface Handlers extends Pick<Features, "handle"> {
-  readonly at: <A, R>(
-    uri: string,
-    use: (place: Uris.Place) => Effect.Effect<A, unknown, R>
-  ) => Effect.Effect<A, unknown, R>
-}
-
-export const make = ({ backing, callTool, explain, follow, listTools }: Parts): Handlers => {
-  const links = Uris.makeLinks()
-
+export const make = ({ backing, callTool, explain, follow, listTools, uris }: Parts): Features["handle"] => {
   /** The errors that are the request's own fault, or that its server has given. */
   const refusalOf = (error: unknown, protocol: ProtocolVersion): Rpc.ErrorObject | undefined => {
     if (error instanceof RemoteError && !ownCodes.has(error.code))
       return { code: error.code, message: error.remoteMessage, data: error.data }
     if (error instanceof CapabilityMissing && error.side === "client" && protocol === "2026-07-28")
       return capabilityMissing(Object.fromEntries(error.capability.split(", ").map((name) => [name, {}])))
-    return hasTag(error, "UnknownTool", "UnknownPrompt", "AmbiguousResource")
-      ? Rpc.invalidParams(describe(error))
-      : undefined
+    if (error instanceof AmbiguousResource)
+      return Rpc.invalidParams(
+        `Several servers have it. Read one of: ${error.servers.map((one) => named(one, error.uri)).join(", ")}`
+      )
+    return hasTag(error, "UnknownTool", "UnknownPrompt") ? Rpc.invalidParams(describe(error)) : undefined
   }
 
   const errorOf =
@@ -64,22 +59,12 @@ export const make = ({ backing, callTool, explain, follow, listTools }: Parts): 
     (error: unknown): Rpc.ErrorObject =>
       uri !== undefined &&
       (hasTag(error, "UnknownResource") || (error instanceof RemoteError && [-32002, -32602].includes(error.code)))
-        ? unknownResource(protocol, uri, describe(error))
+        ? unknownResource(protocol, uri)
         : (refusalOf(error, protocol) ?? Rpc.internalError(explain(error)))
-
-  /** A URI that no one server lists may be one that a tool has given. */
-  const at: Handlers["at"] = (uri, use) =>
-    Effect.catch(use(Uris.placeOf(uri)), (error) => {
-      const server = hasTag(error, "UnknownResource", "AmbiguousResource") ? links.serverOf(uri) : undefined
-      return server === undefined ? Effect.fail(error) : use({ uri, server })
-    })
 
   const call = (name: string, args: JsonObject, context: Context, protocol: ProtocolVersion): Reply =>
     Effect.matchEffect(callTool(name, args, optionsOf(context)), {
-      onSuccess: (result) => {
-        links.noteResult(name, result)
-        return Effect.succeed(Shapes.toolResult(protocol, result))
-      },
+      onSuccess: (result) => Effect.succeed(Shapes.toolResult(protocol, result)),
       // A model reads a result, and so learns that this server is down while the others work.
       onFailure: (error) => {
         const refusal = refusalOf(error, protocol)
@@ -108,13 +93,13 @@ export const make = ({ backing, callTool, explain, follow, listTools }: Parts): 
         return list(
           "resources",
           "resources",
-          Effect.map(from.listResources(), (all) => Uris.distinct(all, "uri"))
+          Effect.map(from.listResources(), (all) => uris.listed(all, "uri"))
         )
       case "resources/templates/list":
         return list(
           "resources",
           "resourceTemplates",
-          Effect.map(from.listResourceTemplates(), (all) => Uris.distinct(all, "uriTemplate"))
+          Effect.map(from.listResourceTemplates(), (all) => uris.listed(all, "uriTemplate"))
         )
       case "prompts/get": {
         if (typeof name !== "string") return Rpc.invalidParams("It needs a name")
@@ -128,20 +113,20 @@ export const make = ({ backing, callTool, explain, follow, listTools }: Parts): 
           })
         )
       }
-      case "resources/read":
+      case "resources/read": {
         if (typeof uri !== "string") return Rpc.invalidParams("It needs a uri")
-        return at(uri, (place) =>
-          Effect.map(from.readResource(place.uri, { ...options, server: place.server }), (result) =>
-            Shapes.passed({
-              ...result,
-              contents: result.contents.map((one) => (one.uri === place.uri ? { ...one, uri } : one))
-            })
-          )
+        const place = uris.placeOf(uri)
+        return Effect.map(from.readResource(place.uri, { ...options, server: place.server }), (result) =>
+          Shapes.passed({
+            ...result,
+            contents: result.contents.map((one) => (one.uri === place.uri ? { ...one, uri } : one))
+          })
         )
+      }
       case "completion/complete": {
         if (!Schema.is(CompleteParams)(params)) return Rpc.invalidParams("It needs a ref and an argument")
         const { argument, context, ref } = params
-        const place = ref.type === "ref/resource" ? Uris.placeOf(ref.uri) : undefined
+        const place = ref.type === "ref/resource" ? uris.placeOf(ref.uri) : undefined
         const asked = { argument, context, ref: place ? { ...ref, uri: place.uri } : ref }
         return from.complete(asked, { ...options, server: place?.server }).pipe(
           Effect.catchIf(
@@ -156,7 +141,7 @@ export const make = ({ backing, callTool, explain, follow, listTools }: Parts): 
     }
   }
 
-  const handle: Features["handle"] = ({ method, params }, context, protocol) => {
+  return ({ method, params }, context, protocol) => {
     const { arguments: args = {}, cursor, name, uri } = params
     if (method.endsWith("/list") && (cursor ?? undefined) !== undefined)
       return Effect.fail(Rpc.invalidParams("Unknown cursor"))
@@ -167,7 +152,7 @@ export const make = ({ backing, callTool, explain, follow, listTools }: Parts): 
     }
     if (method === "tools/list") {
       return Effect.mapBoth(Effect.andThen(follow("tools"), listTools), {
-        onSuccess: (tools) => (links.noteTools(tools), { tools: tools.map((tool) => Shapes.tool(protocol, tool)) }),
+        onSuccess: (tools) => ({ tools: tools.map((tool) => Shapes.tool(protocol, tool)) }),
         onFailure: errorOf(protocol)
       })
     }
@@ -176,6 +161,4 @@ export const make = ({ backing, callTool, explain, follow, listTools }: Parts): 
       ? Effect.mapError(asked, errorOf(protocol, typeof uri === "string" ? uri : undefined))
       : Effect.fail(asked)
   }
-
-  return { at, handle }
 }

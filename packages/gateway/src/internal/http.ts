@@ -67,13 +67,14 @@ export const make = (
     return Number(headers["content-length"]) > maxBodyBytes ? tooLarge : undefined
   }
 
+  /** To stop reading may cut the connection, so a body that is only somewhat too large is read on, and gets its answer. */
   const bodyOf = (stream: Stream.Stream<Uint8Array, unknown>): Effect.Effect<string, HttpResponse> =>
     Effect.suspend(() => {
       const chunks: Array<Uint8Array> = []
       let size = 0
       return drain(
-        Stream.takeWhile(stream, ({ length }) => (size += length) <= maxBodyBytes),
-        (chunk) => chunks.push(chunk)
+        Stream.takeWhile(stream, ({ length }) => (size += length) <= 4 * maxBodyBytes),
+        (chunk) => size <= maxBodyBytes && chunks.push(chunk)
       ).pipe(
         Effect.matchEffect({
           onFailure: () => Effect.fail(refusal(400, "The body was cut short")),

@@ -19,12 +19,8 @@ export const itemIn = (protocol: ProtocolVersion, item: object): JsonObject =>
 export const hasStructured = (protocol: ProtocolVersion, isObject: boolean): boolean =>
   protocol >= (isObject ? "2025-06-18" : "2026-07-28")
 
-export const unknownResource = (
-  protocol: ProtocolVersion,
-  uri: string,
-  message = `Unknown resource: ${uri}`
-): ErrorObject => ({
+export const unknownResource = (protocol: ProtocolVersion, uri: string): ErrorObject => ({
   code: protocol === "2026-07-28" ? -32602 : -32002,
-  message,
+  message: `Unknown resource: ${uri}`,
   data: { uri }
 })

@@ -47,7 +47,7 @@ const admitted = (guards: ReadonlyArray<Guard>, listing: Listing): Untyped<Tools
     if (!guards.some((guard) => guard.admit)) return all
     let tools: Tools = all.filter((tool) => !isCarrier(tool))
     const hasCarrier = tools.length < all.length
-    for (const guard of guards) if (guard.admit) tools = yield* guard.admit(tools, listing)
+    for (const guard of guards) if (guard.admit) tools = yield* guard.admit(tools, listing, guards)
     const kept = hasCarrier && new Set(tools)
     return kept ? all.filter((tool) => isCarrier(tool) || kept.has(tool)) : tools
   })

@@ -23,8 +23,10 @@ export type Tools = ReadonlyArray<Tool>
 export type Verdict = boolean | "ask" | { readonly reason: string }
 
 export interface Guard {
-  /** Picks the tools that may be shown. */
-  readonly admit?: (tools: Tools, listing: Listing) => Untyped<Tools>
+  /** Picks the tools that may be shown. `all` are the guards that stand over this listing. */
+  readonly admit?: (tools: Tools, listing: Listing, all: ReadonlyArray<Guard>) => Untyped<Tools>
+  /** Whether a server's instructions may not be shown, once `admit` has seen its listing. */
+  readonly withholds?: (server: string, instructions: string) => boolean
   /** Emits when `admit` may pick otherwise. */
   readonly changes?: Stream<unknown>
   /** Fails unless the tool may be called. It asks nobody, so it can be repeated. */
