@@ -51,6 +51,6 @@ export default [
   ]),
   // Packages that need a later Node than the library does, so `npm test` leaves them out.
   project("node24", 4, ["packages/effect4/node24"]),
-  project("cli", 3, ["packages/cli/test"]),
+  project("cli", 4, ["packages/cli/test"]),
   project("types", 3, ["test/types"])
 ]

@@ -9,7 +9,10 @@ const unshimmed =
 
 const effectOf = (major) =>
   major === 4
-    ? [["#effect/*", "packages/effect4/node_modules/effect/dist/*.d.ts"]]
+    ? [
+        ["#effect/*", "packages/effect4/node_modules/effect/dist/*.d.ts"],
+        ["@effect/platform-node/*", "packages/effect4/node_modules/@effect/platform-node/dist/*.d.ts"]
+      ]
     : unshimmed.split(" ").map((name) => [`#effect/${name}`, `node_modules/effect/dist/dts/${name}.d.ts`])
 
 for (const major of majors) {

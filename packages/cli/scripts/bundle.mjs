@@ -3,7 +3,7 @@
 import { build } from "esbuild"
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { join, resolve } from "node:path"
-import { fromSource, programs, root } from "../../../scripts/source.mjs"
+import { fromSource, homeOf, programs, root } from "../../../scripts/source.mjs"
 
 const published = join(root, "packages/cli/dist/bundle")
 const outdir = resolve(process.argv[2] ?? published)
@@ -18,6 +18,17 @@ const noticeOf = (folder) => {
   if (files.length === 0) throw new Error(`${name} is bundled, and has no licence file to go with it`)
   const texts = files.map((file) => readFileSync(join(root, folder, file), "utf8").trim())
   return [`${name} ${version} (${license})`, ...texts].join("\n\n")
+}
+
+/** Effect 4's platform package, with the repository's own `undici`: the one that it installs needs Node 22. */
+const platform = {
+  name: "platform",
+  setup: (build) =>
+    build.onResolve({ filter: /^(@effect\/platform-node\/|undici$)/ }, ({ kind, path, pluginData }) =>
+      pluginData
+        ? undefined
+        : build.resolve(path, { kind, pluginData: true, resolveDir: path === "undici" ? root : homeOf(4) })
+    )
 }
 
 // Chunks are named by their content, so those of an earlier build would pile up.
@@ -50,7 +61,7 @@ const { metafile } = await build({
     js: 'import{createRequire as __requireFrom}from"node:module";const require=__requireFrom(import.meta.url);'
   },
   define: { VERSION: JSON.stringify(version) },
-  plugins: [fromSource(3)],
+  plugins: [fromSource(4), platform],
   tsconfigRaw: { compilerOptions: { target: "ES2022" } },
   minify: true,
   legalComments: "eof",

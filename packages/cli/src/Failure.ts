@@ -1,10 +1,12 @@
 /** How a command fails: a few lines for stderr, and an exit code that a script can act on. */
 import { excerpt } from "#base/text"
 import type { InvalidConfig, InvalidEntry } from "effect-mcp-client/McpConfig"
+import type { UnknownEventType } from "effect-mcp-client/McpEvents"
 import type { McpError } from "effect-mcp-client/McpError"
+import type { ServerUnavailable } from "effect-mcp-client/McpHub"
 import type { KeychainFailed } from "effect-mcp-client/node/Keychain"
 import type { OAuthStoreFailed } from "effect-mcp-client/OAuthStore"
-import * as Data from "effect/Data"
+import * as Data from "#effect/Data"
 
 export const exitCodes = {
   /** The command ran and its answer is no: a tool failed, `doctor` found a problem, or a server has drifted. */
@@ -37,7 +39,14 @@ export const toJson = ({ kind, origin, text }: Failure): object => ({
 
 export const usage = (text: string): Failure => new Failure({ kind: "Usage", text })
 
-export type LibraryError = McpError | InvalidConfig | InvalidEntry | OAuthStoreFailed | KeychainFailed
+export type LibraryError =
+  | McpError
+  | InvalidConfig
+  | InvalidEntry
+  | OAuthStoreFailed
+  | KeychainFailed
+  | ServerUnavailable
+  | UnknownEventType
 
 const kinds: Record<LibraryError["_tag"], Failure["kind"]> = {
   InvalidConfig: "Usage",
@@ -60,6 +69,8 @@ const kinds: Record<LibraryError["_tag"], Failure["kind"]> = {
   InputRefused: "Server",
   TaskCancelled: "Server",
   UnknownTool: "Usage",
+  UnknownEventType: "Usage",
+  ServerUnavailable: "Connection",
   CallRefused: "Usage",
   ToolChanged: "Server",
   OAuthStoreFailed: "File",
@@ -105,7 +116,7 @@ const loginFlags = new Map([
 export const withFlags = (advice: string): string => {
   const text = advice
     .replace(/`\w+`/g, (option) => flags.get(option) ?? loginFlags.get(option) ?? option)
-    .replace(/, as in Command\.make\(.*\)/, "")
+    .replace(/, as in ChildProcess\.make\(.*\)/, "")
   const isForLogin = [...loginFlags.keys()].some((option) => advice.includes(option))
   return isForLogin ? `${text.replace(/\.$/, "")}. See "effect-mcp-client login --help".` : text
 }
@@ -139,7 +150,9 @@ export const from = (error: Failure | LibraryError): Failure => {
 }
 
 /** A file or folder of the user's could not be used. */
-export const file = (doing: string, cause: { readonly message: string }): Failure => {
-  const reason = /E[A-Z]+: ([^,]+)/.exec(cause.message)?.[1] ?? cause.message
+export const file = (doing: string, error: { readonly message: string; readonly cause?: unknown }): Failure => {
+  // The platform's errors keep the system's own words in their cause.
+  const { message } = error.cause instanceof Error ? error.cause : error
+  const reason = /E[A-Z]+: ([^,]+)/.exec(message)?.[1] ?? message
   return new Failure({ kind: "File", text: `Could not ${doing}: ${reason}.` })
 }

@@ -1,29 +1,27 @@
 #!/usr/bin/env node
-/** The process around `main`: its arguments, its signals and its exit code. */
-import * as Effect from "effect/Effect"
-import * as Exit from "effect/Exit"
-import { constants } from "node:os"
-import { exitCodes } from "./Failure.js"
-import { main } from "./main.js"
-import * as Terminal from "./terminal/terminal.js"
+/** The entry point. It loads the rest only if there is more to do than to print the version. */
+import Module from "node:module"
+import { homedir } from "node:os"
+import { isAbsolute, join } from "node:path"
 
 /** Filled in by the bundler. */
 declare const VERSION: string
 
-let signalled: number | undefined
-
-// A server has a process group of its own and gets no signal from the terminal. So the handlers stay for good: dying
-// of a second Ctrl-C would leave it behind, and stopping it takes a bounded time.
-for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
-  process.on(signal, () => {
-    if (signalled !== undefined) Terminal.unsafeNote("Waiting for the server to stop.")
-    signalled ??= 128 + constants.signals[signal]
-    fiber.unsafeInterruptAsFork(fiber.id())
-  })
+/** Node 22.8 and later keep compiled code. Their default folder is in `/tmp`, where another user could make it first. */
+const keepCompiledCode = () => {
+  if (!("enableCompileCache" in Module) || typeof Module.enableCompileCache !== "function") return
+  const chosen = process.env[process.platform === "win32" ? "LOCALAPPDATA" : "XDG_CACHE_HOME"] ?? ""
+  Module.enableCompileCache(join(isAbsolute(chosen) ? chosen : join(homedir(), ".cache"), "effect-mcp-client/compiled"))
 }
 
-// Waiting for a signal alone, as `watch` can, does not keep Node running.
-setInterval(() => {}, 2 ** 31 - 1)
+const args = process.argv.slice(2)
 
-const fiber = Effect.runFork(main(process.argv.slice(2), VERSION))
-fiber.addObserver((exit) => process.exit(signalled ?? Exit.getOrElse(exit, () => exitCodes.Bug)))
+const run = async () => {
+  keepCompiledCode()
+  const { start } = await import("./process.js")
+  start(args, VERSION)
+}
+
+// If the write fails, `main` tries it again, and reports that as it does for any output.
+if (args.length === 1 && args[0] === "--version") process.stdout.once("error", run).write(`${VERSION}\n`)
+else await run()

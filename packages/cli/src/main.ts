@@ -1,24 +1,10 @@
 /** From the arguments to an exit code. */
-import * as Arr from "effect/Array"
-import * as Cause from "effect/Cause"
-import * as Effect from "effect/Effect"
-import * as Logger from "effect/Logger"
-import { add, remove } from "./commands/add.js"
-import { call } from "./commands/call.js"
-import { doctor } from "./commands/doctor.js"
-import { generate } from "./commands/generate.js"
-import { info } from "./commands/info.js"
-import { keychain, login, logout } from "./commands/login.js"
-import { diff, pin } from "./commands/pin.js"
-import { prompt, prompts } from "./commands/prompts.js"
-import { read, resources } from "./commands/resources.js"
-import { run } from "./commands/run.js"
-import { search } from "./commands/search.js"
-import { servers } from "./commands/servers.js"
-import { session } from "./commands/session.js"
-import { tools } from "./commands/tools.js"
-import { trust } from "./commands/trust.js"
-import { watch } from "./commands/watch.js"
+import * as Arr from "#effect/Array"
+import * as Cause from "#effect/Cause"
+import * as Console from "#effect/Console"
+import * as Effect from "#effect/Effect"
+import * as Logger from "#effect/Logger"
+import * as Commands from "./commands/all.js"
 import { exitCodes, Failure, toJson, usage } from "./Failure.js"
 import * as Platform from "./platform.js"
 import * as Terminal from "./terminal/terminal.js"
@@ -28,41 +14,14 @@ import * as Help from "./usage/help.js"
 
 const { name } = Help
 
-const all = [
-  servers,
-  add,
-  remove,
-  trust,
-  info,
-  tools,
-  search,
-  call,
-  run,
-  resources,
-  read,
-  prompts,
-  prompt,
-  watch,
-  session,
-  login,
-  logout,
-  keychain,
-  doctor,
-  generate,
-  pin,
-  diff
-]
-
 /** What the library logs or tells the user comes out as plain text, and never amid a result. */
 const withPlainOutput = <A, E, R>(effect: Effect.Effect<A, E, R>) => {
   const logger = Logger.make(({ message }) => Terminal.unsafeNote(Arr.ensure(message).join(" ")))
-  return Effect.consoleWith((console) =>
-    Effect.withConsole(effect, {
-      ...console,
-      error: (...parts) => Terminal.note(parts.join(" ")),
-      unsafe: { ...console.unsafe, error: (...parts) => Terminal.unsafeNote(parts.join(" ")) }
-    })
-  ).pipe(Effect.provide(Logger.replace(Logger.defaultLogger, logger)))
+  const error = (...parts: ReadonlyArray<unknown>) => Terminal.unsafeNote(parts.join(" "))
+  return effect.pipe(
+    Effect.updateService(Console.Console, (console) => ({ ...console, error })),
+    Effect.provideService(Logger.CurrentLoggers, new Set([logger]))
+  )
 }
 
 const start = (args: ReadonlyArray<string>, version: string) =>
@@ -71,7 +30,8 @@ const start = (args: ReadonlyArray<string>, version: string) =>
     const end = args.includes("--") ? args.indexOf("--") : args.length
     const others = args.filter((word, at) => word !== "--json-stderr" || at > end)
     if (others.length < args.length) yield* Terminal.useJson
-    const asked = yield* Effect.mapError(Argv.read(others, all), usage)
+    const all = yield* Commands.load(others[0])
+    const asked = yield* Effect.mapError(Effect.fromResult(Argv.read(others, all)), usage)
     if (asked._tag === "Run") return yield* Effect.provide(asked.command.run(asked.values), Platform.layer)
     if (asked._tag === "Version") return yield* Terminal.print(version)
     if (asked._tag === "Help") return yield* Terminal.print(asked.command ? Help.of(asked.command) : Help.overview(all))
@@ -82,11 +42,11 @@ const start = (args: ReadonlyArray<string>, version: string) =>
 export const main = (args: ReadonlyArray<string>, version: string): Effect.Effect<number> =>
   withPlainOutput(start(args, version)).pipe(
     Effect.as(0),
-    Effect.catchAllDefect(
+    Effect.catchDefect(
       (defect) =>
         new Failure({ kind: "Bug", text: `This is a bug in ${name} ${version}: ${Cause.pretty(Cause.die(defect))}` })
     ),
-    Effect.catchAll((failure) =>
+    Effect.catch((failure) =>
       Effect.as(Terminal.report("failure", toJson(failure), failure.text), exitCodes[failure.kind])
     )
   )

@@ -1,7 +1,7 @@
-import { describe, expect, it } from "@effect/vitest"
+import { describe, expect, it } from "#test/vitest"
 import * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
-import * as Either from "effect/Either"
-import * as FastCheck from "effect/FastCheck"
+import { Result } from "#test/effect"
+import * as FastCheck from "fast-check"
 import { fuzz } from "../../../test/fuzz.js"
 import { typeOf } from "#base/json"
 import * as Arguments from "../src/arguments/arguments.js"
@@ -11,8 +11,8 @@ import { answerOf } from "#node/terminal/form"
 
 const $defs = { id: { type: "integer" }, loop: { $ref: "#/$defs/loop" } }
 const typed = (schema: object, ...words: Array<string>) =>
-  Either.merge(
-    Either.flatMap(Arguments.given(undefined, words), (given) => Arguments.typed(given, { $defs, ...schema }))
+  Result.merge(
+    Result.flatMap(Arguments.given(undefined, words), (given) => Arguments.typed(given, { $defs, ...schema }))
   )
 const one = (a: unknown, ...texts: Array<string>) => typed({ properties: { a } }, ...texts.map((text) => `a=${text}`))
 
@@ -48,7 +48,7 @@ describe("key=value", () => {
   ])("with %j refuses %j", (schema, texts, reason) => expect(one(schema, ...texts)).toBe(`a: ${reason}`))
 
   it("refuses --args with a number that would change, and minds no digits in a string", () => {
-    const read = (json: string) => Either.merge(Arguments.given(json, []))
+    const read = (json: string) => Result.merge(Arguments.given(json, []))
     for (const number of ["0.12345678901234567891", "1e999"])
       expect(read(`{"a":[${number}]}`)).toContain("too many digits")
     const exact = String.raw`{"a":"\"9007199254740993\\","9007199254740993":[1e21,0.30000000000000004,true]}`
@@ -71,7 +71,7 @@ describe("key=value", () => {
   })
 
   it("keeps the arguments of a prompt as text", () => {
-    const texts = (json: string) => Either.merge(Either.flatMap(Arguments.given(json, ["b=2"]), Arguments.texts))
+    const texts = (json: string) => Result.merge(Result.flatMap(Arguments.given(json, ["b=2"]), Arguments.texts))
     expect(texts('{"a":1,"b":"x"}')).toEqual({ a: "1", b: "2" })
     expect(texts('{"a":{}}')).toBe("The argument a must be text.")
   })

@@ -1,7 +1,6 @@
-import { describe, expect, it } from "@effect/vitest"
-import * as Duration from "effect/Duration"
-import * as Either from "effect/Either"
-import * as FastCheck from "effect/FastCheck"
+import { describe, expect, it } from "#test/vitest"
+import { Duration, Result } from "#test/effect"
+import * as FastCheck from "fast-check"
 import { fuzz } from "../../../test/fuzz.js"
 import * as Argv from "../src/usage/argv.js"
 import * as Flags from "../src/usage/flags.js"
@@ -12,10 +11,10 @@ const parameters = {
   words: Flags.operands("word", ""),
   json: Flags.json,
   out: Flags.text("out", "FILE", ""),
-  env: Flags.repeated("env", "NAME", "", Either.right)
+  env: Flags.repeated("env", "NAME", "", Result.succeed)
 }
 const command = { name: "call", summary: "", parameters }
-const read = (...args: Array<string>) => Either.merge(Argv.read(args, [command]))
+const read = (...args: Array<string>) => Result.merge(Argv.read(args, [command]))
 
 describe("reading the arguments", () => {
   it("takes flags anywhere, in both spellings", () => {
@@ -64,7 +63,7 @@ describe("reading the arguments", () => {
 
 describe("the values of flags", () => {
   it("reads durations", () => {
-    const millis = (text: string) => Either.getOrUndefined(Either.map(Values.duration(text), Duration.toMillis))
+    const millis = (text: string) => Result.getOrUndefined(Result.map(Values.duration(text), Duration.toMillis))
     expect(["250ms", "1.5", "2s", "5m", "1h"].map(millis)).toEqual([250, 1500, 2000, 300_000, 3_600_000])
     expect(["", "0", "-1", "1d", "1e3", "s"].map(millis)).toEqual(Array(6).fill(undefined))
   })
@@ -72,18 +71,22 @@ describe("the values of flags", () => {
   it("splits a pair at its first =", () => {
     const name = FastCheck.string({ minLength: 1 }).filter((text) => !text.includes("="))
     const property = FastCheck.property(name, FastCheck.string(), (key, value) => {
-      expect(Values.pair(`${key}=${value}`)).toEqual(Either.right([key, value]))
+      expect(Values.pair(`${key}=${value}`)).toEqual(Result.succeed([key, value]))
     })
     FastCheck.assert(property, fuzz(200))
   })
 
   it("passes on only a variable that is set", () => {
-    expect(Values.variable("A", { A: "" })).toEqual(Either.right(["A", ""]))
-    expect(["B", "toString", "=x"].map((text) => Values.variable(text, {})._tag)).toEqual(["Left", "Left", "Left"])
+    expect(Values.variable("A", { A: "" })).toEqual(Result.succeed(["A", ""]))
+    expect(["B", "toString", "=x"].map((text) => Values.variable(text, {})._tag)).toEqual([
+      "Failure",
+      "Failure",
+      "Failure"
+    ])
   })
 
   it("takes only headers that HTTP can carry, and never quotes one", () => {
-    expect(Values.header("X-A:  b: c ")).toEqual(Either.right(["X-A", "b: c"]))
+    expect(Values.header("X-A:  b: c ")).toEqual(Result.succeed(["X-A", "b: c"]))
     const text = FastCheck.oneof(
       FastCheck.string(),
       FastCheck.string({ unit: "binary-ascii" }),
@@ -91,8 +94,8 @@ describe("the values of flags", () => {
     )
     const property = FastCheck.property(text, text, (name, value) => {
       const header = Values.header(`${name}:s3cret${value}`)
-      if (Either.isLeft(header)) expect(header.left).not.toContain("s3cret")
-      else expect(new Headers([[...header.right]]).get(header.right[0])).toBe(header.right[1])
+      if (Result.isFailure(header)) expect(header.failure).not.toContain("s3cret")
+      else expect(new Headers([[...header.success]]).get(header.success[0])).toBe(header.success[1])
     })
     FastCheck.assert(property, fuzz(500))
   })

@@ -1,5 +1,5 @@
 import type { JsonObject } from "#base/json"
-import { describe, expect, it } from "@effect/vitest"
+import { describe, expect, it } from "#test/vitest"
 import type { Tool } from "effect-mcp-client/McpSchema"
 import { drift, majorOf } from "../src/generate/drift.js"
 import * as Generator from "../src/generate/generate.js"

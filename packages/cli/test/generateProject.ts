@@ -1,5 +1,5 @@
 /** Ways to try a generated module: loaded in this process, or in a temporary project that has the built package. */
-import type * as Option from "effect/Option"
+import type { Option } from "#test/effect"
 import { transformSync } from "esbuild"
 import { execFile } from "node:child_process"
 import { mkdir, mkdtemp, rm, symlink, writeFile } from "node:fs/promises"
@@ -17,10 +17,10 @@ export const majors: ReadonlyArray<Major> = [3, 4]
 /** The folder that each major is installed in. */
 const homes = { 3: root, 4: join(root, "packages/effect4") }
 
-const schemaModules = {
-  3: await import("effect/Schema"),
-  4: await import(pathToFileURL(createRequire(join(homes[4], "package.json")).resolve("effect/Schema")).href)
-}
+const schemaOf = (major: Major) =>
+  import(pathToFileURL(createRequire(join(homes[major], "package.json")).resolve("effect/Schema")).href)
+
+const schemaModules = { 3: await schemaOf(3), 4: await schemaOf(4) }
 
 /** What a Schema makes of a value, or nothing if it refuses it. */
 type Convert = (value: unknown) => { readonly value: unknown } | undefined

@@ -1,8 +1,7 @@
-import { Command, FileSystem } from "@effect/platform"
-import { NodeContext } from "@effect/platform-node"
-import { expect, it } from "@effect/vitest"
+import { ChildProcess, NodeServices } from "#test/platform"
+import { expect, it } from "#test/vitest"
 import { McpClient } from "effect-mcp-client"
-import { Effect } from "effect"
+import { Effect, FileSystem } from "#test/effect"
 import { createRequire } from "node:module"
 import { drift } from "../src/generate/drift.js"
 import { generate } from "../src/generate/generate.js"
@@ -63,7 +62,7 @@ export const notListed = mcp.call(GetStructuredContent, { location: "Atlantis" }
 export const right = mcp.call(ReadTextFile, { path: "a", head: 1 })
 `
 
-it.scopedLive.each(majors)(
+it.live.each(majors)(
   "Effect %i modules for the real servers compile strictly, refuse wrong arguments and make calls",
   (major) =>
     Effect.gen(function* () {
@@ -72,7 +71,7 @@ it.scopedLive.each(majors)(
       const servers = { everything: ["stdio"], filesystem: [folder], memory: [] }
       const files: Record<string, string> = { "main.ts": program(major), "wrong.ts": wrong(major) }
       for (const [server, args] of Object.entries(servers)) {
-        const mcp = yield* McpClient.makeStdio(Command.make(process.execPath, entryOf(server), ...args))
+        const mcp = yield* McpClient.makeStdio(ChildProcess.make(process.execPath, [entryOf(server), ...args]))
         const tools = yield* mcp.listTools()
         const { source, warnings } = generate(tools, major)
         expect(warnings).toEqual([])
@@ -97,6 +96,6 @@ it.scopedLive.each(majors)(
           })
         })
       )
-    }).pipe(Effect.provide(NodeContext.layer)),
+    }).pipe(Effect.provide(NodeServices.layer)),
   300_000
 )

@@ -1,6 +1,6 @@
-import { describe, expect, it } from "@effect/vitest"
+import { describe, expect, it } from "#test/vitest"
 import { ProcessExited, RemoteError } from "effect-mcp-client/McpError"
-import * as FastCheck from "effect/FastCheck"
+import * as FastCheck from "fast-check"
 import { fuzz } from "../../../test/fuzz.js"
 import * as Arguments from "../src/arguments/arguments.js"
 import * as Findings from "../src/doctor/findings.js"
@@ -102,7 +102,7 @@ describe("rendering", () => {
       const inputSchema = { ...rest, properties: { a } }
       expect(Render.tool({ name: "t", inputSchema })).toMatch(/^t\(a\??[^]*Arguments:\n {2}a /)
       expect(lint(inputSchema, "in").every(({ text }) => text.startsWith("in"))).toBe(true)
-      expect(Arguments.typed({ json: {}, pairs: [["a", "1"]] }, inputSchema)._tag).toMatch(/Left|Right/)
+      expect(Arguments.typed({ json: {}, pairs: [["a", "1"]] }, inputSchema)._tag).toMatch(/Failure|Success/)
     }
     reads({ ...deep, default: deep, const: deep, type: deep }, {})
     FastCheck.assert(FastCheck.property(schema, schema, reads), fuzz(300))

@@ -1,15 +1,13 @@
 /** Code mode over the servers of one command. Only `run` loads this. */
 import { mapStrings } from "#base/json"
 import * as McpCodeMode from "effect-mcp-client/code/McpCodeMode"
-import type { McpError } from "effect-mcp-client/McpError"
 import type { CallToolResult } from "effect-mcp-client/McpSchema"
-import { type McpToolSource, UnknownTool } from "effect-mcp-client/McpToolSource"
-import type { Duration } from "effect/Duration"
-import * as Effect from "effect/Effect"
-import * as Stream from "effect/Stream"
+import * as McpToolSource from "effect-mcp-client/McpToolSource"
+import type { Duration } from "#effect/Duration"
+import * as Effect from "#effect/Effect"
 import { createRequire } from "node:module"
 import { type Failure, from, usage } from "../Failure.js"
-import type { Gathered, Listed } from "./servers.js"
+import type { Gathered } from "./types.js"
 
 /** A person's script is not held to what a model can read. */
 const limits = { maxCalls: 100_000, maxResultLength: 16 * 2 ** 20 }
@@ -24,27 +22,15 @@ export const needSandbox: Effect.Effect<unknown, Failure> = Effect.try({
     )
 })
 
-const sourceOf = ({ members, tools }: Gathered): McpToolSource<Listed, McpError | UnknownTool, never> => {
-  const routes = new Map(
-    members.flatMap(({ connection, tools: own }) => own.map((tool) => [tool.name, { connection, tool }] as const))
+const sourceOf = ({ mask, source }: Gathered) =>
+  McpToolSource.around(source, ({ tool }, run) =>
+    Effect.map(run(), (given) => {
+      // The script is the user's own, so it also gets what a server keeps from a model.
+      const result = { ...given, content: given.content.map((block) => ({ ...block, annotations: undefined })) }
+      // A failure often quotes the request that was refused, credentials and all. Only the text in it changes.
+      return result.isError ? (mapStrings(result, (text) => mask(tool.server ?? "", text)) as CallToolResult) : result
+    })
   )
-  return {
-    listTools: () => Effect.succeed(tools),
-    watchTools: Stream.concat(Stream.make(tools), Stream.never),
-    callTool: (name, args, options) => {
-      const route = routes.get(name)
-      if (route === undefined) return Effect.fail(new UnknownTool({ tool: name }))
-      const { connection, tool } = route
-      // A failure often quotes the request that was refused, credentials and all.
-      return Effect.map(connection.mcp.callTool(tool.originalName ?? name, args, options), (given) => {
-        // The script is the user's own, so it also gets what a server keeps from a model.
-        const result = { ...given, content: given.content.map((block) => ({ ...block, annotations: undefined })) }
-        // Only the text in it has changed.
-        return result.isError ? (mapStrings(result, connection.mask) as CallToolResult) : result
-      })
-    }
-  }
-}
 
 /** Code mode advises a model, which has a tool where a person has a command. */
 const forPerson = (text: string) => text.replace("Use search_tools", 'Use the "search" command')
@@ -58,7 +44,5 @@ export const run = (
     .callTool("run_code", { code })
     .pipe(
       Effect.map((result) => (result.isError ? (mapStrings(result, forPerson) as CallToolResult) : result)),
-      Effect.mapError((error) =>
-        error._tag === "SandboxUnavailable" || error._tag === "UnknownTool" ? usage(error.message) : from(error)
-      )
+      Effect.mapError((error) => (error._tag === "SandboxUnavailable" ? usage(error.message) : from(error)))
     )

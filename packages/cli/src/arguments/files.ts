@@ -1,7 +1,7 @@
 /** Reading and writing the files that a command line names. */
 import { replaceFile } from "#base/files"
-import { FileSystem } from "@effect/platform/FileSystem"
-import * as Effect from "effect/Effect"
+import { FileSystem } from "#effect/FileSystem"
+import * as Effect from "#effect/Effect"
 import { createReadStream } from "node:fs"
 import { dirname } from "node:path"
 import * as Failure from "../Failure.js"
@@ -28,10 +28,12 @@ export const bytesOf = (path: string): Effect.Effect<Buffer, Failure.Failure> =>
 
 /** Without a byte-order mark. Bytes that are not UTF-8 are refused, since decoding would change them. */
 export const textOf = (path: string, advice = ""): Effect.Effect<string, Failure.Failure> =>
-  Effect.tryMap(bytesOf(path), {
-    try: (bytes) => new TextDecoder("utf-8", { fatal: true }).decode(bytes),
-    catch: () => Failure.usage(`${path} is not UTF-8 text. ${advice}`.trim())
-  })
+  Effect.flatMap(bytesOf(path), (bytes) =>
+    Effect.try({
+      try: () => new TextDecoder("utf-8", { fatal: true }).decode(bytes),
+      catch: () => Failure.usage(`${path} is not UTF-8 text. ${advice}`.trim())
+    })
+  )
 
 /** Makes the file's folder, and replaces the file whole. */
 export const writeText = (

@@ -1,7 +1,7 @@
 /** `add` and `remove`: edit a config file. They start nothing. */
 import { programs } from "#config/programs"
-import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
+import * as Effect from "#effect/Effect"
+import * as Result from "#effect/Result"
 import { usage } from "../Failure.js"
 import * as Flags from "../usage/flags.js"
 import * as Values from "../usage/values.js"
@@ -18,8 +18,8 @@ const as = Flags.optional(
   Values.oneOf(programs)
 )
 
-const variable = (text: string): Either.Either<Values.Pair, string> =>
-  /^[A-Za-z_]\w*$/.test(text) ? Either.right([text, `\${${text}}`]) : Values.pair(text)
+const variable = (text: string): Result.Result<Values.Pair, string> =>
+  /^[A-Za-z_]\w*$/.test(text) ? Result.succeed([text, `\${${text}}`]) : Values.pair(text)
 
 export const add: Command.Command = Command.make(
   "add",

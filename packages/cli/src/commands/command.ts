@@ -1,7 +1,6 @@
 /** What every command is made of. */
-import * as Effect from "effect/Effect"
-import type { Scope } from "effect/Scope"
-import type { YieldWrap } from "effect/Utils"
+import * as Effect from "#effect/Effect"
+import type { Scope } from "#effect/Scope"
 import * as Arguments from "../arguments/arguments.js"
 import { bytesOf, textOf } from "../arguments/files.js"
 import * as Failure from "../Failure.js"
@@ -21,7 +20,7 @@ export const make = <A extends Record<string, unknown>>(
   name: string,
   summary: string,
   parameters: Declared<A>,
-  run: (flags: A & Program) => Generator<YieldWrap<Step>, void, never>
+  run: (flags: A & Program) => Generator<Step, void, never>
 ): Command => ({
   name,
   summary,
@@ -48,13 +47,13 @@ export const output = (
 }
 
 /** Reads `--args`, the `key=value` words, and the files, each of which counts as one more such word. */
-export const given = (flags: RequestFlags): Effect.Effect<Arguments.Given, Failure.Failure> =>
+export const given = (flags: Omit<RequestFlags, "save">): Effect.Effect<Arguments.Given, Failure.Failure> =>
   Effect.gen(function* () {
     const sources = [flags.args, ...[...flags.file, ...flags.fileBase64].map(([, path]) => path)]
     if (sources.filter((source) => source === "-").length > 1)
       return yield* Failure.usage("Only one flag can read stdin.")
     const json = flags.args === "-" ? (yield* bytesOf("-")).toString() : flags.args
-    const words = yield* Effect.mapError(Arguments.given(json, flags.pairs), Failure.usage)
+    const words = yield* Effect.mapError(Effect.fromResult(Arguments.given(json, flags.pairs)), Failure.usage)
     const pairs = [...words.pairs]
     for (const [key, path] of flags.file)
       pairs.push([key, yield* textOf(path, "For any other file, use --file-base64.")])
@@ -71,11 +70,3 @@ export const pick = <A extends { readonly name: string }>(
   const item = items.find((one) => one.name === name)
   return item ? Effect.succeed(item) : Effect.fail(Failure.usage(noSuch(kind, name, namesOf(items))))
 }
-
-/** Warns of each argument that is not declared. A server would most likely ignore it in silence. */
-export const warnOfUndeclared = (args: object, declared: ReadonlyArray<string>): Effect.Effect<void> =>
-  Effect.forEach(
-    Object.keys(args).filter((key) => !declared.includes(key)),
-    (key) => Terminal.note(`Warning: ${noSuch("argument", key, declared)}`),
-    { discard: true }
-  )

@@ -1,11 +1,11 @@
 /** `doctor`: why a server does not work, or what it does wrong. */
-import * as Effect from "effect/Effect"
-import * as Across from "../across/servers.js"
+import * as Effect from "#effect/Effect"
+import * as Entries from "../across/entries.js"
 import { examine } from "../doctor/examine.js"
 import { failed, type Finding } from "../doctor/findings.js"
 import { Failure } from "../Failure.js"
 import * as Layout from "#base/layout"
-import * as Target from "../server/target.js"
+import { locate } from "../server/connect.js"
 import * as Flags from "../usage/flags.js"
 import * as Command from "./command.js"
 
@@ -25,7 +25,7 @@ const verdictOn = (findings: ReadonlyArray<Finding>): string =>
 
 const ofOne = (flags: Flags.ServerFlags) =>
   Effect.gen(function* () {
-    const findings = yield* Target.locate(flags).pipe(
+    const findings = yield* locate(flags).pipe(
       Effect.flatMap((target) => examine(target, flags)),
       Effect.catchTag("InvalidEntry", (error) => Effect.succeed([failed("config", error)]))
     )
@@ -36,14 +36,14 @@ const ofOne = (flags: Flags.ServerFlags) =>
 const ofAll = (flags: Flags.AcrossFlags) =>
   Effect.gen(function* () {
     const servers = yield* Effect.forEach(
-      yield* Across.entries(flags),
+      yield* Entries.read(flags, { mayAsk: true }),
       (entry) =>
-        Across.targetOf(entry, flags).pipe(
+        Entries.targetOf(entry, flags).pipe(
           Effect.flatMap((target) => examine(target, flags)),
           Effect.catchTag("InvalidEntry", (error) => Effect.succeed([failed("config", error)])),
           Effect.map((findings) => ({ name: entry.name, ok: tally(findings, "problem") === 0, findings }))
         ),
-      { concurrency: Across.concurrency }
+      { concurrency: Entries.concurrency }
     )
     const sections = servers.map(
       ({ findings, name }) => `${Layout.oneLine(name)}\n${Layout.indent(findings.map(render).join("\n"))}`
@@ -57,7 +57,7 @@ export const doctor: Command.Command = Command.make(
   "Say why a server does not work, or what it does wrong. It calls no tool.",
   { ...Flags.across, json: Flags.json },
   function* (flags) {
-    const { result, text } = Across.isAsked(flags) ? yield* ofAll(flags) : yield* ofOne(flags)
+    const { result, text } = Flags.isAcross(flags) ? yield* ofAll(flags) : yield* ofOne(flags)
     yield* Command.output(flags, result, () => text)
     if (!result.ok) return yield* new Failure({ kind: "Negative" })
   }

@@ -1,7 +1,7 @@
 /** `generate`: the files and flags around the generator. */
 import { when } from "#base/files"
-import { FileSystem } from "@effect/platform/FileSystem"
-import * as Effect from "effect/Effect"
+import { FileSystem } from "#effect/FileSystem"
+import * as Effect from "#effect/Effect"
 import { writeText } from "../arguments/files.js"
 import * as Failure from "../Failure.js"
 import { drift, majorOf } from "../generate/drift.js"

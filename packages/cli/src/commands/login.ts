@@ -1,16 +1,17 @@
 /** `login`, `logout` and `keychain`. */
 import { count } from "#base/layout"
-import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
-import * as Struct from "effect/Struct"
+import * as Effect from "#effect/Effect"
+import * as Result from "#effect/Result"
+import * as Struct from "#effect/Struct"
 import { usage } from "../Failure.js"
-import { remote } from "../server/connect.js"
 import { authMethods, callbackHosts, type LoginSettings } from "../server/loginSettings.js"
 import * as Target from "../server/target.js"
 import * as Terminal from "../terminal/terminal.js"
 import * as Flags from "../usage/flags.js"
 import * as Values from "../usage/values.js"
 import * as Command from "./command.js"
+
+const remote = Effect.promise(() => import("../server/remote.js"))
 
 const overHttp = (target: Target.Target) =>
   target._tag === "Remote" && target.transport !== "ws"
@@ -22,13 +23,13 @@ const { account, allowInsecureHttp, header, noBrowser, protocol, runHelper, time
 const parameters = (name: string, description: string): Flags.Parameter<Record<string, string> | undefined> => {
   const pairs = Flags.repeated(name, "NAME=VALUE", description, Values.pair)
   const toRecord = (all: ReadonlyArray<Values.Pair>) => (all.length > 0 ? Object.fromEntries(all) : undefined)
-  return { ...pairs, parse: (texts) => Either.map(pairs.parse(texts), toRecord) }
+  return { ...pairs, parse: (texts) => Result.map(pairs.parse(texts), toRecord) }
 }
 
 /** A switch that is not given says nothing. */
 const optIn = (name: string, description: string): Flags.Parameter<true | undefined> => ({
   ...Flags.boolean(name, description),
-  parse: (texts) => Either.right(texts.length > 0 || undefined)
+  parse: (texts) => Result.succeed(texts.length > 0 || undefined)
 })
 
 const settings: Flags.Declared<{ [K in keyof Required<LoginSettings>]: LoginSettings[K] }> = {
@@ -50,7 +51,7 @@ const settings: Flags.Declared<{ [K in keyof Required<LoginSettings>]: LoginSett
   assumePkce: optIn("assume-pkce", "Use PKCE although the authorization server does not list it."),
   allowPrivateAddresses: optIn("allow-private-addresses", "Let a public server name a private address to log in at."),
   resource: Flags.optional("resource", "URL", "The resource to ask for, or false for none.", (text) =>
-    Either.right(text !== "false" && text)
+    Result.succeed(text !== "false" && text)
   ),
   parameters: parameters("parameter", "A parameter to start the login with. An empty one is left out."),
   refreshParameters: parameters("refresh-parameter", "A parameter for each refresh. An empty one is left out.")
@@ -62,7 +63,12 @@ export const login: Command.Command = Command.make(
   {
     device: Flags.boolean("device", "Enter a code on any device, in place of a browser on this one."),
     noBrowser,
-    scope: Flags.repeated("scope", "SCOPE", "A scope to ask for. Default: those that the server names.", Either.right),
+    scope: Flags.repeated(
+      "scope",
+      "SCOPE",
+      "A scope to ask for. Default: those that the server names.",
+      Result.succeed
+    ),
     account,
     loginTimeout: Flags.optional(
       "login-timeout",
@@ -88,7 +94,7 @@ export const login: Command.Command = Command.make(
       target,
       { protocol: flags.protocol, runHelper: flags.runHelper, reconnect: false },
       flags,
-      Struct.pick(flags, ...Struct.keys(settings))
+      Struct.pick(flags, Struct.keys(settings))
     )
     if (kept === undefined) return yield* Terminal.print(`${target.name} did not ask for a login.`)
     const scopes = kept.scopes.length === 0 ? "" : `, for ${kept.scopes.join(" ")}`

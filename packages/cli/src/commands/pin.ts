@@ -1,9 +1,9 @@
 /** `pin` and `diff`: record a server's tools and instructions, and notice when they change. */
 import { isTooDeep } from "#base/json"
-import { FileSystem } from "@effect/platform/FileSystem"
-import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
+import { FileSystem } from "#effect/FileSystem"
+import * as Effect from "#effect/Effect"
 import * as Across from "../across/servers.js"
+import type { Gathered, Listed } from "../across/types.js"
 import { textOf, writeText } from "../arguments/files.js"
 import * as Failure from "../Failure.js"
 import * as Layout from "#base/layout"
@@ -15,18 +15,16 @@ import * as Command from "./command.js"
 const parameters = { file: Flags.operand("file", "The file of pins."), ...Flags.across }
 
 const parse = (file: string, text: string) =>
-  Either.mapLeft(Pins.parse(text), (reason) => Failure.usage(`${file} ${reason}`))
+  Effect.mapError(Effect.fromResult(Pins.parse(text)), (reason) => Failure.usage(`${file} ${reason}`))
 
-const incomplete = ({ failures }: Across.Gathered, outcome: string) => {
+const incomplete = ({ failures }: Gathered, outcome: string) => {
   const [first] = failures
   const text = `${Layout.count(failures.length, "server")} did not answer, so ${outcome}.`
   return first ? Effect.fail(new Failure.Failure({ kind: first.failure.kind, text })) : Effect.void
 }
 
-const instructionsOf = ({ members }: Across.Gathered) =>
-  Effect.forEach(members, ({ connection, server = "" }) =>
-    Effect.map(connection.mcp.server, ({ instructions }) => (instructions ? [[server, instructions] as const] : []))
-  ).pipe(Effect.map((entries) => Object.fromEntries(entries.flat())))
+const instructionsOf = ({ instructions }: Gathered) =>
+  Effect.map(instructions, (all) => Object.fromEntries([...all].filter(([, text]) => text !== "")))
 
 export const pin: Command.Command = Command.make(
   "pin",
@@ -56,7 +54,7 @@ export const diff: Command.Command = Command.make(
     const pins = yield* parse(file, yield* textOf(file))
     const gathered = yield* Across.gather(flags)
     // The tools of a server that is down have not been removed.
-    const compare = (pinned: ReadonlyArray<Across.Listed>, current: ReadonlyArray<Across.Listed>) =>
+    const compare = (pinned: ReadonlyArray<Listed>, current: ReadonlyArray<Listed>) =>
       Pins.changes(
         pinned.filter((one) => !gathered.failures.some(({ server }) => server === one.server)),
         current

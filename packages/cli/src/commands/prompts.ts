@@ -1,6 +1,7 @@
 /** `prompts` and `prompt`. */
-import * as Effect from "effect/Effect"
+import * as Effect from "#effect/Effect"
 import * as Arguments from "../arguments/arguments.js"
+import { warnOfUndeclared } from "../arguments/validated.js"
 import { usage } from "../Failure.js"
 import * as Render from "../output/render.js"
 import * as Save from "../output/save.js"
@@ -29,13 +30,13 @@ export const prompt: Command.Command = Command.make(
     json: Flags.json
   },
   function* (flags) {
-    const args = yield* Effect.mapError(Arguments.texts(yield* Command.given(flags)), usage)
+    const args = yield* Effect.mapError(Effect.fromResult(Arguments.texts(yield* Command.given(flags))), usage)
     const save = yield* Save.prepare(flags.save)
     const answers = Answers.make(flags)
     const { mcp } = yield* Connection.open(flags, answers.options)
     const found = yield* Command.pick("prompt", flags.prompt, yield* mcp.listPrompts())
     const declared = (found.arguments ?? []).map(({ name }) => name)
-    yield* Command.warnOfUndeclared(args, declared)
+    yield* warnOfUndeclared(args, declared)
     const missing = found.arguments?.find(({ name, required }) => required && !Object.hasOwn(args, name))
     if (missing) {
       return yield* usage(`The arguments do not fit ${Render.promptSignature(found)}:\n  ${missing.name}: is missing`)

@@ -1,5 +1,5 @@
 /** `resources` and `read`. */
-import * as Effect from "effect/Effect"
+import * as Effect from "#effect/Effect"
 import * as Arguments from "../arguments/arguments.js"
 import * as Template from "../arguments/template.js"
 import { usage } from "../Failure.js"
@@ -35,7 +35,7 @@ export const read: Command.Command = Command.make(
     json: Flags.json
   },
   function* (flags) {
-    const variables = yield* Effect.mapError(Arguments.texts(yield* Command.given(flags)), usage)
+    const variables = yield* Effect.mapError(Effect.fromResult(Arguments.texts(yield* Command.given(flags))), usage)
     const keys = Object.keys(variables)
     const problem = keys.length === 0 ? undefined : Template.problemOf(flags.uri, keys)
     if (problem !== undefined) return yield* usage(problem)

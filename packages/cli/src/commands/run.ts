@@ -1,5 +1,5 @@
 /** `run`: a code-mode script from a file. */
-import * as Effect from "effect/Effect"
+import * as Effect from "#effect/Effect"
 import * as Across from "../across/servers.js"
 import { textOf } from "../arguments/files.js"
 import { Failure } from "../Failure.js"

@@ -1,5 +1,5 @@
 /** `search`: finds tools by what they do, in many servers or in one. */
-import * as Effect from "effect/Effect"
+import * as Effect from "#effect/Effect"
 import * as Across from "../across/servers.js"
 import { usage } from "../Failure.js"
 import * as Render from "../output/render.js"

@@ -1,7 +1,7 @@
 /** `session`: a server that stays connected between commands. */
-import * as Duration from "effect/Duration"
-import * as Effect from "effect/Effect"
-import * as Struct from "effect/Struct"
+import * as Duration from "#effect/Duration"
+import * as Effect from "#effect/Effect"
+import * as Struct from "#effect/Struct"
 import { usage } from "../Failure.js"
 import * as Layout from "#base/layout"
 import * as Target from "../server/target.js"
@@ -24,7 +24,7 @@ const startFlags = {
     "How long the session lasts with no command using it. Default: 30m.",
     Values.duration
   ),
-  ...Struct.omit(Flags.server, "session", "noBrowser", "verbose")
+  ...Struct.omit(Flags.server, ["session", "noBrowser", "verbose"])
 }
 
 type StartFlags = Omit<Flags.ServerFlags, "noBrowser" | "verbose"> & { idleTimeout: Duration.Duration | undefined }

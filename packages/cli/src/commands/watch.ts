@@ -1,9 +1,10 @@
 /** `watch`: prints what changes, until Ctrl-C or until nobody reads. */
 import { mapStrings } from "#base/json"
 import type { McpError } from "effect-mcp-client/McpError"
-import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
-import * as Stream from "effect/Stream"
+import * as Effect from "#effect/Effect"
+import * as Option from "#effect/Option"
+import * as Result from "#effect/Result"
+import * as Stream from "#effect/Stream"
 import { from, usage } from "../Failure.js"
 import * as Layout from "#base/layout"
 import * as Render from "../output/render.js"
@@ -37,7 +38,7 @@ const list = <A>(event: string, lists: Stream.Stream<ReadonlyArray<A>, McpError>
     Stream.filterMap(([before, { items, snapshot }]) => {
       const changes = Option.isSome(before) ? differences(before.value.snapshot, snapshot) : [`${items.length} listed`]
       const text = Layout.oneLine(`${event}: ${changes.join(" ")}`, 2000)
-      return changes.length === 0 ? Option.none() : Option.some({ json: { event, [event]: items }, text })
+      return changes.length === 0 ? Result.failVoid : Result.succeed({ json: { event, [event]: items }, text })
     })
   )
 

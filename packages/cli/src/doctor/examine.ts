@@ -1,21 +1,23 @@
 /** Takes a server through one whole life, from start to shutdown, and notes all that it does. */
 import { childOf } from "#base/json"
-import { CommandExecutor, makeExecutor, type Process } from "@effect/platform/CommandExecutor"
+import * as Spawner from "#effect/process/ChildProcessSpawner"
+import type { Handle, SpawnerService } from "#major/process"
 import * as Framing from "effect-mcp-client/jsonrpc/Framing"
 import type { McpError } from "effect-mcp-client/McpError"
-import * as Chunk from "effect/Chunk"
-import * as Clock from "effect/Clock"
-import * as Duration from "effect/Duration"
-import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
-import * as Fiber from "effect/Fiber"
-import * as Option from "effect/Option"
-import * as Stream from "effect/Stream"
+import * as Clock from "#effect/Clock"
+import * as Duration from "#effect/Duration"
+import * as Effect from "#effect/Effect"
+import * as Result from "#effect/Result"
+import * as Fiber from "#effect/Fiber"
+import * as Option from "#effect/Option"
+import * as Stream from "#effect/Stream"
 import type { Failure, LibraryError } from "../Failure.js"
 import * as Layout from "#base/layout"
 import type { Platform } from "../platform.js"
+import { connect } from "../server/client.js"
 import * as Connection from "../server/connect.js"
-import type { Session, Target } from "../server/target.js"
+import type { Session } from "../server/connect.js"
+import type { Target } from "../server/target.js"
 import type { Client } from "../session/protocol.js"
 import type { ServerFlags } from "../usage/flags.js"
 import * as Findings from "./findings.js"
@@ -30,20 +32,20 @@ const undeclaredWait = "2 seconds"
 
 const framingWait = "10 seconds"
 
-/** An executor that notes how often a process is started, and which signals it takes to end it. */
-const observed = (executor: CommandExecutor, lifetime: Findings.Lifetime): CommandExecutor =>
-  makeExecutor((command) =>
-    Effect.map(executor.start(command), (child) => {
+/** A spawner that notes how often a process is started, and which signals it takes to end it. */
+const observed = (spawner: SpawnerService, lifetime: Findings.Lifetime): SpawnerService =>
+  Spawner.make((command) =>
+    Effect.map(spawner.spawn(command), (child) => {
       const own = ++lifetime.starts
       lifetime.signal = undefined
-      const send = child.kill
-      const kill: Process["kill"] = (name = "SIGTERM") =>
+      const kill: Handle["kill"] = (options) =>
         Effect.flatMap(child.isRunning, (wasRunning) => {
+          const name = options?.killSignal ?? "SIGTERM"
           // SIGCONT only asks whether anyone is left.
           if (name !== "SIGCONT" && own === lifetime.starts) lifetime.signal = { name, wasRunning }
-          return send(name)
+          return child.kill(options)
         })
-      return Object.assign(child, { kill })
+      return Spawner.makeHandle({ ...child, kill })
     })
   )
 
@@ -73,10 +75,10 @@ const undeclared = (mcp: Client): Effect.Effect<Found> =>
 
 const question = (mcp: Client): Effect.Effect<Found> =>
   Effect.gen(function* () {
-    const tools = yield* Effect.either(mcp.listTools())
-    const listed = Either.getOrElse(tools, () => [])
+    const tools = yield* Effect.result(mcp.listTools())
+    const listed = Result.getOrElse(tools, () => [])
     return [
-      yield* counted("tools", "tool", tools),
+      yield* counted("tools", "tool", Effect.fromResult(tools)),
       ...(listed.length === 0 ? [] : [...(yield* schemas(listed)), Findings.names(listed)]),
       yield* counted("resources", "resource", mcp.listResources()),
       yield* counted("templates", "resource template", mcp.listResourceTemplates()),
@@ -91,7 +93,7 @@ const question = (mcp: Client): Effect.Effect<Found> =>
 
 /** Gathers the last events of a stream, which ends when the client closes. */
 const gather = <A>(events: Stream.Stream<A>) =>
-  Effect.forkDaemon(Effect.map(Stream.runCollect(Stream.takeRight(events, maxEvents)), Chunk.toReadonlyArray))
+  Effect.forkDetach(Stream.runCollect(Stream.takeRight(events, maxEvents)), { startImmediately: true })
 
 const visit = (target: Target | Session, flags: ServerFlags, lifetime: Findings.Lifetime) =>
   Effect.gen(function* () {
@@ -106,14 +108,14 @@ const visit = (target: Target | Session, flags: ServerFlags, lifetime: Findings.
     return { found, diagnostics, stderr, mask, isUp, closedAt: yield* Clock.currentTimeMillis }
   }).pipe(
     Effect.scoped,
-    Effect.updateService(CommandExecutor, (executor) => observed(executor, lifetime))
+    Effect.updateService(Spawner.ChildProcessSpawner, (spawner) => observed(spawner, lifetime))
   )
 
 /** A server that has let the start time out gets a second one, in the framing of language servers. */
 const whyNotStarted = (target: Target | Session, flags: ServerFlags, error: Failure | LibraryError) => {
   const plain = Findings.failed("start", error)
   if (target._tag !== "Stdio" || error._tag !== "RequestTimeout") return Effect.succeed(plain)
-  return Connection.connect(target, flags, { framing: Framing.contentLength }).pipe(
+  return connect(target, flags, { framing: Framing.contentLength }).pipe(
     Effect.scoped,
     Effect.timeout(framingWait),
     Effect.match({ onSuccess: () => Findings.wantsHeaders, onFailure: () => plain })
@@ -132,4 +134,4 @@ export const examine = (target: Target | Session, flags: ServerFlags): Effect.Ef
       ...(isLocal ? [Findings.stderr(yield* Fiber.join(stderr))] : []),
       ...(isLocal && isUp ? [Findings.shutdown(closing, lifetime)] : [])
     ].map((one) => ({ ...one, summary: mask(one.summary), details: one.details.map(mask) }))
-  }).pipe(Effect.catchAll((error) => Effect.map(whyNotStarted(target, flags, error), (found) => [found])))
+  }).pipe(Effect.catch((error) => Effect.map(whyNotStarted(target, flags, error), (found) => [found])))

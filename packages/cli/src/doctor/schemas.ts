@@ -4,7 +4,7 @@ import type { JsonObject } from "#base/json"
 import { compile } from "#jsonschema/compile"
 import { combinators, isType, keywords, subschemasOf } from "#jsonschema/keywords"
 import type { Tool } from "effect-mcp-client/McpSchema"
-import * as Effect from "effect/Effect"
+import * as Effect from "#effect/Effect"
 import * as Layout from "#base/layout"
 import { finding, type Finding } from "./findings.js"
 

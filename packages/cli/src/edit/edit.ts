@@ -3,12 +3,12 @@ import * as Edit from "#config/edit/edit"
 import type { EditRefused } from "#config/edit/EditRefused"
 import { maxBytes } from "#config/limits"
 import type { Program } from "#config/programs"
-import type { PlatformError } from "@effect/platform/Error"
-import { FileSystem } from "@effect/platform/FileSystem"
-import type { Path } from "@effect/platform/Path"
+import type { PlatformError } from "#effect/PlatformError"
+import { FileSystem } from "#effect/FileSystem"
+import type { Path } from "#effect/Path"
 import * as McpConfig from "effect-mcp-client/McpConfig"
-import * as Effect from "effect/Effect"
-import * as Redacted from "effect/Redacted"
+import * as Effect from "#effect/Effect"
+import * as Redacted from "#effect/Redacted"
 import { homedir } from "node:os"
 import { resolve } from "node:path"
 import * as Failure from "../Failure.js"
@@ -84,12 +84,12 @@ export const add = (name: string, given: Secrets.Server, options: AddOptions): E
       url
     } = kept
     const server = url === undefined ? { command, args, env } : { url, headers }
-    const { entry, isReplaced } = yield* Effect.catchAll(
+    const { entry, isReplaced } = yield* Effect.catch(
       Edit.add(file, name, server, { program, replace, secret, workspace: process.cwd() }),
       (error) => explain(file, moved, error)
     )
     yield* noteMoved(moved)
-    yield* Effect.catchAll(rememberAdded(file, name, entry), (failure) =>
+    yield* Effect.catch(rememberAdded(file, name, entry), (failure) =>
       Terminal.note(`${failure.text} In a project, the entry is held back until you run trust.`)
     )
     yield* Terminal.note(isReplaced ? `Replaced ${name} in ${file}.` : `Added ${name} to ${file}.`)
@@ -109,12 +109,10 @@ const notHere = (name: string, { file, names = [] }: EditRefused, { config }: Op
 export const remove = (name: string, options: Options): Edited =>
   Effect.gen(function* () {
     const file = fileOf(options)
-    yield* Effect.catchAll(
-      Edit.remove(file, name, { program: options.as, workspace: process.cwd() }),
-      (error): Edited =>
-        error._tag === "EditRefused" && error.reason === "NoSuchServer"
-          ? notHere(name, error, options)
-          : explain(file, [], error)
+    yield* Effect.catch(Edit.remove(file, name, { program: options.as, workspace: process.cwd() }), (error): Edited =>
+      error._tag === "EditRefused" && error.reason === "NoSuchServer"
+        ? notHere(name, error, options)
+        : explain(file, [], error)
     )
     yield* Terminal.note(`Removed ${name} from ${file}.`)
   })

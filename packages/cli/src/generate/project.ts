@@ -1,7 +1,7 @@
 /** Which major of Effect the user's project has. */
 import { childOf } from "#base/json"
-import { FileSystem } from "@effect/platform/FileSystem"
-import * as Effect from "effect/Effect"
+import { FileSystem } from "#effect/FileSystem"
+import * as Effect from "#effect/Effect"
 import { dirname, join, resolve } from "node:path"
 import type { Major } from "./syntax.js"
 
@@ -11,7 +11,7 @@ const sections = ["dependencies", "devDependencies", "peerDependencies", "option
 const nearest = (folder: string, path: string): Effect.Effect<unknown, never, FileSystem> =>
   Effect.flatMap(FileSystem, (fs) => fs.readFileString(join(folder, path))).pipe(
     Effect.flatMap((text) => Effect.try((): unknown => JSON.parse(text.trim()))),
-    Effect.catchAll(() => (dirname(folder) === folder ? Effect.void : nearest(dirname(folder), path)))
+    Effect.catch(() => (dirname(folder) === folder ? Effect.void : nearest(dirname(folder), path)))
   )
 
 /** The major that a version or a range starts with. A tag, a URL or `*` has none. */

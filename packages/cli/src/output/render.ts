@@ -1,6 +1,7 @@
 /** Results as a person reads them. */
 import { excerpt } from "#base/text"
 import type { Diagnostic } from "effect-mcp-client/McpClient"
+import type * as McpEvents from "effect-mcp-client/McpEvents"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
 import { type Field, fieldsOf } from "#jsonschema/shape"
 import { typeName } from "#jsonschema/typed"
@@ -114,6 +115,16 @@ export const resourceResult = (result: McpSchema.ReadResourceResult): string =>
 
 export const promptResult = ({ messages }: McpSchema.GetPromptResult): string =>
   messages.map(({ content, role }) => `${role}:\n${indent(block(content))}`).join("\n\n")
+
+export const eventTypes = (all: ReadonlyArray<McpEvents.EventType>): string =>
+  all
+    .map((one) => entry(`${signature(one.name, fieldsOf(one.inputSchema ?? {}))} ${label(...one.delivery)}`, one))
+    .join("\n")
+
+export const event = (one: McpEvents.Event | McpEvents.Gap): string =>
+  one._tag === "Gap"
+    ? "gap: events may have been missed here"
+    : `${oneLine(one.timestamp)} ${oneLine(one.name)} ${json(one.data)}`
 
 export const log = ({ data, level, logger }: McpSchema.LogMessage): string =>
   oneLine(`log ${level}${logger === undefined ? "" : ` (${logger})`}: ${plain(data)}`, Infinity)

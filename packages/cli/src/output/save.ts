@@ -1,10 +1,10 @@
 /** Saving what a result holds. A server suggests a file's name and nothing more: not its folder, nor what it replaces. */
 import { replaceFile } from "#base/files"
 import { percentDecode } from "#base/url"
-import { FileSystem } from "@effect/platform/FileSystem"
+import { FileSystem } from "#effect/FileSystem"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
-import * as Effect from "effect/Effect"
-import * as Either from "effect/Either"
+import * as Effect from "#effect/Effect"
+import * as Result from "#effect/Result"
 import { join, parse, resolve } from "node:path"
 import * as Failure from "../Failure.js"
 import * as Terminal from "../terminal/terminal.js"
@@ -70,7 +70,7 @@ const attachmentsOf = (block: McpSchema.ContentBlock): ReadonlyArray<Attachment>
 
 /** The name is claimed exclusively, so this neither replaces a file nor follows a link. No part of a file is left. */
 const create = (fs: FileSystem, path: string, bytes: Uint8Array) =>
-  Effect.zipRight(
+  Effect.andThen(
     fs.writeFileString(path, "", { flag: "wx" }),
     Effect.onError(replaceFile(fs, path, bytes), () => Effect.ignore(fs.remove(path)))
   ).pipe(Effect.uninterruptible)
@@ -81,10 +81,10 @@ const write = (fs: FileSystem, folder: string, { data, encoding, name }: Attachm
     const bytes = Buffer.from(data, encoding)
     for (let copy = 1; ; copy++) {
       const path = join(folder, copy === 1 ? name : `${stem}-${copy}${ext}`)
-      const outcome = yield* Effect.either(create(fs, path, bytes))
-      if (Either.isRight(outcome)) return yield* Terminal.report("saved", { path: resolve(path) }, `Saved ${path}`)
-      const isTaken = outcome.left._tag === "SystemError" && outcome.left.reason === "AlreadyExists"
-      if (!isTaken || copy === maxCopies) return yield* Failure.file(`save ${path}`, outcome.left)
+      const outcome = yield* Effect.result(create(fs, path, bytes))
+      if (Result.isSuccess(outcome)) return yield* Terminal.report("saved", { path: resolve(path) }, `Saved ${path}`)
+      const isTaken = outcome.failure.reason._tag === "AlreadyExists"
+      if (!isTaken || copy === maxCopies) return yield* Failure.file(`save ${path}`, outcome.failure)
     }
   })
 
@@ -101,7 +101,7 @@ export const prepare = (folder: string | undefined): Effect.Effect<Save, Failure
     }
     const fs = yield* FileSystem
     yield* fs.makeDirectory(folder, { recursive: true }).pipe(
-      Effect.zipRight(fs.access(folder, { writable: true })),
+      Effect.andThen(fs.access(folder, { writable: true })),
       Effect.mapError((error) => Failure.file(`use the folder ${folder}`, error))
     )
     return (blocks) => {

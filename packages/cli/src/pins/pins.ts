@@ -3,7 +3,7 @@ import { asObject, canonicalJson, childOf, isObject, parseJson } from "#base/jso
 import { unmistakable } from "#base/text"
 import { isSameDefinition } from "#client/context/definition"
 import type { Tool } from "effect-mcp-client/McpSchema"
-import * as Either from "effect/Either"
+import * as Result from "#effect/Result"
 import * as Layout from "#base/layout"
 
 const version = 1
@@ -35,14 +35,14 @@ const isInstructions = (value: unknown): value is Instructions | undefined =>
   value === undefined || (isObject(value) && Object.values(value).every((text) => typeof text === "string"))
 
 /** Fails with the end of a sentence that begins with the file's name. */
-export const parse = (text: string): Either.Either<Pins, string> => {
+export const parse = (text: string): Result.Result<Pins, string> => {
   const { instructions, tools, version: written } = asObject(parseJson(text))
   if (typeof written === "number" && written > version) {
-    return Either.left(`has version ${written}, and this effect-mcp-client reads pins of version ${version}.`)
+    return Result.fail(`has version ${written}, and this effect-mcp-client reads pins of version ${version}.`)
   }
   return written === version && Array.isArray(tools) && tools.every(isPin) && isInstructions(instructions)
-    ? Either.right({ tools, instructions })
-    : Either.left("is not a file of pins, or is damaged.")
+    ? Result.succeed({ tools, instructions })
+    : Result.fail("is not a file of pins, or is damaged.")
 }
 
 /** Instructions are compared and shown in the shape of a tool, as `McpToolPins` gives them. */

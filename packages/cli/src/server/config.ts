@@ -1,9 +1,9 @@
 /** The config that a command works with: the file that was given, or else the usual places. */
-import type { FileSystem } from "@effect/platform/FileSystem"
-import type { Path } from "@effect/platform/Path"
+import type { FileSystem } from "#effect/FileSystem"
+import type { Path } from "#effect/Path"
 import * as McpConfig from "effect-mcp-client/McpConfig"
-import * as Effect from "effect/Effect"
-import * as Redacted from "effect/Redacted"
+import * as Effect from "#effect/Effect"
+import * as Redacted from "#effect/Redacted"
 import { type Failure, withFlags } from "../Failure.js"
 import * as Layout from "#base/layout"
 import * as Terminal from "../terminal/terminal.js"
@@ -28,7 +28,7 @@ export const readWith = (flags: ConfigFlags, rule: McpConfig.ReadOptions<Failure
 }
 
 /** With the project's entries that the user trusts. A person at a terminal is asked about those that are `wanted`. */
-export const readConfig = (flags: ConfigFlags, wanted?: (entry: McpConfig.Entry) => boolean): Read =>
+export const readConfig = (flags: ConfigFlags, wanted?: (entry: McpConfig.Entry) => boolean, mayAsk = true): Read =>
   Effect.gen(function* () {
     const lapsed = new Set<string>()
     const trust = (entry: McpConfig.Entry) =>
@@ -36,7 +36,8 @@ export const readConfig = (flags: ConfigFlags, wanted?: (entry: McpConfig.Entry)
         const { ask, standingOf } = yield* trusting
         const standing = yield* standingOf(entry, optionsOf(flags))
         if (standing === "trusted" || standing === "refused") return standing === "trusted"
-        if (Terminal.isInteractive && entry._tag !== "Broken" && wanted?.(entry)) return yield* ask(entry, standing)
+        if (mayAsk && Terminal.isInteractive && entry._tag !== "Broken" && wanted?.(entry))
+          return yield* ask(entry, standing)
         if (standing === "changed" && wanted?.(entry)) lapsed.add(entry.name)
         return false
       })

@@ -1,12 +1,12 @@
 /** Where the command line keeps logins: in a file, or after `keychain` in the system's keychain. */
 import { when } from "#base/files"
 import { parse, unavailable } from "#oauth/stores/stored"
-import { FileSystem } from "@effect/platform/FileSystem"
-import type { Path } from "@effect/platform/Path"
+import { FileSystem } from "#effect/FileSystem"
+import type { Path } from "#effect/Path"
 import * as Keychain from "effect-mcp-client/node/Keychain"
 import * as OAuthStore from "effect-mcp-client/OAuthStore"
-import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
+import * as Effect from "#effect/Effect"
+import * as Layer from "#effect/Layer"
 import { join } from "node:path"
 import { writeText } from "../arguments/files.js"
 import type { Failure } from "../Failure.js"
@@ -60,7 +60,7 @@ export const move: Effect.Effect<
   FileSystem | Path
 > = Effect.gen(function* () {
   const keychain = Keychain.make(service)
-  yield* Effect.zipRight(keychain.set("trial", "trial"), keychain.remove("trial"))
+  yield* Effect.andThen(keychain.set("trial", "trial"), keychain.remove("trial"))
   yield* writeText(marker, `${JSON.stringify({ version: 1 })}\n`, true)
   const text = yield* (yield* FileSystem)
     .readFileString(file)

@@ -5,20 +5,20 @@ import { deviceCode } from "#oauth/grants/deviceGrant"
 import { keyOf } from "#oauth/Login"
 import * as NodeHttpClient from "@effect/platform-node/NodeHttpClient"
 import * as NodeHttpServer from "@effect/platform-node/NodeHttpServer"
-import * as NodeSocket from "@effect/platform-node/NodeSocket"
-import * as Undici from "@effect/platform-node/Undici"
+import * as NodeWS from "@effect/platform-node/NodeWS"
+import Undici from "@effect/platform-node/Undici"
 import type { McpClient } from "effect-mcp-client/McpClient"
 import * as McpConfig from "effect-mcp-client/McpConfig"
 import * as Certificates from "effect-mcp-client/node/Certificates"
 import * as OAuth from "effect-mcp-client/OAuth"
 import * as OAuthLogin from "effect-mcp-client/OAuthLogin"
 import * as OAuthStore from "effect-mcp-client/OAuthStore"
-import * as Context from "effect/Context"
-import type { Duration } from "effect/Duration"
-import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
-import * as Redacted from "effect/Redacted"
-import type { Scope } from "effect/Scope"
+import * as Context from "#effect/Context"
+import type { Duration } from "#effect/Duration"
+import * as Effect from "#effect/Effect"
+import * as Layer from "#effect/Layer"
+import * as Redacted from "#effect/Redacted"
+import type { Scope } from "#effect/Scope"
 import { createServer } from "node:http"
 import { Failure, type LibraryError } from "../Failure.js"
 import type { Platform } from "../platform.js"
@@ -31,25 +31,21 @@ export { move, place } from "./logins.js"
 const fromEnv = (name: string): string | undefined => process.env[name] || process.env[name.toUpperCase()]
 
 /** Takes the proxy from the usual variables. This machine is never reached through one. */
-const Proxy = Layer.scoped(
+const makeDispatcher = () => {
+  const hasProxy = [fromEnv("https_proxy"), fromEnv("http_proxy")].some((proxy) => /^https?:\/\//i.test(proxy ?? ""))
+  if (!hasProxy) return new Undici.Agent()
+  const except = fromEnv("no_proxy") ?? ""
+  return new Undici.EnvHttpProxyAgent({ noProxy: except === "*" ? except : `${except},localhost,127.0.0.1,[::1]` })
+}
+
+/** The platform's own dispatcher does not find `undici` in a bundle that is split. */
+const Dispatcher = Layer.effect(
   NodeHttpClient.Dispatcher,
-  Effect.acquireRelease(
-    Effect.sync(() => {
-      const except = fromEnv("no_proxy") ?? ""
-      // oxlint-disable-next-line import/namespace -- the linter cannot see what is re-exported from CommonJS
-      return new Undici.EnvHttpProxyAgent({ noProxy: except === "*" ? except : `${except},localhost,127.0.0.1,[::1]` })
-    }),
-    (dispatcher) => Effect.promise(() => dispatcher.destroy())
-  )
+  Effect.acquireRelease(Effect.sync(makeDispatcher), (dispatcher) => Effect.promise(() => dispatcher.destroy()))
 )
 
-const Http = [fromEnv("https_proxy"), fromEnv("http_proxy")].some((proxy) => /^https?:\/\//i.test(proxy ?? ""))
-  ? Layer.provide(NodeHttpClient.layerUndiciWithoutDispatcher, Proxy)
-  : NodeHttpClient.layerUndici
-const Network = Layer.merge(
-  Layer.provide(Layer.orDie(Certificates.layer()), Http),
-  NodeSocket.layerWebSocketConstructor
-)
+const Http = Layer.provide(NodeHttpClient.layerUndiciNoDispatcher, Dispatcher)
+const Network = Layer.merge(Layer.provide(Layer.orDie(Certificates.layer()), Http), NodeWS.layerWebSocketConstructor)
 
 /** It comes from the environment because a flag would show in the list of processes, and is needed at each refresh. */
 const clientSecret = process.env["EFFECT_MCP_CLIENT_SECRET"] || undefined
@@ -78,10 +74,8 @@ const onRequest = (server: string, settings: LoginSettings, { mayLogIn, noBrowse
     (answer) => answer !== undefined && /^(y|yes|)$/i.test(answer.trim()),
     () => new Failure({ kind: "Login", text })
   )
-  return Layer.map(loopback(settings, noBrowser), (context) => {
-    const { begin } = Context.get(context, OAuthLogin.OAuthLogin)
-    return Context.make(OAuthLogin.OAuthLogin, { begin: Effect.zipRight(consent, begin) })
-  })
+  const login = Effect.map(OAuthLogin.OAuthLogin, ({ begin }) => ({ begin: Effect.andThen(consent, begin) }))
+  return Layer.provide(Layer.effect(OAuthLogin.OAuthLogin, login), loopback(settings, noBrowser))
 }
 
 const keyFor = (entry: McpConfig.RemoteEntry, account: string | undefined): string =>

@@ -1,10 +1,10 @@
 /** Finds the one server that the user named. Whichever way it was named, it becomes a config entry. */
 import { excerpt } from "#base/text"
-import type { FileSystem } from "@effect/platform/FileSystem"
-import type { Path } from "@effect/platform/Path"
+import type { FileSystem } from "#effect/FileSystem"
+import type { Path } from "#effect/Path"
 import * as McpConfig from "effect-mcp-client/McpConfig"
-import * as Effect from "effect/Effect"
-import * as Redacted from "effect/Redacted"
+import * as Effect from "#effect/Effect"
+import * as Redacted from "#effect/Redacted"
 import { type Failure, usage } from "../Failure.js"
 import * as Terminal from "../terminal/terminal.js"
 import type { ConfigFlags, ServerFlags, TargetFlags } from "../usage/flags.js"
@@ -92,21 +92,3 @@ export const resolve = (flags: ServerFlags): Resolved =>
     const headers = over(entry.headers, flags.header, (name) => name.toLowerCase())
     return { ...entry, ...timeouts, headers, ...(flags.allowInsecureHttp && { allowInsecureHttp: true }) }
   })
-
-/** A server that is running already. */
-export interface Session {
-  readonly _tag: "Session"
-  readonly name: string
-}
-
-/** `resolve`, or the session that was named. How a session connects was settled when it started. */
-export const locate = (
-  flags: ServerFlags
-): Effect.Effect<Target | Session, Effect.Effect.Error<Resolved>, FileSystem | Path> => {
-  if (flags.session === undefined) return resolve(flags)
-  const settled = ["config", "input", "env", "header", "protocol", "account"] as const
-  const stray = settled.find((name) => (flags[name]?.length ?? 0) > 0)
-  return stray === undefined
-    ? Effect.succeed({ _tag: "Session", name: flags.session })
-    : Effect.fail(usage(`--${stray} goes with "session start", and not with --session.`))
-}

@@ -6,16 +6,17 @@ import { Transport } from "effect-mcp-client/jsonrpc/Transport"
 import type { CallOptions, Handler } from "effect-mcp-client/McpClient"
 import type { McpError } from "effect-mcp-client/McpError"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
-import * as Duration from "effect/Duration"
-import * as Effect from "effect/Effect"
-import * as Exit from "effect/Exit"
-import * as Mailbox from "effect/Mailbox"
-import * as Option from "effect/Option"
-import * as Record from "effect/Record"
-import * as Schema from "effect/Schema"
-import * as Scope from "effect/Scope"
-import * as Stream from "effect/Stream"
-import * as Subscribable from "effect/Subscribable"
+import type { Done } from "#effect/Cause"
+import * as Duration from "#effect/Duration"
+import * as Effect from "#effect/Effect"
+import * as Exit from "#effect/Exit"
+import * as Option from "#effect/Option"
+import * as Queue from "#effect/Queue"
+import * as Record from "#effect/Record"
+import * as Schema from "#effect/Schema"
+import * as Scope from "#effect/Scope"
+import * as Stream from "#effect/Stream"
+import * as Subscribable from "#major/subscribable"
 import * as Failure from "../Failure.js"
 import * as Terminal from "../terminal/terminal.js"
 import { noSuch } from "../usage/suggest.js"
@@ -33,16 +34,18 @@ export const reach = (
 ): Effect.Effect<Peer.Peer | undefined, Failure.Failure | McpError, Scope.Scope> =>
   Effect.gen(function* () {
     const { address, name } = entry
-    const socket = (yield* Registry.hasOwnSocket(entry)) ? yield* Effect.merge(Socket.connect(address)) : undefined
+    const socket = (yield* Registry.hasOwnSocket(entry))
+      ? yield* Effect.catch(Socket.connect(address), Effect.succeed)
+      : undefined
     if (socket !== undefined && !(socket instanceof Error)) {
       const transport = Socket.transport(`session ${name}`, socket)
       // The peer closes after its socket, and not before: a command that is about to exit has no use for a farewell.
       const scope = yield* Scope.make()
       const peer = yield* Peer.make({ ...Protocol.peerOptions, router }).pipe(
         Effect.provideService(Transport, transport),
-        Scope.extend(scope)
+        Scope.provide(scope)
       )
-      yield* Effect.forkDaemon(Effect.zipRight(peer.closed, Scope.close(scope, Exit.void)))
+      yield* Effect.forkDetach(Effect.andThen(peer.closed, Scope.close(scope, Exit.void)))
       return peer
     }
     // It has ended since its record was read.
@@ -111,22 +114,22 @@ const clientOf = (
   }
 
   const follow = <A>(subject: Protocol.Subject): Stream.Stream<A, McpError> =>
-    Stream.unwrapScoped(
+    Stream.unwrap(
       Effect.gen(function* () {
-        const mailbox = yield* Mailbox.make<A, McpError>(16)
+        const queue = yield* Queue.bounded<A, McpError | Done>(16)
         // The subject decides what the items are.
-        const emit: Listener["emit"] = (items) => mailbox.offerAll(items as ReadonlyArray<A>)
+        const emit: Listener["emit"] = (items) => Queue.offerAll(queue, items as ReadonlyArray<A>)
         const following = listening({ emit }, (id) => peer.request(Protocol.Follow, { id, subject }))
-        yield* Effect.forkScoped(Effect.interruptible(Mailbox.into(following, mailbox)))
-        return Mailbox.toStream(mailbox)
+        yield* Effect.forkScoped(Queue.into(following, queue))
+        return Stream.fromQueue(queue)
       })
     )
 
   /** As on a client, these end with the connection, and never fail. */
-  const events = <A>(topic: Protocol.Topic) => Stream.catchAll(follow<A>(topic), () => Stream.empty)
+  const events = <A>(topic: Protocol.Topic) => Stream.catch(follow<A>(topic), () => Stream.empty)
   const changes = follow("status").pipe(
     Stream.map((status) => Schema.decodeUnknownSync(Protocol.Status)(status)),
-    Stream.catchAll((error) => Stream.succeed({ _tag: "Down", error } as const))
+    Stream.catch((error) => Stream.succeed({ _tag: "Down", error } as const))
   )
   // Each passes on its arguments, and gives what the member of that name gave.
   const calls = Record.map(

@@ -1,7 +1,7 @@
 /** What `session start` and the process that it starts tell each other. It goes over a pipe, as it holds secrets. */
 import { isObject } from "#base/json"
-import * as Duration from "effect/Duration"
-import * as Redacted from "effect/Redacted"
+import * as Duration from "#effect/Duration"
+import * as Redacted from "#effect/Redacted"
 import { createHash } from "node:crypto"
 import type { Failure } from "../Failure.js"
 import type { Target } from "../server/target.js"

@@ -1,9 +1,9 @@
 /** Starts, lists and stops sessions. */
 import type { McpError } from "effect-mcp-client/McpError"
-import * as Arr from "effect/Array"
-import type { DurationInput } from "effect/Duration"
-import * as Effect from "effect/Effect"
-import * as Schedule from "effect/Schedule"
+import * as Arr from "#effect/Array"
+import type { Input as DurationInput } from "#effect/Duration"
+import * as Effect from "#effect/Effect"
+import * as Schedule from "#effect/Schedule"
 import { type ChildProcess, spawn } from "node:child_process"
 import { Failure, from } from "../Failure.js"
 import { reach } from "./attach.js"
@@ -22,7 +22,7 @@ const maxTries = 5
 const endWithin = (limit: DurationInput, processes: ReadonlyArray<Processes.Identity>) =>
   Effect.sync(() => processes.every(Processes.hasEnded)).pipe(
     Effect.repeat({ schedule: Schedule.spaced("20 millis"), until: (haveEnded) => haveEnded }),
-    Effect.timeoutTo({ duration: limit, onSuccess: () => true, onTimeout: () => false })
+    Effect.timeoutOrElse({ duration: limit, orElse: () => Effect.succeed(false) })
   )
 
 /** Returns once the session and its server have ended. One that does not answer, or does not end, is killed. */
@@ -41,7 +41,7 @@ export const stop = (entry: Registry.Entry): Effect.Effect<void, Failure> =>
     const latest = yield* Registry.find(entry.name)
     const left = latest?.file === entry.file ? latest : entry
     yield* Registry.clear(left)
-    const killed = [left.process, ...Arr.fromNullable(left.child)].filter(Processes.isRunning)
+    const killed = [left.process, ...Arr.fromNullishOr(left.child)].filter(Processes.isRunning)
     if (!(yield* endWithin(stopTimeout, killed))) {
       const pids = killed.map(({ pid }) => pid).join(", ")
       return yield* new Failure({
@@ -52,7 +52,7 @@ export const stop = (entry: Registry.Entry): Effect.Effect<void, Failure> =>
   })
 
 const exitOf = (child: ChildProcess) =>
-  Effect.async<void>((resume) => {
+  Effect.callback<void>((resume) => {
     if (child.pid === undefined || child.exitCode !== null || child.signalCode !== null) resume(Effect.void)
     else child.once("exit", () => resume(Effect.void))
   }).pipe(Effect.interruptible, Effect.timeout(stopTimeout), Effect.ignore)
@@ -65,7 +65,7 @@ const launch = (name: string, settings: Handover.Settings): Effect.Effect<Handov
       stdio: ["ignore", "ignore", "ignore", "ipc"],
       windowsHide: true
     })
-    return Effect.async<Handover.Outcome>((resume) => {
+    return Effect.callback<Handover.Outcome>((resume) => {
       const fail = (why: string) =>
         resume(Effect.succeed({ _tag: "Failed", kind: "Connection", text: `The session "${name}" ${why}.` }))
       child.on("error", (error) => fail(`could not be started: ${error.message}`))
@@ -75,7 +75,7 @@ const launch = (name: string, settings: Handover.Settings): Effect.Effect<Handov
       child.on("spawn", () => child.send(Handover.encode(settings), () => {}))
     }).pipe(
       Effect.onInterrupt(() =>
-        Effect.zipRight(
+        Effect.andThen(
           Effect.sync(() => child.connected && child.disconnect()),
           exitOf(child)
         )
@@ -133,12 +133,12 @@ const summaryOf = (entry: Registry.Entry): Effect.Effect<Summary> => {
     return { ...known, state, idleSeconds, error }
   }).pipe(
     Effect.scoped,
-    Effect.catchAll((error) => Effect.succeed({ ...known, state: "unreachable", error: from(error).text } as const))
+    Effect.catch((error) => Effect.succeed({ ...known, state: "unreachable", error: from(error).text } as const))
   )
 }
 
 /** A session that was killed is listed once, as it is cleared. */
 export const list: Effect.Effect<ReadonlyArray<Summary>, Failure> = Registry.names.pipe(
-  Effect.flatMap(Effect.forEach(Registry.find)),
-  Effect.flatMap((entries) => Effect.forEach(entries.flatMap(Arr.fromNullable), summaryOf, { concurrency: 16 }))
+  Effect.flatMap((names) => Effect.forEach(names, Registry.find)),
+  Effect.flatMap((entries) => Effect.forEach(entries.flatMap(Arr.fromNullishOr), summaryOf, { concurrency: 16 }))
 )

@@ -9,12 +9,12 @@ import * as Method from "effect-mcp-client/jsonrpc/Method"
 import type { McpClient, Server } from "effect-mcp-client/McpClient"
 import { McpError } from "effect-mcp-client/McpError"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
-import * as Duration from "effect/Duration"
-import * as Schema from "effect/Schema"
+import * as Duration from "#effect/Duration"
+import * as Schema from "#effect/Schema"
 import type { Target } from "../server/target.js"
 
 /** A session outlives an upgrade. Raise this when a message changes, and leave `Inspect` and `Stop` as they are. */
-export const version = 2
+export const version = 3
 
 /** The session's client times each call. Its frames have been through the client's limit, and grow when written anew. */
 export const peerOptions = {
@@ -24,7 +24,7 @@ export const peerOptions = {
 } as const
 
 // Any value passes, since the other end made it as an `A`.
-const trusted = <A>() => Schema.Unknown as unknown as Schema.Schema<A>
+const trusted = <A>() => Schema.Unknown as unknown as Schema.Codec<A>
 
 /** The members that give an Effect, each with the number of arguments that come before its options. */
 export const calls = {
@@ -118,8 +118,8 @@ export const Elicit = Method.request("elicit", {
 export const Note = Method.notification("note", { params: trusted<{ readonly text: string }>() })
 
 /** A client's `Status`, whose error has to be an instance again. */
-export const Status = Schema.Union(
+export const Status = Schema.Union([
   Schema.TaggedStruct("Connected", {}),
   Schema.TaggedStruct("Reconnecting", { attempt: Schema.Number, error: McpError }),
   Schema.TaggedStruct("Down", { error: McpError })
-)
+])

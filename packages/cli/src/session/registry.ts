@@ -4,10 +4,10 @@
  * No lock is needed. A name is claimed by renaming a folder onto it, which fails while a record is there. A record has
  * a file name of its own, so clearing a dead session can never remove the one that has just replaced it.
  */
-import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
-import * as Schema from "effect/Schema"
-import type { Scope } from "effect/Scope"
+import * as Effect from "#effect/Effect"
+import * as Option from "#effect/Option"
+import * as Schema from "#effect/Schema"
+import type { Scope } from "#effect/Scope"
 import { randomUUID } from "node:crypto"
 import * as fs from "node:fs"
 import { tmpdir } from "node:os"
@@ -19,7 +19,10 @@ import * as Processes from "./processes.js"
 const root = join(stateFolder, "sessions")
 const isWindows = process.platform === "win32"
 
-const Identity = Schema.Struct({ pid: Schema.Int.pipe(Schema.greaterThan(1)), birth: Schema.optional(Schema.String) })
+const Identity = Schema.Struct({
+  pid: Schema.Int.check(Schema.isGreaterThan(1)),
+  birth: Schema.optional(Schema.String)
+})
 
 const Fields = Schema.Struct({
   address: Schema.String,
@@ -56,7 +59,7 @@ const attempt = <A>(act: () => A, ...expected: Array<string>): Effect.Effect<A |
 const removeEmpty = (folder: string) => attempt(() => fs.rmdirSync(folder), "ENOENT", "ENOTEMPTY", "EEXIST")
 
 const removeFile = (file: string) =>
-  Effect.zipRight(
+  Effect.andThen(
     attempt(() => fs.unlinkSync(file), "ENOENT"),
     removeEmpty(dirname(file))
   )
@@ -72,7 +75,7 @@ export const find = (name: string): Effect.Effect<Entry | undefined, Failure.Fai
     const files = isName(name) ? yield* attempt(() => fs.readdirSync(join(root, name)), "ENOENT", "ENOTDIR") : []
     for (const file of (files ?? []).map((one) => join(root, name, one))) {
       const text = yield* attempt(() => fs.readFileSync(file, "utf8"), "ENOENT")
-      const fields = Schema.decodeUnknownOption(Schema.parseJson(Fields))(text)
+      const fields = Schema.decodeUnknownOption(Schema.fromJsonString(Fields))(text)
       if (Option.isSome(fields)) return { ...fields.value, name, file }
       yield* removeFile(file)
     }

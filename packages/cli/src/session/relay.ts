@@ -7,10 +7,10 @@ import * as Router from "effect-mcp-client/jsonrpc/Router"
 import type { CallOptions, McpClient } from "effect-mcp-client/McpClient"
 import type { McpError } from "effect-mcp-client/McpError"
 import type * as McpSchema from "effect-mcp-client/McpSchema"
-import * as Effect from "effect/Effect"
-import * as Schema from "effect/Schema"
-import type { Scope } from "effect/Scope"
-import * as Stream from "effect/Stream"
+import * as Effect from "#effect/Effect"
+import * as Schema from "#effect/Schema"
+import type { Scope } from "#effect/Scope"
+import * as Stream from "#effect/Stream"
 import * as Layout from "#base/layout"
 import type { Target } from "../server/target.js"
 import * as Protocol from "./protocol.js"
@@ -81,14 +81,14 @@ export const router = (
         Effect.clockWith((clock) =>
           Effect.sync(() => {
             commands.peers.delete(peer)
-            commands.leftAt = clock.unsafeCurrentTimeMillis()
+            commands.leftAt = clock.currentTimeMillisUnsafe()
           })
         )
     )
   return Router.empty.pipe(
     Router.handle(Protocol.Attach, ({ logLevel }, peer) =>
       Effect.gen(function* () {
-        const mcp = yield* Effect.zipRight(attend(peer), client)
+        const mcp = yield* Effect.andThen(attend(peer), client)
         // A server need not have a log.
         if (logLevel !== undefined) yield* Effect.ignore(mcp.setLogLevel(logLevel, { timeout: "2 seconds" }))
         const server = yield* mcp.server
@@ -98,7 +98,7 @@ export const router = (
     Router.handle(Protocol.Call, (invocation, peer) => Effect.flatMap(client, (mcp) => call(mcp, invocation, peer))),
     Router.handle(Protocol.Follow, ({ id, subject }, peer) =>
       Effect.flatMap(client, (mcp) =>
-        Stream.runForEachChunk(streamOf(mcp, subject), (items) =>
+        Stream.runForEachArray(streamOf(mcp, subject), (items) =>
           peer.request(Protocol.Emit, { id, items: [...items] })
         )
       )

@@ -1,20 +1,22 @@
 /** A session's process. It listens, claims its name, connects, and undoes those in reverse when it ends. */
-import { CommandExecutor, makeExecutor } from "@effect/platform/CommandExecutor"
 import * as Router from "effect-mcp-client/jsonrpc/Router"
 import * as RpcServer from "effect-mcp-client/jsonrpc/RpcServer"
 import { Transport } from "effect-mcp-client/jsonrpc/Transport"
 import type { McpClient } from "effect-mcp-client/McpClient"
-import * as Clock from "effect/Clock"
-import * as Deferred from "effect/Deferred"
-import * as Duration from "effect/Duration"
-import * as Effect from "effect/Effect"
-import * as FiberSet from "effect/FiberSet"
-import type { Scope } from "effect/Scope"
-import * as Stream from "effect/Stream"
+import * as Clock from "#effect/Clock"
+import * as Deferred from "#major/deferred"
+import * as Duration from "#effect/Duration"
+import * as Effect from "#effect/Effect"
+import * as FiberSet from "#effect/FiberSet"
+import * as Latch from "#major/latch"
+import * as Spawner from "#effect/process/ChildProcessSpawner"
+import type { Scope } from "#effect/Scope"
+import * as Stream from "#effect/Stream"
+import type { SpawnerService } from "#major/process"
 import { createServer } from "node:net"
 import * as Failure from "../Failure.js"
 import type { Platform } from "../platform.js"
-import * as Connection from "../server/connect.js"
+import * as Client from "../server/client.js"
 import * as Handover from "./handover.js"
 import * as Processes from "./processes.js"
 import * as Protocol from "./protocol.js"
@@ -35,7 +37,7 @@ const listen = (address: string, router: Router.Router<Scope>) =>
       )
     })
     // It is left open until the process exits, so that a session that is ending is never taken for a dead one.
-    yield* Effect.async<void, Failure.Failure>((resume) => {
+    yield* Effect.callback<void, Failure.Failure>((resume) => {
       server.on("error", (error) => resume(Effect.fail(Failure.file(`listen at ${address}`, error))))
       server.listen(address, () => resume(Effect.void))
     })
@@ -54,16 +56,16 @@ const untilIdle = (commands: Relay.Commands, limit: Duration.Duration) =>
   })
 
 /** Records the server's process, so that it can be ended even if this one is killed. */
-const recording = (executor: CommandExecutor, claim: Registry.Claim): CommandExecutor =>
-  makeExecutor((command) =>
-    Effect.tap(executor.start(command), ({ pid }) => Effect.ignore(claim.recordChild(Processes.identify(pid))))
+const recording = (spawner: SpawnerService, claim: Registry.Claim): SpawnerService =>
+  Spawner.make((command) =>
+    Effect.tap(spawner.spawn(command), ({ pid }) => Effect.ignore(claim.recordChild(Processes.identify(pid))))
   )
 
 const report = (outcome: Handover.Outcome) =>
-  Effect.async<void>((resume) => void process.send?.(outcome, () => resume(Effect.void)))
+  Effect.callback<void>((resume) => void process.send?.(outcome, () => resume(Effect.void)))
 
 /** Gives the outcome that is still to be reported, if the session did not start. */
-const run = (name: string, settings: Handover.Settings, stop: Effect.Latch) =>
+const run = (name: string, settings: Handover.Settings, stop: Latch.Latch) =>
   Effect.gen(function* () {
     const { account, idleTimeout, protocol, runHelper, target } = settings
     const client = yield* Deferred.make<McpClient>()
@@ -71,12 +73,15 @@ const run = (name: string, settings: Handover.Settings, stop: Effect.Latch) =>
     let phase: "starting" | "running" | "stopping" = "starting"
 
     const inspect = Effect.gen(function* () {
-      const status = phase === "running" ? yield* (yield* client).status.get : undefined
+      const status = phase === "running" ? yield* (yield* Deferred.await(client)).status.get : undefined
       const error = status?._tag === "Down" ? Failure.from(status.error).text : undefined
       const idleSeconds = Math.floor(idleMillis(commands, yield* Clock.currentTimeMillis) / 1000)
       return { version: Protocol.version, state: error === undefined ? phase : "down", error, idleSeconds } as const
     })
-    const router = Relay.router(client, commands, { ...target, digest: Handover.digestOf(settings) }).pipe(
+    const router = Relay.router(Deferred.await(client), commands, {
+      ...target,
+      digest: Handover.digestOf(settings)
+    }).pipe(
       Router.handle(Protocol.Inspect, () => inspect),
       Router.handle(Protocol.Stop, () => stop.open)
     )
@@ -92,11 +97,11 @@ const run = (name: string, settings: Handover.Settings, stop: Effect.Latch) =>
 
     const flags = { account, protocol, runHelper, noBrowser: true, verbose: false }
     const options = { mayLogIn: false, onElicit: Relay.decline(commands), orphanTimeout: Duration.infinity }
-    const mcp = yield* Connection.connect(target, flags, options).pipe(
-      Effect.updateService(CommandExecutor, (executor) => recording(executor, claim))
+    const mcp = yield* Client.connect(target, flags, options).pipe(
+      Effect.updateService(Spawner.ChildProcessSpawner, (spawner) => recording(spawner, claim))
     )
     yield* Effect.addFinalizer(() => Effect.sync(() => (phase = "stopping")))
-    yield* Effect.forkScoped(Stream.runForEach(Connection.warnings(mcp), (text) => Relay.tell(commands, text)))
+    yield* Effect.forkScoped(Stream.runForEach(Client.warnings(mcp), (text) => Relay.tell(commands, text)))
     yield* Deferred.succeed(client, mcp)
     phase = "running"
     process.removeAllListeners("disconnect")
@@ -106,16 +111,16 @@ const run = (name: string, settings: Handover.Settings, stop: Effect.Latch) =>
 
 export const serve = (name: string): Effect.Effect<void, never, Platform> =>
   Effect.gen(function* () {
-    const stop = yield* Effect.makeLatch()
+    const stop = Latch.makeUnsafe()
     // A start that nobody waits for any more is given up.
-    process.on("disconnect", () => stop.unsafeOpen())
+    process.on("disconnect", () => Latch.openUnsafe(stop))
     if (!process.connected) return
-    const outcome = yield* Effect.async<string>((resume) => {
+    const outcome = yield* Effect.callback<string>((resume) => {
       process.once("message", (text) => resume(Effect.succeed(String(text))))
     }).pipe(
       Effect.flatMap((text) => Effect.scoped(run(name, Handover.decode(text), stop))),
       Effect.mapError(Failure.from),
-      Effect.catchAll(({ kind, text = "" }) => Effect.succeed<Handover.Outcome>({ _tag: "Failed", kind, text })),
+      Effect.catch(({ kind, text = "" }) => Effect.succeed<Handover.Outcome>({ _tag: "Failed", kind, text })),
       Effect.raceFirst(Effect.as(stop.await, undefined))
     )
     if (outcome !== undefined) yield* report(outcome)

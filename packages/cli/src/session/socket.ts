@@ -2,8 +2,8 @@
 import * as Framing from "effect-mcp-client/jsonrpc/Framing"
 import { ConnectionClosed } from "effect-mcp-client/jsonrpc/RpcError"
 import type { Transport } from "effect-mcp-client/jsonrpc/Transport"
-import * as Effect from "effect/Effect"
-import type { Scope } from "effect/Scope"
+import * as Effect from "#effect/Effect"
+import type { Scope } from "#effect/Scope"
 import { createConnection, type Socket } from "node:net"
 
 /** A failure is followed by `close`, which is where it is dealt with. */
@@ -11,7 +11,7 @@ export const quiet = (socket: Socket): Socket => socket.on("error", () => {})
 
 export const connect = (address: string): Effect.Effect<Socket, NodeJS.ErrnoException, Scope> =>
   Effect.acquireRelease(
-    Effect.async<Socket, NodeJS.ErrnoException>((resume) => {
+    Effect.callback<Socket, NodeJS.ErrnoException>((resume) => {
       const socket = createConnection(address, () => resume(Effect.succeed(socket)))
       socket.on("error", (error) => resume(Effect.fail(error)))
     }),
@@ -29,10 +29,10 @@ export const transport = (name: string, socket: Socket): Transport => ({
       return {
         _tag: "Duplex",
         write: (frames) =>
-          Effect.async<void, ConnectionClosed>((resume) => {
+          Effect.callback<void, ConnectionClosed>((resume) => {
             socket.write(Framing.lines.encode(frames), (error) => resume(error ? Effect.fail(ended()) : Effect.void))
           }),
-        closed: Effect.async<ConnectionClosed>((resume) => {
+        closed: Effect.callback<ConnectionClosed>((resume) => {
           if (socket.closed) resume(Effect.sync(ended))
           else socket.once("close", () => resume(Effect.sync(ended)))
         })

@@ -1,6 +1,6 @@
 /** Answers a server's forms from `--answer` and `--accept`. Any other question goes to the terminal, as without them. */
 import type { ElicitFormParams, ElicitParams, ElicitResult } from "effect-mcp-client/McpSchema"
-import * as Effect from "effect/Effect"
+import * as Effect from "#effect/Effect"
 import { typed } from "../arguments/arguments.js"
 import { fieldsOf } from "#jsonschema/shape"
 import { problemOf } from "#jsonschema/typed"
@@ -25,7 +25,7 @@ const fill = ({ requestedSchema: schema }: ElicitFormParams, pairs: ReadonlyArra
     const defaults = [...fieldsOf(schema)].flatMap(([name, field]) =>
       field.default === undefined ? [] : [[name, field.default] as const]
     )
-    const content = yield* typed({ json: Object.fromEntries(defaults), pairs }, schema)
+    const content = yield* Effect.fromResult(typed({ json: Object.fromEntries(defaults), pairs }, schema))
     const problem = yield* problemOf(schema, content, { formats: true })
     if (problem !== undefined) return yield* Effect.fail(problem)
     // It has passed the form's schema, which admits only what a form can hold.
@@ -41,7 +41,7 @@ export const make = ({ accept, answer }: AnswerFlags): Answers => {
     const pairs = answer.filter(([name]) => fields.has(name))
     if (pairs.length === 0 && !accept) return elicit(params, context)
     for (const [name] of pairs) unused.delete(name)
-    return Effect.catchAll(fill(params, pairs), (problem) => {
+    return Effect.catch(fill(params, pairs), (problem) => {
       const form = `"${Layout.oneLine(params.message)}" (${Layout.oneLine([...fields.keys()].join(", "))})`
       mistake ??= `The answers do not fit the form ${form}, so it was cancelled:\n  ${problem}`
       return Effect.succeed<ElicitResult>({ action: "cancel" })

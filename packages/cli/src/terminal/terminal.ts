@@ -7,7 +7,8 @@ import { asSent, stringifyExact } from "#base/exactJson"
 import { isTooDeep } from "#base/json"
 import { escape, printable } from "#base/text"
 import * as Keyboard from "#node/terminal/keyboard"
-import * as Effect from "effect/Effect"
+import * as Effect from "#effect/Effect"
+import * as Latch from "#major/latch"
 import { isatty } from "node:tty"
 import * as Failure from "../Failure.js"
 
@@ -20,7 +21,7 @@ for (const stream of [stdout, stderr]) stream.on("error", () => {})
 export const isInteractive: boolean = Keyboard.isInteractive()
 
 const canRedraw = isatty(2) && process.env["TERM"] !== "dumb"
-const readerLeft = Effect.unsafeMakeLatch()
+const readerLeft = Latch.makeUnsafe()
 let status: string | undefined
 let isJson = false
 
@@ -44,7 +45,7 @@ const asLines = (text: string): string =>
 
 /** Writes to stdout. A reader that has left, as `head` does, is no failure. */
 export const print = (text: string): Effect.Effect<void, Failure.Failure> =>
-  Effect.async((resume) => {
+  Effect.callback((resume) => {
     eraseStatus()
     if (text === "") return resume(Effect.void)
     stdout.write(asLines(text), (error?: NodeJS.ErrnoException | null) => {
@@ -71,7 +72,7 @@ export const unsafeNote = (text: string, done?: () => void): void => {
 
 /** Writes to stderr something that a script may act on: as `text`, if there is any, or as JSON. */
 export const report = (event: string, facts: object, text: string | undefined): Effect.Effect<void> =>
-  Effect.async((resume) => {
+  Effect.callback((resume) => {
     const line = isJson ? JSON.stringify({ event, ...facts }) : text
     if (line === undefined) return resume(Effect.void)
     eraseStatus()
@@ -80,7 +81,7 @@ export const report = (event: string, facts: object, text: string | undefined): 
 
 /** Writes to stderr. */
 export const note = (text: string): Effect.Effect<void> =>
-  Effect.async((resume) => unsafeNote(text, () => resume(Effect.void)))
+  Effect.callback((resume) => unsafeNote(text, () => resume(Effect.void)))
 
 /** Shows one line in place of the last, until anything else is written. Without a terminal it shows nothing. */
 export const showStatus = (line: string): Effect.Effect<void> =>
@@ -95,4 +96,4 @@ export const clearStatus: Effect.Effect<void> = Effect.sync(eraseStatus)
 
 /** Has the keyboard for a run of questions. */
 export const dialogue = <A, E, R>(talk: (ask: Keyboard.Ask) => Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
-  Keyboard.dialogue((ask) => Effect.zipRight(clearStatus, talk(ask)))
+  Keyboard.dialogue((ask) => Effect.andThen(clearStatus, talk(ask)))

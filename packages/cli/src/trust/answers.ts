@@ -4,9 +4,9 @@
  */
 import { when } from "#base/files"
 import { childOf, parseJson } from "#base/json"
-import { FileSystem } from "@effect/platform/FileSystem"
-import * as Effect from "effect/Effect"
-import * as Schema from "effect/Schema"
+import { FileSystem } from "#effect/FileSystem"
+import * as Effect from "#effect/Effect"
+import * as Schema from "#effect/Schema"
 import { createHash } from "node:crypto"
 import { join } from "node:path"
 import { writeText } from "../arguments/files.js"

@@ -1,6 +1,6 @@
 /** Reads the arguments against what the commands declare. A reason never quotes a flag's value, which may be a secret. */
-import * as Arr from "effect/Array"
-import * as Either from "effect/Either"
+import * as Arr from "#effect/Array"
+import * as Result from "#effect/Result"
 import { parseArgs } from "node:util"
 import { type Declaration, flagsOf, type Parameter } from "./flags.js"
 import { namesOf, noSuch } from "./suggest.js"
@@ -43,10 +43,10 @@ const problemOf = ({ name, value }: Flag, all: ReadonlyArray<Flag>, known: Reado
 }
 
 const valuesOf = (command: Declaration, flags: ReadonlyArray<Flag>, operands: Array<string>, program?: Array<string>) =>
-  Either.gen(function* () {
+  Result.gen(function* () {
     const known = flagsOf(command)
     const problem = flags.map((flag) => problemOf(flag, flags, known)).find(Boolean)
-    if (problem !== undefined) return yield* Either.left(problem)
+    if (problem !== undefined) return yield* Result.fail(problem)
     const has = (name: string) => flags.some((flag) => flag.name === name)
     const isAcross =
       "all" in command.parameters && (has("--all") || has("--config") || command.findsServers?.(operands))
@@ -58,41 +58,41 @@ const valuesOf = (command: Declaration, flags: ReadonlyArray<Flag>, operands: Ar
       const session = "session" in command.parameters ? " --session NAME," : ""
       const all =
         servers === 0 && "all" in command.parameters ? " For a whole config, give --config FILE or --all." : ""
-      return yield* Either.left(`Name ${many} server: --server NAME, --url URL,${session} or -- and its command.${all}`)
+      return yield* Result.fail(`Name ${many} server: --server NAME, --url URL,${session} or -- and its command.${all}`)
     }
     if (has("--all") && (servers > 0 || has("--config"))) {
-      return yield* Either.left("--all means the usual places, so it goes with no server and no --config.")
+      return yield* Result.fail("--all means the usual places, so it goes with no server and no --config.")
     }
     const missing = Object.values(command.parameters).filter(({ count }) => count === "required")[operands.length]
-    const [reasons, entries] = Arr.partitionMap(Object.entries(command.parameters), ([key, parameter]) => {
+    const [entries, reasons] = Arr.partition(Object.entries(command.parameters), ([key, parameter]) => {
       const texts = known.includes(parameter)
         ? flags.flatMap(({ name, value = "" }) => (name === parameter.name ? [value] : []))
         : operands.splice(0, parameter.count === "repeated" ? Infinity : 1)
-      return Either.map(parameter.parse(texts), (value) => [key, value] as const)
+      return Result.map(parameter.parse(texts), (value) => [key, value] as const)
     })
-    if (reasons.length > 0) return yield* Either.left(reasons.join("\n\n"))
-    if (missing) return yield* Either.left(`Missing argument ${missing.name}`)
-    if (operands.length > 0) return yield* Either.left(`Received unknown argument: '${operands[0]}'`)
+    if (reasons.length > 0) return yield* Result.fail(reasons.join("\n\n"))
+    if (missing) return yield* Result.fail(`Missing argument ${missing.name}`)
+    if (operands.length > 0) return yield* Result.fail(`Received unknown argument: '${operands[0]}'`)
     return { ...Object.fromEntries(entries), program }
   })
 
 export const read = <Command extends Declaration>(
   args: ReadonlyArray<string>,
   all: ReadonlyArray<Command>
-): Either.Either<Invocation<Command>, string> => {
+): Result.Result<Invocation<Command>, string> => {
   const cut = args.indexOf("--")
   const [own, program] = cut === -1 ? [args] : [args.slice(0, cut), args.slice(cut + 1)]
   if (own[0]?.startsWith("--completions")) {
-    return Either.right({ _tag: "Completions", shell: own.join(" ").replace(/^--completions[= ]/, "") })
+    return Result.succeed({ _tag: "Completions", shell: own.join(" ").replace(/^--completions[= ]/, "") })
   }
   const { flags, operands } = tokenize(own, all.flatMap(flagsOf))
   const has = (name: string) => flags.some((flag) => flag.name === name)
-  if (has("--version")) return Either.right({ _tag: "Version" })
+  if (has("--version")) return Result.succeed({ _tag: "Version" })
   const [name, ...rest] = operands[0] === "help" ? operands.slice(1) : operands
   const command = all.find((one) => one.name === name)
-  if (name !== undefined && !command) return Either.left(noSuch("command", name, namesOf(all)))
+  if (name !== undefined && !command) return Result.fail(noSuch("command", name, namesOf(all)))
   const wantsHelp = args.length === 0 || operands[0] === "help" || has("--help") || has("-h")
-  if (wantsHelp) return Either.right({ _tag: "Help", command })
-  if (!command) return Either.left("Give a command, such as tools.")
-  return Either.map(valuesOf(command, flags, rest, program), (values) => ({ _tag: "Run", command, values }))
+  if (wantsHelp) return Result.succeed({ _tag: "Help", command })
+  if (!command) return Result.fail("Give a command, such as tools.")
+  return Result.map(valuesOf(command, flags, rest, program), (values) => ({ _tag: "Run", command, values }))
 }

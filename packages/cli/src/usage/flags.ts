@@ -1,10 +1,10 @@
 /** How a command declares its flags and operands, and those that commands share. Each means the same wherever it appears. */
 import { ProtocolVersion } from "effect-mcp-client/McpSchema"
-import type * as Duration from "effect/Duration"
-import * as Either from "effect/Either"
+import type * as Duration from "#effect/Duration"
+import * as Result from "#effect/Result"
 import * as Values from "./values.js"
 
-type Parse<A> = (text: string) => Either.Either<A, string>
+type Parse<A> = (text: string) => Result.Result<A, string>
 
 export interface Parameter<A = unknown> {
   /** Such as `--url` for a flag, or `<tool>` for an operand. */
@@ -14,7 +14,7 @@ export interface Parameter<A = unknown> {
   readonly description: string
   readonly count: "required" | "optional" | "repeated"
   /** From the text of each time that it was given. */
-  readonly parse: (texts: ReadonlyArray<string>) => Either.Either<A, string>
+  readonly parse: (texts: ReadonlyArray<string>) => Result.Result<A, string>
 }
 
 export type Declared<A> = { readonly [K in keyof A]: Parameter<A[K]> }
@@ -37,7 +37,7 @@ export const boolean = (name: string, description: string): Parameter<boolean> =
   name: `--${name}`,
   description,
   count: "optional",
-  parse: (texts) => Either.right(texts.length > 0)
+  parse: (texts) => Result.succeed(texts.length > 0)
 })
 
 export const repeated = <A>(
@@ -50,33 +50,33 @@ export const repeated = <A>(
   placeholder,
   description,
   count: "repeated",
-  parse: (texts) => Either.mapLeft(Either.all(texts.map(parse)), (reason) => `--${name} ${reason}`)
+  parse: (texts) => Result.mapError(Result.all(texts.map(parse)), (reason) => `--${name} ${reason}`)
 })
 
 /** At most one of what could be repeated. */
 export const single = <A>(many: Parameter<ReadonlyArray<A>>): Parameter<A | undefined> => ({
   ...many,
   count: "optional",
-  parse: (texts) => Either.map(many.parse(texts), ([first]) => first)
+  parse: (texts) => Result.map(many.parse(texts), ([first]) => first)
 })
 
 export const optional = <A>(...flag: Parameters<typeof repeated<A>>): Parameter<A | undefined> =>
   single(repeated(...flag))
 
 export const text = (name: string, placeholder: string, description: string): Parameter<string | undefined> =>
-  optional(name, placeholder, description, Either.right)
+  optional(name, placeholder, description, Result.succeed)
 
 export const operands = (name: string, description: string): Parameter<ReadonlyArray<string>> => ({
   name: `<${name}>`,
   description,
   count: "repeated",
-  parse: Either.right
+  parse: Result.succeed
 })
 
 export const operand = (name: string, description: string): Parameter<string> => ({
   ...operands(name, description),
   count: "required",
-  parse: ([first = ""]) => Either.right(first)
+  parse: ([first = ""]) => Result.succeed(first)
 })
 
 /** Every command is given the words after `--`, untouched. */
@@ -179,3 +179,18 @@ export interface AnswerFlags {
 export interface AcrossFlags extends ServerFlags {
   readonly all: boolean
 }
+
+/** Whether no single server is named. */
+export const isAcross = (flags: AcrossFlags): boolean =>
+  (flags.url ?? flags.server ?? flags.program ?? flags.session) === undefined
+
+/** How to connect, whichever the server. */
+export type ClientFlags = Pick<ServerFlags, "account" | "noBrowser" | "protocol" | "runHelper" | "verbose">
+
+/** Those that bear on a whole config. `env` and `header` are only refused. */
+export interface HubFlags
+  extends
+    ConfigFlags,
+    ClientFlags,
+    Pick<AcrossFlags, "all" | "timeout">,
+    Partial<Pick<ServerFlags, "env" | "header">> {}

@@ -1,4 +1,4 @@
-import { describe, expect, it } from "@effect/vitest"
+import { describe, expect, it } from "#test/vitest"
 import { control, inRepo, unruly, unrulyEntry, user } from "./harness.js"
 
 const config = ["--config", ".mcp.json"]
@@ -41,6 +41,16 @@ describe("a whole config", () => {
     expect((await run("search", "one", "more", "--limit", "1", "--all")).stdout).toBe("one__extra()\n    One more.\n")
     write("../../.cursor/mcp.json", { mcpServers: { one: unrulyEntry("mine") } })
     expect(JSON.parse((await run("call", "one__argv")).stdout).argv).toEqual(["mine"])
+  })
+
+  it("reports a server's failure once, and answers a call to it with that failure", async () => {
+    const { run } = configured()
+    expect((await run("tools", ...config)).stderr.match(/^\S.*/gm)).toEqual(["Skipped dead:"])
+    expect((await run("call", "dead__any", ...config)).code).toBe(3)
+    expect(await run("call", "one__argv", ...config)).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("no tool")
+    })
   })
 
   it("examines each server", async () => {

@@ -1,4 +1,4 @@
-import { describe, expect, it } from "@effect/vitest"
+import { describe, expect, it } from "#test/vitest"
 import { control, inRepo, real, unruly, user } from "./harness.js"
 
 describe("doctor", () => {

@@ -1,4 +1,4 @@
-import { describe, expect, it } from "@effect/vitest"
+import { describe, expect, it } from "#test/vitest"
 import { chmodSync, statSync, symlinkSync } from "node:fs"
 import { join } from "node:path"
 import { real, unruly, user } from "./harness.js"

@@ -1,5 +1,5 @@
 /** The command, bundled into a folder where only the package's dependencies are installed, and ways to run it. */
-import { afterAll, expect } from "@effect/vitest"
+import { afterAll, expect } from "#test/vitest"
 import { execFile, spawn } from "node:child_process"
 import * as fs from "node:fs"
 import { tmpdir } from "node:os"

@@ -1,4 +1,4 @@
-import { describe, expect, it } from "@effect/vitest"
+import { describe, expect, it } from "#test/vitest"
 import { deepObject, nested, toolList, toolResult } from "../../../../test/hostile.js"
 import { inRepo, user } from "./harness.js"
 

@@ -1,4 +1,4 @@
-import { describe, expect, it } from "@effect/vitest"
+import { describe, expect, it } from "#test/vitest"
 import { user } from "./harness.js"
 
 const MiB = 2 ** 20

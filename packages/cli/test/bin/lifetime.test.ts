@@ -1,4 +1,4 @@
-import { describe, expect, it } from "@effect/vitest"
+import { describe, expect, it } from "#test/vitest"
 import { control, eventually, unruly, user } from "./harness.js"
 
 const expectCancelled = ({ journal, survivors }: ReturnType<typeof user>) => {

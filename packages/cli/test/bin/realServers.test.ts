@@ -1,4 +1,4 @@
-import { describe, expect, it } from "@effect/vitest"
+import { describe, expect, it } from "#test/vitest"
 import { readFileSync } from "node:fs"
 import { eventually, real, user } from "./harness.js"
 

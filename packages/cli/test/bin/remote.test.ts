@@ -1,11 +1,15 @@
-import { describe, expect, it } from "@effect/vitest"
-import * as Effect from "effect/Effect"
-import { execFile } from "node:child_process"
+import { describe, expect, it } from "#test/vitest"
+import { Effect } from "#test/effect"
+import { FakeServer } from "effect-mcp-client/testing"
+import { execFile, execFileSync } from "node:child_process"
 import { readFileSync, statSync } from "node:fs"
-import { type AddressInfo, createServer, type Server } from "node:net"
+import { type AddressInfo, connect, createServer, type Server } from "node:net"
+import { pipeline } from "node:stream"
+import { createServer as createTlsServer } from "node:tls"
 import { promisify } from "node:util"
-import { listen, listenForSockets } from "../../../../test/httpServer.js"
+import { listen, listenForSockets, start } from "../../../../test/httpServer.js"
 import { servers } from "../../../../test/interop/oauth/provider.js"
+import { serveOverHttp } from "../../../../test/serveOverHttp.js"
 import { eventually, inRepo, user } from "./harness.js"
 
 /** Plays the person who opens the URL that the command has printed. */
@@ -20,11 +24,11 @@ const logIn = (person: ReturnType<typeof user>, ...args: Array<string>) => {
   return visit(() => seen.stderr).then(() => done)
 }
 
-const withServers = (test: (world: Effect.Effect.Success<typeof servers>) => Promise<void>) => () =>
+const withServers = (test: (world: Effect.Success<typeof servers>) => Promise<void>) => () =>
   Effect.flatMap(servers, (world) => Effect.promise(() => test(world)))
 
 describe("a remote server", () => {
-  it.scopedLive("is reached over a WebSocket, in the revision that is asked for", () =>
+  it.live("is reached over a WebSocket, in the revision that is asked for", () =>
     Effect.gen(function* () {
       const url = yield* listenForSockets((socket) =>
         socket.on("message", (data: Buffer) => {
@@ -38,7 +42,7 @@ describe("a remote server", () => {
     })
   )
 
-  it.scopedLive(
+  it.live(
     "is logged in to as the client that is named, and not on a port that is taken",
     withServers(async ({ url }) => {
       const person = user()
@@ -51,7 +55,7 @@ describe("a remote server", () => {
     })
   )
 
-  it.scopedLive("gets the headers, which errors and doctor never show", () =>
+  it.live("gets the headers, which errors and doctor never show", () =>
     Effect.gen(function* () {
       const origin = yield* listen(({ headers }, response) =>
         response.writeHead(500).end(`saw ${headers.authorization} and ${String(headers["x-team"])}`)
@@ -66,7 +70,7 @@ describe("a remote server", () => {
     })
   )
 
-  it.scopedLive(
+  it.live(
     "is logged in to once, refreshed between runs, and logged out of",
     withServers(async ({ dropAccessToken, grants, isActive, url }) => {
       const person = user()
@@ -97,7 +101,7 @@ describe("a remote server", () => {
     })
   )
 
-  it.scopedLive(
+  it.live(
     "takes a device code, and keeps that login when a later one is abandoned",
     withServers(async ({ url }) => {
       const person = user()
@@ -112,7 +116,7 @@ describe("a remote server", () => {
     })
   )
 
-  it.scopedLive("that asks only at a call, of an odd provider, is logged in to with flags that later runs keep", () =>
+  it.live("that asks only at a call, of an odd provider, is logged in to with flags that later runs keep", () =>
     Effect.gen(function* () {
       const forms: Array<Record<string, string>> = []
       let valid = ""
@@ -165,7 +169,7 @@ describe("a remote server", () => {
     })
   )
 
-  it.scopedLive(
+  it.live(
     "offers a login at a terminal",
     withServers(async ({ url }) => {
       const { child, done, seen } = user().atTerminal("call", "read", "--no-browser", "--url", url)
@@ -176,7 +180,7 @@ describe("a remote server", () => {
     })
   )
 
-  it.scopedLive(
+  it.live(
     "is logged in to as its entry says, and kept in a session that refreshes the login",
     withServers(async ({ dropAccessToken, grants, url }) => {
       const person = user()
@@ -200,12 +204,35 @@ describe("a remote server", () => {
     })
   )
 
-  it.scopedLive("is reached through the proxy of the usual variables, unless it is excepted or on this machine", () =>
+  it.live("is reached with the certificates of its entry, alone or in a whole config", () =>
+    Effect.gen(function* () {
+      const words = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout - -days 1 -subj /CN=test"
+      const pem = execFileSync("openssl", [...words.split(" "), "-addext", "subjectAltName=IP:127.0.0.1"], {
+        stdio: "pipe"
+      })
+      const [key, cert] = pem.toString().split(/(?=-----BEGIN CERT)/)
+      const { transport } = yield* FakeServer.make({ tools: { hello: () => Effect.succeed("hi") } })
+      const { port } = new URL(yield* serveOverHttp(transport))
+      const guarded = createTlsServer({ key, cert, ca: cert, requestCert: true }, (socket) =>
+        pipeline(socket, connect(Number(port), "127.0.0.1"), socket, () => {})
+      )
+      const url = `https://${new URL(yield* start(guarded)).host}/mcp`
+      const requestOptions = { caBundlePath: cert, clientCertificate: { cert, key } }
+      const { run, write } = user()
+      write("mcp.json", { mcpServers: { own: { url, requestOptions }, plain: { url } } })
+      const call = (...args: Array<string>) => Effect.promise(() => run("call", ...args, "--config", "mcp.json"))
+      expect(yield* call("hello", "--server", "own")).toEqual({ code: 0, stdout: "hi\n", stderr: "" })
+      expect(yield* call("own__hello")).toEqual({ code: 0, stdout: "hi\n", stderr: "" })
+      expect((yield* call("plain__hello")).code).toBe(3)
+    })
+  )
+
+  it.live("is reached through the proxy of the usual variables, unless it is excepted or on this machine", () =>
     Effect.gen(function* () {
       const { port } = new URL(yield* listen((_, response) => response.writeHead(404).end()))
       let asked = 0
       const proxy = yield* Effect.acquireRelease(
-        Effect.async<Server>((resume) => {
+        Effect.callback<Server>((resume) => {
           const server = createServer((socket) =>
             socket.on("error", () => {}).once("data", () => (asked++, socket.end("HTTP/1.1 403 Forbidden\r\n\r\n")))
           )

@@ -1,7 +1,7 @@
-import { describe, expect, it } from "@effect/vitest"
+import { describe, expect, it } from "#test/vitest"
 import { symlinkSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
-import { bundle, control, inRepo, unruly, user } from "./harness.js"
+import { bundle, control, inRepo, unruly, unrulyEntry, user } from "./harness.js"
 
 const events = (stderr: string): Array<unknown> => JSON.parse(`[${stderr.trim().split("\n").join()}]`)
 
@@ -60,5 +60,14 @@ describe("for scripts", () => {
     expect(failed).toMatchObject({ code: 1, stderr: expect.stringContaining("the key <redacted> was refused") })
     write("typo.js", "await tools.typd({})")
     expect((await run("run", "typo.js", ...unruly())).stderr).toContain('Use the "search" command')
+
+    const one = unrulyEntry()
+    write("all.json", { mcpServers: { one: { ...one, env: { ...one.env, API_KEY: "hunter2hunter2" } } } })
+    write("both.js", 'console.log(await tools.one__typed({ id: "a" }))\nawait tools.one__fails({})')
+    const across = await run("run", "both.js", "--config", "all.json")
+    expect(across).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/"id":"a"[^]*the key <redacted> was refused/)
+    })
   })
 })

@@ -1,4 +1,4 @@
-import { describe, expect, it } from "@effect/vitest"
+import { describe, expect, it } from "vitest"
 import * as fs from "node:fs"
 import { dirname, join } from "node:path"
 import type { TestContext } from "vitest"

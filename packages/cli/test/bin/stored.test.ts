@@ -1,4 +1,4 @@
-import { expect, it } from "@effect/vitest"
+import { expect, it } from "#test/vitest"
 import { readdirSync, readFileSync } from "node:fs"
 import { inRepo, user } from "./harness.js"
 

@@ -1,11 +1,11 @@
-import { describe, expect, it } from "@effect/vitest"
+import { describe, expect, it } from "#test/vitest"
 import { execFileSync } from "node:child_process"
 import { readFileSync } from "node:fs"
 import { bundle, control, inRepo, manifest, unruly, user } from "./harness.js"
 
 const commands = (
   "servers add remove info tools search call run resources read prompts prompt watch login logout " +
-  "session doctor generate pin diff"
+  "session doctor generate pin diff events trust keychain"
 ).split(" ")
 
 describe("usage", () => {
@@ -48,6 +48,9 @@ describe("usage", () => {
     [["call", "typed", "--args", "[1]", ...unruly()], "--args needs a JSON object"],
     [["read", "x://a", "id=1", ...unruly()], 'no variable "id"'],
     [["watch", "tool", ...unruly()], 'Did you mean "tools"?'],
+    [["events", "--cursor", "1", ...unruly()], "go with the name of an event type"],
+    [["events", "tick", "--delivery", "webhook", ...unruly()], "--delivery needs one of: push, poll."],
+    [["events", "--session", "a"], "takes no --session"],
     [["generate", "--check", ...unruly()], "--check needs --out"],
     [["generate", "--effect", "5", ...unruly()], "--effect needs one of: 3, 4."],
     [["logout", "--", "some-server"], "has no login"]
@@ -88,8 +91,9 @@ describe("usage", () => {
 
   it("comes with the licences of what it bundles", () => {
     const notices = readFileSync(`${bundle}/THIRD-PARTY-NOTICES.txt`, "utf8")
-    for (const name of ["effect", "@effect/platform", "undici", "ws"]) {
-      expect(notices).toContain(readFileSync(inRepo(`node_modules/${name}/LICENSE`), "utf8").trim())
+    const home = "packages/effect4"
+    for (const [name, from] of Object.entries({ effect: home, "@effect/platform-node": home, undici: ".", ws: home })) {
+      expect(notices).toContain(readFileSync(inRepo(`${from}/node_modules/${name}/LICENSE`), "utf8").trim())
       expect(notices).toMatch(new RegExp(`^${name} \\d`, "m"))
     }
   })
