@@ -19,7 +19,7 @@ const withPlainOutput = <A, E, R>(effect: Effect.Effect<A, E, R>) => {
   const logger = Logger.make(({ message }) => Terminal.unsafeNote(Arr.ensure(message).join(" ")))
   const error = (...parts: ReadonlyArray<unknown>) => Terminal.unsafeNote(parts.join(" "))
   return effect.pipe(
-    Effect.updateService(Console.Console, (console) => ({ ...console, error })),
+    Effect.updateService(Console.Console, (console) => Object.assign({}, console, { error })),
     Effect.provideService(Logger.CurrentLoggers, new Set([logger]))
   )
 }

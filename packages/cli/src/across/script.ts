@@ -26,7 +26,8 @@ const sourceOf = ({ mask, source }: Gathered) =>
   McpToolSource.around(source, ({ tool }, run) =>
     Effect.map(run(), (given) => {
       // The script is the user's own, so it also gets what a server keeps from a model.
-      const result = { ...given, content: given.content.map((block) => ({ ...block, annotations: undefined })) }
+      const content = given.content.map((block) => Object.assign({}, block, { annotations: undefined }))
+      const result = { ...given, content }
       // A failure often quotes the request that was refused, credentials and all. Only the text in it changes.
       return result.isError ? (mapStrings(result, (text) => mask(tool.server ?? "", text)) as CallToolResult) : result
     })

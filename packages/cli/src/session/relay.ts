@@ -66,7 +66,7 @@ const streamOf = (mcp: McpClient, subject: Protocol.Subject): Stream.Stream<unkn
   if (subject === "status") return Stream.map(mcp.status.changes, (one) => Schema.encodeSync(Protocol.Status)(one))
   if (subject !== "logs") return mcp[subject]
   // The command may not know the newest secrets.
-  return Stream.map(mcp.logs, (log) => ({ ...log, data: mapStrings(log.data, mcp[Opaque].context.mask) }))
+  return Stream.map(mcp.logs, (log) => Object.assign({}, log, { data: mapStrings(log.data, mcp[Opaque].context.mask) }))
 }
 
 export const router = (
