@@ -118,7 +118,7 @@ try {
     const { high, low, value } = estimate(paired(...samples))
     const times = samples.map((sample) => show(estimate(sample).value))
     console.log(
-      `| ${[title, ...times, show(value), `${show(low)} to ${show(high)}`, `at most ${target}`].join(" | ")} |`
+      `| ${[title, ...times, show(value), `${show(low)} to ${show(high)}`, `at most ${String(target)}`].join(" | ")} |`
     )
     if (value > target) process.exitCode = 1
   }

@@ -5,7 +5,7 @@
 import { NodeClusterSocket, NodeCrypto, NodeHttpServer, NodeRuntime, NodeServices } from "@effect/platform-node"
 import { LibsqlClient } from "@effect/sql-libsql"
 import { PgClient } from "@effect/sql-pg"
-import { Console, Effect, FileSystem, Layer, Option, Redacted } from "effect"
+import { Console, Effect, FileSystem, Layer, Option, type Redacted } from "effect"
 import { McpApps } from "effect-mcp-client/v4"
 import { PublicHttp } from "effect-mcp-client/v4/node"
 import { McpUsers, SqlStore } from "effect-mcp-client/v4/sql"

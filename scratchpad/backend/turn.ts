@@ -114,9 +114,10 @@ export const advance = Effect.fn(function* (account: Account, id: string) {
   /** Says whether it was this replica that took the step. */
   const store = (from: number, next: Turn) => {
     let isOurs = false
-    const change = account.change(key, (now) =>
-      (isOurs = now.revision === from) ? { ...next, revision: from + 1 } : now
-    )
+    const change = account.change(key, (now) => {
+      isOurs = now.revision === from
+      return isOurs ? { ...next, revision: from + 1 } : now
+    })
     return Effect.map(change, (now) => isOurs && now !== undefined)
   }
   const attempt = (turn: Turn, call: Call) =>

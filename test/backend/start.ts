@@ -7,7 +7,10 @@ export const startBackend = async (settings: Record<string, string> = {}) => {
   const env = { PATH: process.env.PATH, TSX_TSCONFIG_PATH: "scratchpad/tsconfig.effect4.json", PORT: "0", ...settings }
   const child = spawn(process.execPath, ["--import=tsx", "scratchpad/backend/main.ts"], { cwd: root, env })
   const exit = once(child, "exit")
-  const stop = async (signal: NodeJS.Signals = "SIGTERM") => void (child.kill(signal), await exit)
+  const stop = async (signal: NodeJS.Signals = "SIGTERM") => {
+    child.kill(signal)
+    await exit
+  }
   let log = ""
   const greeted = new Promise((resolve) => {
     for (const stream of [child.stdout, child.stderr])

@@ -16,13 +16,14 @@ import type { Scope } from "#effect/Scope"
 import type * as Stream from "#effect/Stream"
 import type { NoInfer } from "#effect/Types"
 import type { Issue } from "#base/issue"
-import { asObject, isObject, type JsonObject } from "#base/json"
+import { asObject, isObject } from "#base/json"
 import { Opaque } from "#base/opaque"
 import { notSent } from "#jsonrpc/errors"
 import { decoder } from "#protocol/decode"
 import { encodeHeaderValue, paramHeaderPlan, paramHeaders } from "#protocol/routing"
 import type * as Method from "effect-mcp-client/jsonrpc/Method"
 import { CapabilityMissing, InvalidPayload, type McpError, RemoteError } from "effect-mcp-client/McpError"
+import type { JsonObject } from "effect-mcp-client/McpSchema"
 import type { Diagnostic } from "./internal/context/model.js"
 import type { CallOptions } from "./internal/context/options.js"
 import { ownerOf } from "./internal/context/owner.js"
@@ -146,7 +147,10 @@ export const make = (client: McpClient, id: string, settings: JsonObject = {}): 
       ),
       Effect.mapError((error) =>
         error instanceof RemoteError
-          ? Option.getOrElse(codecs.errors.decode({ ...error, message: error.remoteMessage }), () => error)
+          ? Option.getOrElse(
+              codecs.errors.decode({ code: error.code, message: error.remoteMessage, data: error.data }),
+              () => error
+            )
           : error
       )
     )

@@ -31,7 +31,7 @@ const until = (isDone, step = 0) =>
     }
   })
 
-const receiver = (from, store, seen, handler = (item, _) => Effect.sync(() => seen.push(brief(item)))) =>
+const receiver = (from, store, seen, handler = (item) => Effect.sync(() => seen.push(brief(item)))) =>
   Effect.provideService(McpWebhooks.make({ url, from, handler }), KeyValueStore.KeyValueStore, store)
 
 const signed = ({ secret, url: to }, body, { id = "m1", timestamp = 0 } = {}) => {
@@ -104,7 +104,7 @@ describe("webhooks", () => {
       [401, signed({ ...delivery, secret: "whsec_AAAA" }, event(1))],
       [400, signed(delivery, event(2), { timestamp: 301 })],
       [413, signed(delivery, { ...event(3), more: "x".repeat(262_144) })],
-      [413, new Request(signed(delivery, ""), { body: endless, duplex: "half" })],
+      [413, new Request(signed(delivery, ""), { method: "POST", body: endless, duplex: "half" })],
       [400, signed(delivery, "[]")],
       [404, signed({ ...delivery, url }, event(4))],
       [503, signed({ ...delivery, url: `${url}?subscription=${"0".repeat(32)}` }, event(5))],
@@ -190,7 +190,7 @@ describe("webhooks", () => {
       Effect.map(store.size, (size) => size <= 4),
       60_000
     )
-    expect(seen.toSorted()).toEqual(["ada 1", "ada 2", "bob 1"])
+    expect(seen.toSorted((a, b) => a.localeCompare(b))).toEqual(["ada 1", "ada 2", "bob 1"])
     expect(yield* sql`SELECT * FROM effect_mcp_client_entries`).toEqual([])
   })
 })

@@ -41,6 +41,7 @@ export interface McpGateway {
   readonly http: (options: Http.HttpOptions) => Http.App
 }
 
+/** @inline */
 type Source<R> = McpToolSource<Tool, unknown, unknown, R>
 
 /** The settings of a gateway. `R` is what `tools` needs. */

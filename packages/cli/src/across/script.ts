@@ -17,7 +17,7 @@ export const needSandbox: Effect.Effect<unknown, Failure> = Effect.try({
   try: () => createRequire(import.meta.url).resolve("quickjs-emscripten"),
   catch: () =>
     usage(
-      "run needs a sandbox, which is not installed. Install it beside effect-mcp-client (with -g if that is global):\n" +
+      "A script needs a sandbox, which is not installed. Install it beside effect-mcp-client (with -g if that is global):\n" +
         "  npm install quickjs-emscripten"
     )
 })

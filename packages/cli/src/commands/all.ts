@@ -18,6 +18,7 @@ const loaders = new Map<string | undefined, () => Promise<Command>>([
   ["prompt", async () => (await import("./prompts.js")).prompt],
   ["watch", async () => (await import("./watch.js")).watch],
   ["events", async () => (await import("./events.js")).events],
+  ["serve", async () => (await import("./serve.js")).serve],
   ["session", async () => (await import("./session.js")).session],
   ["login", async () => (await import("./login.js")).login],
   ["logout", async () => (await import("./login.js")).logout],

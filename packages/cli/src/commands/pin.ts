@@ -14,9 +14,6 @@ import * as Command from "./command.js"
 
 const parameters = { file: Flags.operand("file", "The file of pins."), ...Flags.across }
 
-const parse = (file: string, text: string) =>
-  Effect.mapError(Effect.fromResult(Pins.parse(text)), (reason) => Failure.usage(`${file} ${reason}`))
-
 const incomplete = ({ failures }: Gathered, outcome: string) => {
   const [first] = failures
   const text = `${Layout.count(failures.length, "server")} did not answer, so ${outcome}.`
@@ -33,7 +30,7 @@ export const pin: Command.Command = Command.make(
   function* ({ file, ...flags }) {
     const fs = yield* FileSystem
     const before = (yield* Effect.orElseSucceed(fs.exists(file), () => false)) ? yield* textOf(file) : ""
-    if (before.trim() !== "") yield* parse(file, before)
+    if (before.trim() !== "") yield* Pins.read(file, before)
     const gathered = yield* Across.gather(flags)
     yield* incomplete(gathered, "nothing was pinned")
     const deep = gathered.tools.find((tool) => isTooDeep(tool))
@@ -51,7 +48,7 @@ export const diff: Command.Command = Command.make(
   "Show how tools have changed since they were pinned, and fail if they have.",
   { ...parameters, json: Flags.json },
   function* ({ file, ...flags }) {
-    const pins = yield* parse(file, yield* textOf(file))
+    const pins = yield* Pins.read(file, yield* textOf(file))
     const gathered = yield* Across.gather(flags)
     // The tools of a server that is down have not been removed.
     const compare = (pinned: ReadonlyArray<Listed>, current: ReadonlyArray<Listed>) =>

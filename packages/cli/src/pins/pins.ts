@@ -4,7 +4,9 @@ import { unmistakable } from "#base/text"
 import { isSameDefinition } from "#client/context/definition"
 import type { Tool } from "effect-mcp-client/McpSchema"
 import * as Result from "#effect/Result"
+import * as Effect from "#effect/Effect"
 import * as Layout from "#base/layout"
+import { type Failure, usage } from "../Failure.js"
 
 const version = 1
 
@@ -44,6 +46,9 @@ export const parse = (text: string): Result.Result<Pins, string> => {
     ? Result.succeed({ tools, instructions })
     : Result.fail("is not a file of pins, or is damaged.")
 }
+
+export const read = (file: string, text: string): Effect.Effect<Pins, Failure> =>
+  Effect.mapError(Effect.fromResult(parse(text)), (reason) => usage(`${file} ${reason}`))
 
 /** Instructions are compared and shown in the shape of a tool, as `McpToolPins` gives them. */
 export const asTools = (instructions: Instructions): ReadonlyArray<Tool & { readonly server?: string }> =>

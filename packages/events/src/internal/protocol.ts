@@ -2,11 +2,12 @@
 import * as Effect from "#effect/Effect"
 import * as Schema from "#effect/Schema"
 import { optionalOrNull } from "#major/schema"
-import { isObject, type JsonObject } from "#base/json"
+import { isObject } from "#base/json"
 import { quote } from "#base/text"
 import { object } from "#protocol/schema/hints"
 import * as Method from "effect-mcp-client/jsonrpc/Method"
 import type { CallOptions, McpClient } from "effect-mcp-client/McpClient"
+import type { JsonObject } from "effect-mcp-client/McpSchema"
 import { CapabilityMissing, type McpError } from "effect-mcp-client/McpError"
 import * as McpExtension from "effect-mcp-client/McpExtension"
 

@@ -63,7 +63,7 @@ export const open = <A>(store: Store, key: string, value: Schema.Codec<A>): Effe
         save: (next) =>
           Effect.map(
             Effect.suspend(() => write(store, `${key}.${count % 2}`, { count, value: next })),
-            () => void count++
+            () => void (count += 1)
           )
       }
     }

@@ -106,22 +106,18 @@ export const make = ({ backing, callTool, explain, follow, listTools, uris }: Pa
         const args = Object.fromEntries(
           Object.entries(asObject(params.arguments)).map(([key, is]) => [key, String(is)])
         )
-        return Effect.map(from.getPrompt(name, args, options), (result) =>
-          Shapes.passed({
-            ...result,
-            messages: result.messages.map((one) => ({ ...one, content: Shapes.block(protocol, one.content) }))
-          })
-        )
+        return Effect.map(from.getPrompt(name, args, options), (result) => ({
+          ...Shapes.passed(result),
+          messages: result.messages.map(({ content, role }) => ({ role, content: Shapes.block(protocol, content) }))
+        }))
       }
       case "resources/read": {
         if (typeof uri !== "string") return Rpc.invalidParams("It needs a uri")
         const place = uris.placeOf(uri)
-        return Effect.map(from.readResource(place.uri, { ...options, server: place.server }), (result) =>
-          Shapes.passed({
-            ...result,
-            contents: result.contents.map((one) => (one.uri === place.uri ? { ...one, uri } : one))
-          })
-        )
+        return Effect.map(from.readResource(place.uri, { ...options, server: place.server }), (result) => ({
+          ...Shapes.passed(result),
+          contents: result.contents.map((one) => (one.uri === place.uri ? { ...one, uri } : one))
+        }))
       }
       case "completion/complete": {
         if (!Schema.is(CompleteParams)(params)) return Rpc.invalidParams("It needs a ref and an argument")

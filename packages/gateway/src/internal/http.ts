@@ -26,6 +26,7 @@ export interface HttpOptions {
   readonly maxBodyBytes?: number | undefined
 }
 
+/** @inline */
 export type App = Effect.Effect<HttpServerResponse.HttpServerResponse, never, HttpServerRequest>
 
 const loopback = ["localhost", "127.0.0.1", "[::1]"]

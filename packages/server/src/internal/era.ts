@@ -98,7 +98,7 @@ export const isLogLevel = (level: unknown): boolean => severity(level) >= 0
 /** Sends a message of the log, if `least` is a level that lets it through. */
 export const log = (to: Pick<Connection, "notify">, least: unknown, message: LogMessage): Effect.Effect<void> =>
   isLogLevel(least) && severity(message.level) >= severity(least)
-    ? to.notify("notifications/message", { ...message })
+    ? to.notify("notifications/message", { level: message.level, logger: message.logger, data: message.data })
     : Effect.void
 
 /** How many resources one client may subscribe to at a time. */

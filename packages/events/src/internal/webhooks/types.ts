@@ -4,15 +4,17 @@ import type { HttpServerRequest } from "#effect/http/HttpServerRequest"
 import type { HttpServerResponse } from "#effect/http/HttpServerResponse"
 import type { Scope } from "#effect/Scope"
 import type { Store } from "#major/keyValueStore"
-import type { JsonObject } from "#base/json"
 import type { McpClient } from "effect-mcp-client/McpClient"
+import type { JsonObject } from "effect-mcp-client/McpSchema"
 import type { HubError, McpHub } from "effect-mcp-client/McpHub"
 import type { Event, Gap, UnknownEventType } from "../protocol.js"
 import type { EventStoreFailed } from "../saved.js"
 
 /** What a receiver uses of `McpUsers`. */
 export interface Users {
+  /** Whether this user is still there. */
   readonly has: (user: string) => Effect.Effect<boolean, Error>
+  /** The user's servers, and where their subscriptions are kept. */
   readonly get: (user: string) => Effect.Effect<{ readonly hub: McpHub; readonly values: Store }, Error, Scope>
 }
 
@@ -47,6 +49,7 @@ export interface Options<F extends From, R = never> {
   readonly handler: (event: Event | Gap | Ended, subscription: Subscription<F>) => Effect.Effect<unknown, unknown, R>
 }
 
+/** @inline */
 export type Failure = HubError | UnknownEventType | EventStoreFailed
 
 /** An endpoint for webhooks, and the subscriptions that lead to it. */

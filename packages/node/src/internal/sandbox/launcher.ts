@@ -80,7 +80,8 @@ export const launch = async (): Promise<number> => {
   let said = ""
   channel.on("data", (text) => (said ||= String(text))).on("error", () => {})
   const stop = (path: string) => {
-    if (child.kill("SIGKILL")) console.error(`The sandbox has stopped the server, so as to protect the new ${path}`)
+    if (child.kill("SIGKILL"))
+      process.stderr.write(`The sandbox has stopped the server, so as to protect the new ${path}\n`)
   }
   if (isLinux) channel.once("data", () => watchDenied(rules, stop))
   for (const signal of signals) process.on(signal, () => channel.write(`${signal.slice("SIG".length)}\n`))

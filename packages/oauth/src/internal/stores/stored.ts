@@ -33,8 +33,12 @@ export class OAuthStoreFailed extends Schema.TaggedError<OAuthStoreFailed>("effe
 
 export const unavailable =
   (location: string) =>
-  (error: { readonly message: string }): OAuthStoreFailed =>
-    new OAuthStoreFailed({ location, reason: "Unavailable", description: `is unavailable: ${error.message}` })
+  ({ cause, message }: { readonly message: string; readonly cause?: unknown }): OAuthStoreFailed => {
+    // Effect 4 keeps the system's own words in the cause.
+    const words =
+      cause instanceof Error && "syscall" in cause && !message.includes(cause.message) ? cause.message : message
+    return new OAuthStoreFailed({ location, reason: "Unavailable", description: `is unavailable: ${words}` })
+  }
 
 /** Version 1 had no `id`, `widens` or `replaced` in a login, and no logins that wait to be revoked. It is read as it is. */
 const version = 2

@@ -1,5 +1,4 @@
 /** One user on one replica. All that is kept here is a hub, and the list of servers that it was last given. */
-import type { Context } from "#effect/Context"
 import * as Duration from "#effect/Duration"
 import * as Effect from "#effect/Effect"
 import type { HttpClient } from "#effect/http/HttpClient"
@@ -89,7 +88,7 @@ export const open = <R>(common: Common<R>, id: string): Effect.Effect<Open, neve
         revision = list.revision
         remotes = [...shared, ...own]
         const servers = Object.fromEntries([...everyones, ...own.map(definitionOf)])
-        return Effect.updateContext(load<R>(servers), (_: Context<never>) => services)
+        return Effect.updateContext<void, never, R, never>(load<R>(servers), () => services)
       }).pipe(tables.inTurn(`hub ${id}`), Effect.uninterruptible)
     const read = (text: string | undefined) => (text === undefined ? Effect.succeed(none) : parse<Servers>(text))
     const sync = Effect.flatMap(lists.get(""), (text) =>
