@@ -75,7 +75,11 @@ const toolkitOf = (tools: ReadonlyMap<string, McpSchema.Tool>) =>
     () => Effect.die(new Error("The tools of a sampling request are run by the server."))
   )
 
-/** Makes an `onSample` handler. The client's Layer then needs a `LanguageModel`. */
+/**
+ * Makes an `onSample` handler. The client's Layer then needs a `LanguageModel`.
+ *
+ * It cuts an answer at a stop sequence, and does not adapt the schemas of a request's own tools.
+ */
 export const handler =
   <E = never, R = never>(
     options: Options<E, R> = {}

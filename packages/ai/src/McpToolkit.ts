@@ -114,6 +114,26 @@ const toolkitOf = (given: AnySource, options: Options) =>
  * that moment. Input schemas are adapted to what providers accept, and arguments are checked against the server's own.
  *
  * On Effect 4, a hook's `"ask"` becomes a request for approval. Effect 3 has none, so there it is a refusal.
+ *
+ * If the tools cannot be listed, the generation fails with the source's error. Run the Effect yourself to fix the list.
+ * A server's hints become annotations such as `Tool.Readonly`.
+ *
+ * Each of `response.toolResults` has a `result` for your program and an `encodedResult` that the model reads:
+ *
+ * | What happened | `result` | The model reads |
+ * | --- | --- | --- |
+ * | The tool returned text | The `CallToolResult` | The text, with its middle cut out past `maxResultLength` |
+ * | It returned an image, audio or a blob | The same | `[image, image/png, 4096 bytes, not shown]` |
+ * | It returned only `structuredContent`  | The same | That JSON |
+ * | It set `isError` | `ToolFailed` | The tool's text |
+ * | The arguments were invalid | `InvalidPayload` | What is wrong with them. Nothing was sent |
+ * | The call was refused or failed | That error | Its message, without stderr or a response body |
+ *
+ * The last three have `isFailure: true`, and none of them fails the generation. A model reads `content`, and after it
+ * `structuredContent` unless the text repeats that. Your credentials are masked in both.
+ *
+ * The process remembers up to 10,000 calls that wait for approval, by their id and arguments. It refuses one that it
+ * does not know, and two that differ in nothing but their tools' definitions.
  */
 export const make = <T extends McpSchema.Tool, E = never, ListE = never, R = never>(
   source: McpToolSource<T, E, ListE, R>,

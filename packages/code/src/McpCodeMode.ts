@@ -5,6 +5,9 @@
  * ```ts
  * const source = McpCodeMode.make(McpToolSource.approve(hub, ask))
  * ```
+ *
+ * A thread that is interrupted while it loads first finishes loading, for up to five seconds, because Node would leave
+ * its files open.
  */
 import * as Duration from "#effect/Duration"
 import * as Effect from "#effect/Effect"
@@ -26,9 +29,27 @@ import { signatureOf } from "./internal/signature.js"
 
 export { SandboxUnavailable } from "./internal/script.js"
 
-/** The limits of one script, and how tools are ranked. */
+/**
+ * The limits of one script, and how tools are ranked.
+ *
+ * These limits have no option of their own:
+ *
+ * - The log holds 100,000 entries. The code may have a million characters, and the stack 256 KiB.
+ * - When images fill their share of memory, the oldest make room, and the output says if one is missing.
+ * - The running calls may have one value in their arguments for each 512 bytes of memory, and at least 250,000.
+ * - 16 calls run at a time, where each 250,000 characters of arguments count as one call.
+ * - Four scripts of one source run at a time.
+ *
+ * A call that waits for its turn keeps its arguments in the script's memory, and its turn lasts until the script takes
+ * the result. The host therefore holds at most 16 results for a script, however many calls it makes. A script that runs
+ * out of memory gives an error result that says so.
+ */
 export interface Options<T extends Tool = Tool, E = never, R = never> {
-  /** How long a whole script may take, with its calls and their approval. Defaults to 1 minute. */
+  /**
+   * How long a whole script may take, with its calls and their approval. Defaults to 1 minute.
+   *
+   * It follows a `TestClock`, though the thread is real.
+   */
   readonly timeout?: Duration.Input | undefined
   /**
    * The size of a script's memory. Its images may take a quarter as much besides, and the arguments of one call a
@@ -93,6 +114,30 @@ const own: ReadonlyArray<Tool> = [searchTool, runCode]
  * A source that lists `search_tools` and `run_code`. Filters, hooks and pins judge each call of a script, whether they
  * stand inside it or outside. A script that fails or passes a limit gives an error result, with its line where there is
  * one.
+ *
+ * A script's types are not checked.
+ *
+ * Models also write a script in other forms, and these run too:
+ *
+ * | The script | What happens |
+ * | --- | --- |
+ * | Is in a Markdown fence | The fence is ignored, and so are words before it |
+ * | Is a function, or declares one that nothing else calls | That function runs, if it needs no arguments and the script has done nothing by then |
+ * | Ends with `main()` or `(async () => { … })()` | That call is awaited, and its value is returned |
+ *
+ * `await tools.name(args)` returns the tool's `structuredContent`, or else its text, and throws if the call fails. The
+ * name is the one that the source lists, in brackets if it is not an identifier: `tools["everything__get-sum"]`.
+ * Content that is marked only for the user is left out.
+ *
+ * Text stays a string even if it is JSON, and `JSON.parse` reads it with each integer beyond 2^53 as a string of its
+ * digits. If a script treats such a string as an object, its output ends with a note that names the tool and
+ * `JSON.parse`.
+ *
+ * Each image that a tool gives is added to the script's array `images`, as `{ type, mimeType, data }`, and a mark such
+ * as `[images[0]]` stands for it in the tool's text. The model gets the images whose marks are in what the script logs
+ * or returns, so `return await tools.screenshot()` and `return images.at(-1)` both show one. Marks follow a structured
+ * result that is shown whole. A script can also return an image of its own, as `{ type: "image", mimeType, data }` with
+ * `data` in base64.
  */
 export const make = <T extends Tool, E = never, ListE = never, R = never, E2 = never, R2 = never>(
   source: McpToolSource<T, E, ListE, R>,

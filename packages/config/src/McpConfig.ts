@@ -58,6 +58,27 @@ export {
  * Reads a file of any dialect, in JSON (comments allowed), TOML or YAML, and the env files that it names, or the folder
  * of an Agent Plugin. To name a file in the workspace is to trust that project. For any other file, what the project
  * would change waits for `trust`.
+ *
+ * ```ts
+ * const { servers } = yield* McpConfig.read(".vscode/mcp.json", { inputs: { "api-key": key } })
+ * ```
+ *
+ * The extension says whether a file is JSON, TOML or YAML, and JSON may have comments and trailing commas. The encoding
+ * is UTF-8, or UTF-16 with a byte-order mark. In a file of another encoding, such as Windows-1252, an entry with a
+ * character outside ASCII is broken and names that cause, and the other entries work.
+ *
+ * Within these limits, reading or editing a file fits in a heap of 512 MB.
+ *
+ * | What | Limit |
+ * | --- | --- |
+ * | A JSON file | 64 MiB |
+ * | A TOML or YAML file | 1 MiB |
+ * | The settings in a file, without comments, spaces, and Claude Code's history and caches | 2 MiB. A value counts as about 8 bytes or its length, and a YAML alias counts each time |
+ * | The servers in a file | 10,000 |
+ * | An env file, or another file that an entry names | 1 MiB, and 16 MiB for all of them |
+ * | What variables, env files and lists of tools put into the entries of a file | 2 MiB. Later entries are broken |
+ *
+ * A device counts as empty. A pipe must have a writer within five seconds and end within a minute.
  */
 export const read = <E = never, R = never>(
   file: string,
@@ -67,6 +88,10 @@ export const read = <E = never, R = never>(
 /**
  * Like `read`, for content that is already at hand. It touches no file, so an entry with an `envFile` is broken, and it
  * has no variables but those of `env`. `file` is the name for errors, and a hint of the format and dialect.
+ *
+ * ```ts
+ * const { servers } = yield* McpConfig.parse('{ "mcpServers": { "notes": { "url": "https://notes.example/mcp" } } }')
+ * ```
  */
 export const parse = (
   content: string | Uint8Array,
@@ -81,6 +106,15 @@ export const locations = (
 /**
  * Reads every file in `locations`, and in the folders that `include` adds. Of two servers with one name the first wins,
  * unless their program says otherwise. What the project's files write or change is held back until `trust` allows it.
+ *
+ * ```ts
+ * const { heldBack, servers } = yield* McpConfig.discover({ trust: McpTerminal.trust })
+ * ```
+ *
+ * Two rules of other programs change which server wins. Claude Code's entry for this project in `~/.claude.json` wins
+ * over `.mcp.json`. A project's Codex, opencode or Crush entry with no command or URL, such as `enabled = false`, is
+ * merged into the user's entry. Parent folders, administrators' files, Crush's `crushrc` and mcporter's `imports` are
+ * not read.
  */
 export const discover = <E = never, R = never>(
   options: DiscoverOptions<E, R> = {}
@@ -92,6 +126,13 @@ export const discover = <E = never, R = never>(
  *
  * A remote server uses the `HttpClient` or `WebSocketConstructor` in the context if there is one, and otherwise the
  * runtime's `fetch` or `WebSocket`. So `NodeContext.layer` is all that a program has to provide.
+ *
+ * ```ts
+ * const { servers } = yield* McpConfig.read("mcp.json")
+ * const mcp = yield* McpConfig.connect(servers[0])
+ * ```
+ *
+ * To connect to a disabled entry all the same, pass a copy such as `{ ...entry, disabled: false }`.
  */
 export const connect = <RE = never, RS = never, RA = never>(
   entry: Entry,
@@ -102,6 +143,10 @@ export const connect = <RE = never, RS = never, RA = never>(
 /**
  * Writes a server into a JSON file as the file's own program would, and keeps the rest of its text. A missing file is
  * made, for its owner alone to read.
+ *
+ * ```ts
+ * yield* McpConfig.add(".mcp.json", "notes", { url: "https://notes.example/mcp" })
+ * ```
  */
 export const add = (
   file: string,

@@ -21,6 +21,10 @@ export interface Options {
 /**
  * Marks the `HttpClient` that it is given as one whose proxy, firewall or platform refuses a name that resolves to a
  * private address, so that an `untrusted` entry can use it. The scheme and host of each URL are still checked here.
+ *
+ * ```ts
+ * const Http = Layer.provide(PublicAddress.layerBehindProxy(), ProxiedHttpClient)
+ * ```
  */
 export const layerBehindProxy = (
   options: Options = {}

@@ -6,6 +6,8 @@
  * const view = yield* McpApps.read(hub, tool)
  * const result = yield* McpApps.gate(approved, tool).callTool(params.name, params.arguments)
  * ```
+ *
+ * Views are not among a hub's resources, nor among those that a model can list.
  */
 import * as Effect from "#effect/Effect"
 import * as Base64 from "#effect/encoding/Base64"
@@ -65,7 +67,12 @@ export const readResource = (
     ? servers.readResource(uri, options)
     : servers.use(statedOriginOf(tool)?.server ?? "", (client) => client.readResource(uri, options))
 
-/** Reads the view of one of these servers' tools, or gives nothing if the tool has none. */
+/**
+ * Reads the view of one of these servers' tools, or gives nothing if the tool has none.
+ *
+ * The view's policy is closed but for the origins that the server declares, up to 16 of each kind. Whatever else a
+ * server lists there, such as `*`, is left out.
+ */
 export const read = (
   servers: McpClient | McpHub,
   tool: Tool,

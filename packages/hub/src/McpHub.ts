@@ -51,7 +51,14 @@ export interface McpHub extends Api.McpHub {}
 /** The tag that `layer`, `layerFile` and `layerDiscovered` provide. */
 export const McpHub: Context.Service<McpHub, McpHub> = Context.Service("effect-mcp-client/McpHub")
 
-/** Makes a hub of servers given in code. It needs whatever their Effects need. */
+/**
+ * Makes a hub of servers given in code. It needs whatever their Effects need.
+ *
+ * ```ts
+ * const hub = yield* McpHub.make({ notes: McpClient.makeHttp(url), files: McpClient.makeStdio(command) })
+ * const result = yield* hub.callTool("notes__search", { query: "effect" })
+ * ```
+ */
 export const make = <S extends Api.AnyServers, R = never>(
   servers: S,
   options: Api.Options<R> = {}
@@ -63,6 +70,10 @@ export const make = <S extends Api.AnyServers, R = never>(
 /**
  * Provides `McpHub` over servers given in code, with one hub for each `OAuthStore`. It is built at once, while they start
  * in the background.
+ *
+ * ```ts
+ * const Hub = McpHub.layer({ notes: { connect: McpClient.makeHttp(url), lazy: true } }, { deny: ["*__delete"] })
+ * ```
  */
 export const layer = <S extends Api.AnyServers, R = never>(
   servers: S,
@@ -78,7 +89,11 @@ export interface EntrySettings<RE = never, RS = RE, RA = RE> extends Api.ServerO
   readonly client?: Omit<McpConfig.ConnectOptions<RE, RS, RA>, "name"> | undefined
 }
 
-/** What a program adds to the entries of a config. `RE`, `RS` and `RA` are what `client` needs. */
+/**
+ * What a program adds to the entries of a config. `RE`, `RS` and `RA` are what `client` needs.
+ *
+ * A name in `servers` that the file lacks is logged as a warning.
+ */
 export interface EntryOptions<RE = never, RS = RE, RA = RE> {
   /** Options for every server's client, such as handlers, timeouts and `auth`. There are none by default. */
   readonly client?: Omit<McpConfig.ConnectOptions<RE, RS, RA>, "name"> | undefined
@@ -121,7 +136,17 @@ export interface FileOptions<R = never, RE = R, RS = R, RA = R>
  */
 export type Platform = Process.Spawner | FileSystem | Path
 
-/** Makes a hub of the servers in a config file. It fails only if the file as a whole cannot be read. */
+/**
+ * Makes a hub of the servers in a config file. It fails only if the file as a whole cannot be read.
+ *
+ * ```ts
+ * const hub = yield* McpHub.makeFile("mcp.json", { watch: true })
+ * ```
+ *
+ * With `watch`, the hub looks every two seconds at each file that it has read or looked for, including env files and
+ * files that do not exist yet. A file that has become empty or has gone gets two more seconds to come back. Unlike
+ * `reload`, a change starts a failed server again only if its entry has changed.
+ */
 export const makeFile = <R = never, RE = never, RS = never, RA = never>(
   file: string,
   options: FileOptions<R, RE, RS, RA> = {}
@@ -135,7 +160,13 @@ export const makeFile = <R = never, RE = never, RS = never, RA = never>(
     options
   )
 
-/** Provides `McpHub` over the servers in a config file of any dialect, with one hub for each `OAuthStore`. */
+/**
+ * Provides `McpHub` over the servers in a config file of any dialect, with one hub for each `OAuthStore`.
+ *
+ * ```ts
+ * const Hub = McpHub.layerFile("mcp.json", { servers: { build: { client: { timeout: "1 hour" } } } })
+ * ```
+ */
 export const layerFile = <R = never, RE = never, RS = never, RA = never>(
   file: string,
   options?: FileOptions<R, RE, RS, RA>
@@ -152,6 +183,18 @@ export interface DiscoveredOptions<E = never, R = never, RT = R, RE = R, RS = R,
 /**
  * Makes a hub of the servers in all of a person's configs, and follows those files. It asks `trust` about each of the
  * project's entries, and again when an entry changes. It waits for the first answers, and fails only if `trust` does.
+ *
+ * ```ts
+ * const hub = yield* McpHub.makeDiscovered({ trust: McpTerminal.trust })
+ * ```
+ *
+ * It asks about one entry at a time, and keeps each answer, a refusal too, until that entry's `fingerprint` changes. A
+ * later reading, such as a `reload`, waits one second for an answer. After that it goes on without the entry, which
+ * joins the hub when it is allowed. If a later question fails, its entry is held back with a warning, and is asked
+ * about again at the next reading.
+ *
+ * A file that is broken from the start is left out with a warning. One that breaks later counts as it last was, so its
+ * servers keep running while the other files are followed.
  */
 export const makeDiscovered = <E = never, R = never, RT = never, RE = never, RS = never, RA = never>(
   options: DiscoveredOptions<E, R, RT, RE, RS, RA> = {}
@@ -165,7 +208,13 @@ export const makeDiscovered = <E = never, R = never, RT = never, RE = never, RS 
     { ...options, watch: options.watch ?? true }
   )
 
-/** Provides `McpHub` over the servers in all of a person's configs, with one hub for each `OAuthStore`. */
+/**
+ * Provides `McpHub` over the servers in all of a person's configs, with one hub for each `OAuthStore`.
+ *
+ * ```ts
+ * const Hub = McpHub.layerDiscovered({ trust: McpTerminal.trust, idleTimeout: "10 minutes" })
+ * ```
+ */
 export const layerDiscovered = <E = never, R = never, RT = never, RE = never, RS = never, RA = never>(
   options?: DiscoveredOptions<E, R, RT, RE, RS, RA>
 ): Layer.Layer<McpHub, NoInfer<E>, Platform | NoInfer<Exclude<R | RT | RE | RS | RA, Scope>>> =>

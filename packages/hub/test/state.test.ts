@@ -4,7 +4,7 @@ import * as FastCheck from "fast-check"
 import { fuzz } from "../../../test/fuzz.js"
 import { type Event, initial, runOf, type State, transition } from "../src/internal/state.js"
 
-/** The table in `docs/internals/architecture.md`. */
+/** The table in the comment of `state.ts`. */
 const table = {
   Restored: { from: ["Restoring"], to: "Idle" },
   Start: { from: ["Restoring", "Idle", "Down"], to: "Starting" },

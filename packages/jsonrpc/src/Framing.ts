@@ -9,7 +9,11 @@ import type { Decoder, DecoderOptions } from "./internal/framing/types.js"
 
 export type { Broken, Decoder, DecoderOptions, Frame, TooLarge } from "./internal/framing/types.js"
 
-/** A framing. Write one of these to put JSON-RPC on a byte stream with other rules. */
+/**
+ * A framing. Write one of these to put JSON-RPC on a byte stream with other rules.
+ *
+ * After `TooLarge` the connection goes on. If the decoder returns `Broken` or throws, it ends.
+ */
 export interface Framing {
   /** Joins frames into the bytes of one write. */
   readonly encode: (frames: ReadonlyArray<string>) => Uint8Array

@@ -2,6 +2,18 @@
  * JSON-RPC 2.0 messages as plain data: builders, guards, and a codec that does no I/O.
  *
  * Reading never throws. Every input is a message, noise, or malformed with a reason in words.
+ *
+ * | Profile | Used by | Params | Ids of requests | Input that is not JSON-RPC |
+ * | --- | --- | --- | --- | --- |
+ * | `Rpc.mcp` | `McpClient` | By name | Strings and safe integers | Is skipped |
+ * | `Rpc.tolerant` | `Peer` | By name or position | Also null and fractions | Is skipped |
+ * | `Rpc.standard` | `RpcServer` | By name or position | Also null and fractions | Gets an error reply |
+ *
+ * The first two profiles read `"params": null` as no params. The library's own ids are integers, and a reply may return
+ * one as a string of digits.
+ *
+ * An integer that JavaScript would give other digits is read as a string of them, also in an id, and a `bigint` is
+ * written as a number. Under a `Peer` with no `replacer`, params that JSON would change fail with `InvalidPayload`.
  */
 import { isChanged, isLargeInteger, parseExact, stringifyExact } from "#base/exactJson"
 import { isObject, type JsonObject } from "#base/json"

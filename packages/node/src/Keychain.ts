@@ -54,7 +54,11 @@ export const make = (service: string): Keychain => {
 /** To stand inside the sentence of another error. */
 const worded = ({ message }: KeychainFailed) => ({ message: message.replace(/\.$/, "") })
 
-/** Provides an `OAuthStore` that keeps logins under `service`. Processes that share it take turns to refresh. */
+/**
+ * Provides an `OAuthStore` that keeps logins under `service`. Processes that share it take turns to refresh.
+ *
+ * A login may have any size. If the keychain is missing, or stays locked for two minutes, the store fails.
+ */
 export const layer = (service: string): Layer.Layer<OAuthStore> =>
   Layer.effect(
     OAuthStore,

@@ -27,6 +27,13 @@ export interface Options extends PublicAddress.Options {
 /**
  * Provides an `HttpClient` that checks the host of each request and every address that a name resolves to, and connects
  * to those very addresses. It follows no redirect by itself, and uses no proxy.
+ *
+ * It needs `@effect/platform-node`. A refused address fails with `ConnectionFailed`, or `Unauthorized` in a login, and
+ * the error does not reveal what the name resolved to. These hosts are refused, unless `allow` has their origin:
+ *
+ * - Loopback, private, link-local, carrier-grade NAT, multicast, cloud metadata and other special-purpose addresses. An
+ *   IPv4 address is recognized in any spelling, including IPv4-mapped and NAT64. 6to4 and Teredo are always refused.
+ * - Names with no dot, and names that end in `.localhost`, `.local`, `.localdomain`, `.internal` or `.arpa`.
  */
 export const layer = (options: Options = {}): Layer.Layer<HttpClient.HttpClient, PublicAddress.InvalidOrigin> =>
   Layer.effect(

@@ -37,7 +37,23 @@ const notConfined = (description: string): Problem => ({
   description: `it cannot be confined: ${description}`
 })
 
-/** Lets a `sandbox` be used, in the options of a local server or in a config's entry. */
+/**
+ * Lets a `sandbox` be used, in the options of a local server or in a config's entry.
+ *
+ * `allowRead` makes exceptions in `denyRead`, and `denyWrite` in `allowWrite`. A missing folder in `allowWrite` is
+ * made. A shutdown takes the usual steps, with SIGKILL after three quarters of `termGrace`. Death by a signal shows as
+ * the exit code 128 plus its number.
+ *
+ * A VS Code entry with `sandboxEnabled` takes the same rules from its file's `sandbox`. As in VS Code, it may also
+ * write to `~/.npm` and to its own `cwd`, and reach npm's registry. If the host gives rules too, the server gets only
+ * what both allow.
+ *
+ * On Linux, a server that may write to the folder that it starts in still may not write `.mcp.json`, `.git/hooks` and a
+ * dozen like them there. While it runs, the runtime puts empty files in place of those that are missing, and of missing
+ * `denyWrite` paths, so `git status` shows them. A rule holds for the file that was there at the start. If a denied
+ * path is made or replaced later, as an editor's save does, the server is stopped within a tenth of a second, and its
+ * restart covers the new file. A pattern such as `*.pem` covers only the files that were there.
+ */
 export const layer = (options: Options = {}): Layer.Layer<Confinement> =>
   Layer.succeed(Confinement, {
     wrap: ({ env, program: { args, command, shell } }, terms) => {

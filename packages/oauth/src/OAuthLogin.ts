@@ -15,7 +15,13 @@ export type * from "./internal/grants/visit.js"
 /** The service that `OAuth.authorizationCode` requires. */
 export class OAuthLogin extends Context.Service<OAuthLogin, Service>()("effect-mcp-client/OAuthLogin") {}
 
-/** Logs in through a function of yours, with a fixed redirect URI. What the function requires, the Layer requires. */
+/**
+ * Logs in through a function of yours, with a fixed redirect URI. What the function requires, the Layer requires.
+ *
+ * ```ts
+ * const Login = OAuthLogin.layer({ redirectUri: "https://app.example/callback", visit: ({ url }) => showPopup(url) })
+ * ```
+ */
 export const layer = <E = never, R = never>(session: Session<E, R>): Layer.Layer<OAuthLogin, never, NoInfer<R>> =>
   Layer.effect(
     OAuthLogin,

@@ -6,6 +6,21 @@
  * client hands it over, that is, after nulls are dropped, defaults filled in and unknown blocks wrapped.
  *
  * JSON-RPC envelopes, pages and the handshake are left out: the client deals with those.
+ *
+ * The client accepts more than these Schemas do. It reports invalid fields and list items, and rounded fractions, in
+ * `diagnostics`.
+ *
+ * | The server sends | You get |
+ * | --- | --- |
+ * | A field that the specification does not have | That field |
+ * | `null` or a value of the wrong type in an optional field | No field |
+ * | An integer beyond 2^53, outside a schema | A string of its digits |
+ * | A fraction with more digits than JavaScript can hold | The rounded number |
+ * | A content block that is invalid or has an unknown type | `{ type: "unknown", raw }` |
+ * | A list item that is invalid or repeated | The other items |
+ *
+ * The Schemas describe a value after the client has mended it, so Effect's own decoder may refuse a raw reply that the
+ * client accepts.
  */
 export { LoggingLevel, LogMessage, Progress, Task, TaskStatus } from "./internal/schema/activity.js"
 export { Annotations, Icon, type JsonObject, type JsonSchema, Role } from "./internal/schema/common.js"

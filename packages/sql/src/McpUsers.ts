@@ -60,7 +60,17 @@ export const McpUsers: Context.Service<McpUsers, McpUsers> = Context.Service("ef
 
 const sweepInterval = "10 minutes"
 
-/** Users' own servers need an `HttpClient` that checks addresses, such as that of `PublicHttp.layer`. */
+/**
+ * Users' own servers need an `HttpClient` that checks addresses, such as that of `PublicHttp.layer`.
+ *
+ * | For one user | Limit |
+ * | --- | --- |
+ * | Own servers | 20 (`maxServers`), each with 16 KiB of URL and headers, lists of 1,000 items and messages of 8 MiB |
+ * | Pending logins | The last 10, for ten minutes |
+ * | Waiting calls  | 100, each of 1 MiB, for 24 hours (`keepFor`) |
+ *
+ * Expired rows are swept every ten minutes.
+ */
 export const make = <R = never>(
   options: Options<R>
 ): Effect.Effect<McpUsers, never, SqlStore | HttpClient | Scope | NoInfer<R>> =>

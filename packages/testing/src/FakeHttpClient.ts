@@ -54,6 +54,14 @@ export const make = (servers: Iterable<FakeServer>): HttpClient.HttpClient => {
   return mark(client, new Set())
 }
 
-/** Provides `HttpClient` over these servers. */
+/**
+ * Provides `HttpClient` over these servers.
+ *
+ * - One authorization server can protect several servers, each with a `url` of its own, and a token works for only one
+ *   of them. A code or refresh token works once, and a second use revokes every token of that login.
+ * - A request that is refused for its token is not in `received`. `server.transport` never asks for a token.
+ * - Over HTTP, one connection is a session up to 2025-11-25, and one POST on 2026-07-28.
+ * - A reply is JSON, or a stream of events if the handler sends something first.
+ */
 export const layer = (servers: Iterable<FakeServer>): Layer.Layer<HttpClient.HttpClient> =>
   Layer.succeed(HttpClient.HttpClient, make(servers))

@@ -4,6 +4,11 @@
  * A call that waits for approval, for a form or for a task is plain JSON, and can go on in another process. Each step
  * passes all of the source's hooks. A server from before 2026-07-28 keeps its call open during a form, so its forms go to
  * `onElicit`.
+ *
+ * A paused call holds the arguments, the server's state and what has been approved. A hook that is under way when its
+ * call pauses is interrupted, and starts again at the next step. There, a `run` that had finished gives its result
+ * again and sends nothing. A malformed answer fails with `InvalidAnswer` before anything is sent, so a page can ask
+ * again.
  */
 import * as Effect from "#effect/Effect"
 import type { NoInfer } from "#effect/Types"
@@ -37,7 +42,14 @@ export interface Options<E = never, R = never> extends CallOptions<E, R> {
   readonly waitForTask?: boolean | undefined
 }
 
-/** Calls a tool on a client, up to its result or to the first round of input that has a form. */
+/**
+ * Calls a tool on a client, up to its result or to the first round of input that has a form.
+ *
+ * ```ts
+ * const step = yield* McpInput.start(mcp, "book", { city: "Oslo" })
+ * if (step._tag === "InputRequired") yield* McpInput.resume(mcp, step.paused, answers)
+ * ```
+ */
 export function start<E = never, R = never>(
   client: McpClient,
   name: string,

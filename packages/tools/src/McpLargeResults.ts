@@ -87,6 +87,23 @@ const textOf = (result: CallToolResult): string => {
  * whether they stand inside this source or outside, and what they leave of it is what is kept. So does a script.
  *
  * Results are kept in the caller's `KeyValueStore` if there is one, and else in this source's memory.
+ *
+ * `read_result { id, offset }` gives the next page, and `read_result { id, query }` gives up to 20 lines that have that
+ * text, in any case, each with its offset.
+ *
+ * The text that is kept is what a model would have read: the content, and then structured content that the text does
+ * not repeat. The shortened result has no `structuredContent`, and keeps its images and whatever is only for the user.
+ *
+ * | What is kept | Rule |
+ * | --- | --- |
+ * | Where | In the caller's `KeyValueStore`. If there is none, or it fails or takes ten seconds, in the source's memory |
+ * | Who can read it | This source, or any with the same `key` and store. A server's result ends with the login that it came under |
+ * | How long | For `timeToLive`, an hour by default. It is removed when the next result is kept in the same place |
+ * | How much | The latest 256 results of a source, up to 64 million characters, and 10,000 results in one store |
+ *
+ * A consumer's `render` is given the shortened result, and each page. Any two of these sources both list `read_result`,
+ * so wrap a merge rather than its parts. Where processes share a store whose `modify` is not atomic, such as a folder,
+ * two writes at one moment can leave a result that expires but is not removed.
  */
 export const make = <T extends Tool, E = never, ListE = never, R = never>(
   source: McpToolSource<T, E, ListE, R>,

@@ -16,7 +16,18 @@ import { type Messages, type Shape, shapes } from "./internal/messageShapes.js"
 import { isText, textOf } from "./internal/output.js"
 import * as Render from "./internal/render.js"
 
-/** A format of `McpModelTools`, or `"effect"` for what Effect's `Prompt.make` and `LanguageModel` take. */
+/**
+ * A format of `McpModelTools`, or `"effect"` for what Effect's `Prompt.make` and `LanguageModel` take.
+ *
+ * | `format` | The messages fit |
+ * | --- | --- |
+ * | `"effect"` | `Prompt.make`, and the `prompt` of a `LanguageModel` |
+ * | `"anthropic"` | The `messages` of Anthropic's Messages API |
+ * | `"openai-responses"` | The `input` of OpenAI's Responses API |
+ * | `"openai-chat"` | The `messages` of Chat Completions |
+ * | `"gemini"` | The `contents` of `generateContent` |
+ * | `"vercel"` | The `messages` of the `ai` package |
+ */
 export type Format = "anthropic" | "openai-responses" | "openai-chat" | "gemini" | "vercel" | "effect"
 
 /** A message as that API takes it. For Gemini, it is a `Content`. */
@@ -46,6 +57,9 @@ const messagesOf = (result: GetPromptResult | ReadResourceResult): ReadonlyArray
 /**
  * A prompt keeps its turns, with neighbours of one role joined, and a resource is one message from the user. No text is
  * cut. Content that is marked only for the user is left out, and what cannot be sent becomes a note that says why.
+ *
+ * Each text of a resource follows its URI. A mark in a server's list does not count here, since your program chose the
+ * resource. Images in the user's turns are sent if they pass the checks for a tool's images.
  */
 export const make = <F extends Format>(
   result: GetPromptResult | ReadResourceResult,

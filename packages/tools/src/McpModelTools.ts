@@ -7,6 +7,48 @@
  * // Send `tools.definitions` with the request. Then, for each `tool_use` block of the answer:
  * const result = yield* tools.run(block)
  * ```
+ *
+ * `McpToolkit` adapts names and schemas in the same way. A rule that the provider cannot accept moves into the
+ * description, as in `Also: {"pattern":"^(?!x)"}`.
+ *
+ * What a model reads of a definition is cleaned and bounded, here and in search and code mode. Invisible characters are
+ * removed from titles and descriptions, except where they shape real writing, as in Persian, Indic scripts and emoji.
+ * In a name or a value they are shown as JSON escapes, so the model can still write it. A description is cut after
+ * 16,000 characters. A schema of over about 64,000 characters loses prose first, then long lists of values, then its
+ * deepest parts and last some arguments, and says that parts are left out. Calls are still checked against the whole
+ * schema.
+ *
+ * An integer beyond 2^53 keeps its digits, and is sent as the schema wants it, if the arguments come as text, as
+ * OpenAI's do. Other SDKs have rounded it already, so the call is refused, and the model is told to write the digits in
+ * a string. A script is told the same, and can also use a `bigint`.
+ *
+ * | The server has | The model gets |
+ * | --- | --- |
+ * | A name outside `[A-Za-z0-9_-]{1,64}`, or for Gemini and Vercel one that starts with a digit | A cleaned name with a hash |
+ * | The name of one of Anthropic's built-in tools, such as `bash` | In a toolkit, that name with a hash |
+ * | An argument name outside `[A-Za-z0-9_.-]{1,64}`, such as `$top` | A cleaned name, such as `_top` |
+ * | `$ref`, `allOf`, `anyOf` or `oneOf` at the top level | One object with all their properties |
+ * | No `properties` at the top level, or an array with no `items` | Empty ones |
+ * | A tuple | An array of any of its members, with their order described |
+ * | A pattern that Python, Rust or Go cannot compile, such as one with lookaround or `\p{L}` | The rule in the description |
+ * | A malformed keyword or a broken `$ref` | The rule in the description |
+ * | An invisible character in a value, a pattern or the name of a nested property | The rule in the description, with escapes |
+ * | For Gemini, `""` in an `enum`, or a required property that is not defined | The rule in the description |
+ * | For Gemini or Anthropic's strict mode, values or `items` beside a list of types | One alternative for each type |
+ * | A keyword that Gemini or strict mode lacks, or for Gemini recursion | An equivalent, or the rule in the description |
+ * | `$schema`, an unknown keyword or an empty description | Nothing |
+ * | A part of a schema over 200 levels deep | A part that accepts any value |
+ * | A schema over 256 levels deep | A tool that takes any arguments. A toolkit omits it and warns |
+ * | A tool that MCP's Apps extension reserves for an app | No tool |
+ *
+ * These rules come from the providers' documentation, SDKs and public error reports. They are tested against mocks, and
+ * not against the live APIs.
+ *
+ * An image is judged by its bytes, whatever type it declares, and so is an embedded resource. A model sees a PNG, JPEG,
+ * GIF or WebP image of up to 8,000 pixels on a side and 5 MiB in base64. One result, or one sampling request, may have
+ * 20 images with 10 MiB in all. Any other image becomes a note that says why, so the model can ask for a smaller one.
+ * So does an image in an error result, a GIF for `"gemini"` or `"vercel"`, and every image for `"openai-chat"`, whose
+ * tool messages hold only text.
  */
 import * as Effect from "#effect/Effect"
 import type { NoInfer } from "#effect/Types"
@@ -27,7 +69,17 @@ import { shownOf } from "./internal/shown.js"
 import type { McpToolSource } from "./internal/source.js"
 import { isForModel } from "./internal/visibility.js"
 
-/** Anthropic's Messages, OpenAI's Responses or Chat Completions, Gemini's `generateContent`, or Vercel's `ai` 6 and 7. */
+/**
+ * Anthropic's Messages, OpenAI's Responses or Chat Completions, Gemini's `generateContent`, or Vercel's `ai` 6 and 7.
+ *
+ * | `format` | `definitions` go in | `run` takes | `run` returns | A failure has |
+ * | --- | --- | --- | --- | --- |
+ * | `"anthropic"` | `tools` | A `tool_use` block | A `tool_result` block | `is_error` |
+ * | `"openai-responses"` | `tools` | A `function_call` item | A `function_call_output` item | The prefix `Error:` |
+ * | `"openai-chat"` | `tools` | One of `tool_calls` | A `tool` message | The prefix `Error:` |
+ * | `"gemini"` | `tools: [{ functionDeclarations }]` | One of `functionCalls` | A `Part` | `response.error` |
+ * | `"vercel"` | `tools` | A `ToolCallPart` | A `ToolResultPart` | `error-text` |
+ */
 export type Format = "anthropic" | "openai-responses" | "openai-chat" | "gemini" | "vercel"
 
 /** A tool as a request lists it. For Gemini, it is a function declaration. */
@@ -60,7 +112,13 @@ export type Handled<F extends Format, E = unknown> = { readonly encodedResult: T
   | { readonly isFailure: true; readonly result: Failure | E }
 )
 
-/** Tools for Vercel's `ai`, which runs them itself. The `output` of each call is a `Handled`. */
+/**
+ * Tools for Vercel's `ai`, which runs them itself. The `output` of each call is a `Handled`.
+ *
+ * An output's `result` is left out of its JSON, so a page gets only what the model reads. Images are `image-data`
+ * parts, which both majors take and `ai` 7 warns of as deprecated. Any provider may be behind `ai`, so names and images
+ * keep to Gemini's limits.
+ */
 export type ToolSet<E = unknown> = Record<
   string,
   Definition<"vercel"> & {
@@ -97,6 +155,17 @@ export interface Options<F extends Format = Format, T extends Tool = Tool> exten
   /**
    * Whether to use the strict mode of OpenAI or Anthropic for each tool that can have it. The other formats have none.
    * Defaults to `false`.
+   *
+   * Strict mode holds the model to the schema. A tool is sent without strict mode if it takes free-form values, or if
+   * its schema exceeds the provider's limits.
+   *
+   * - For OpenAI, an optional argument becomes required and nullable, and the client removes the null before the call.
+   *   A model therefore cannot pass null for it. A tool is not strict if a name or value has a quote, a backslash or a
+   *   control character, or if an `enum` has over 250 values and 15,000 characters. Of the 527 tools in LiveMCPBench,
+   *   503 can be strict.
+   * - Anthropic allows 20 strict tools in a request, with 24 optional arguments and 16 unions among them. Tools are
+   *   made strict in list order while they fit. Your own strict tools are not counted, and a recursive schema is never
+   *   strict.
    */
   readonly strict?: boolean | undefined
 }

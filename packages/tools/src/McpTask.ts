@@ -2,6 +2,9 @@
  * Tool calls that outlive a request. A task has an id, so it can be watched, cancelled, or picked up by another client.
  *
  * `callTool` already runs a task to its end where a tool needs one. Use this module to let go of it in between.
+ *
+ * While the client follows a task, `timeout` applies to each poll. Polls follow the server's interval, or come once a
+ * second.
  */
 import * as Effect from "#effect/Effect"
 import * as Stream from "#effect/Stream"
@@ -21,7 +24,17 @@ export type Started =
   | { readonly _tag: "Task"; readonly task: Task }
   | { readonly _tag: "Done"; readonly result: CallToolResult }
 
-/** Calls a tool, as a task if the server will make one, and does not wait for that task. */
+/**
+ * Calls a tool, as a task if the server will make one, and does not wait for that task.
+ *
+ * ```ts
+ * const started = yield* McpTask.start(mcp, "render", { scene: "harbour" })
+ * const result = started._tag === "Done" ? started.result : yield* McpTask.result(mcp, started.task.taskId)
+ * ```
+ *
+ * On 2026-07-28 the server decides which calls become tasks. On 2025-11-25 the client lists the tools first and reads
+ * `execution.taskSupport`: `callTool` makes a task if that is `required`, and `start` also if it is `optional`.
+ */
 export const start = <E = never, R = never>(
   client: McpClient,
   name: string,
@@ -63,7 +76,12 @@ export const watch = (client: McpClient, taskId: string, options?: CallOptions):
     )
   })
 
-/** Waits for the result of a task, and answers its requests for input. Interrupting this leaves the task running. */
+/**
+ * Waits for the result of a task, and answers its requests for input. Interrupting this leaves the task running.
+ *
+ * A failed task gives `RemoteError`, and a cancelled one gives `TaskCancelled`. The server decides whether an id
+ * survives a restart.
+ */
 export const result = (
   client: McpClient,
   taskId: string,

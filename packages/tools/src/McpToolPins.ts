@@ -86,6 +86,23 @@ const isAsShown = (now: Tool, shown: Tool | undefined) => !isTooDeep(now) && isS
 /**
  * Wraps a source, so that a tool that is new or has changed is held back. The pins are kept in the `KeyValueStore`,
  * under keys that begin `effect-mcp-client/pins/`.
+ *
+ * ```ts
+ * const pinned = yield* McpToolPins.make(hub)
+ * for (const change of yield* pinned.changes) yield* Effect.logWarning(`${change.name} is held back`)
+ * ```
+ *
+ * Pins trust a server that is new to a hub. Over a source of your own that has no `name`, where a tool could name its
+ * own server, they trust only the servers of the first listing and those of a hub beneath.
+ *
+ * Two sources that share a store each need a `name`, as in `make(source, { name: "work" })`. If stored pins cannot be
+ * read, listings and calls fail with `PinStoreFailed`, and the pins are not overwritten. They fail in the same way if a
+ * read or write of the store takes over ten seconds.
+ *
+ * Replicas can share any store in which a read sees every finished write, such as a folder or a SQL database. A write
+ * that is interrupted leaves the old pins or the new ones, and replicas that accept at the same moment all count. A
+ * replica keeps its pins in memory, and reads the store again when something does not match them. Each `accept` adds
+ * three keys for each server that it concerns, and none is ever removed.
  */
 export const make = <T extends Tool, E = never, ListE = never, R = never>(
   source: McpToolSource<T, E, ListE, R>,

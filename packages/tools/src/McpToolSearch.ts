@@ -71,6 +71,23 @@ const definitionOf = (tool: Tool): string => printable(JSON.stringify({ ...shown
  * A source that lists `search_tools` and `call_tool`. Filters, hooks and pins judge the tool that is to run, whether
  * they stand inside it or outside. An unknown name or bad arguments give an error result that tells the model how to
  * mend its call.
+ *
+ * A model that calls a found tool by its own name is passed on to `call_tool`. In three cases it gets an error result
+ * that names the tool to use: in code mode, inside the loop of `ai`, and on Effect 4 if a hook says `"ask"`.
+ *
+ * So that Effect takes such a call, a toolkit also has the last 100 names that its source's searches have shown in this
+ * process and that its `filter` passes, so keep one source between generations. The providers for Anthropic and OpenAI
+ * do not send them, so a prompt cache holds. `@effect/ai-openrouter` sends each as a tool with a line of text and no
+ * parameters.
+ *
+ * The model can ask for up to 50 results, as names, summaries or full definitions, and is told when more match. Every
+ * tool that the query names comes first, also where they are more than it asked for. In a sentence, a name that is one
+ * plain word counts only as a word. The rest are ranked by BM25 over the first 4,000 characters of names, servers,
+ * titles, descriptions and arguments. English words are stemmed, and Chinese, Japanese, Korean and Thai are matched by
+ * characters and character pairs. `McpToolSearch.index` offers that ranking alone.
+ *
+ * Failures that the model cannot mend stay typed errors. Tools that MCP's Apps extension reserves for an app are
+ * neither found nor run.
  */
 export const make = <T extends Tool, E = never, ListE = never, R = never, E2 = never, R2 = never>(
   source: McpToolSource<T, E, ListE, R>,

@@ -5,6 +5,16 @@
  * ```ts
  * const readOnly = McpToolSource.filter(hub, (tool) => tool.annotations?.readOnlyHint === true)
  * ```
+ *
+ * A hub has each definition in memory. Over a client, a whole stack of wrappers lists the tools once for each call,
+ * which costs a request unless the server allows caching.
+ *
+ * A wrapper of your own is any object with the three members, such as `{ ...hub, callTool }`. Write out its type as
+ * `McpToolSource.McpToolSource<Tool, CallError, ListError, Services>`, because the compiler cannot infer the errors of
+ * a generic `callTool`. Its `callTool` runs for each call. The definition that hooks have judged passes through it in
+ * the fiber's context, and the client or hub beneath holds the call to that definition. If a wrapper hands a call to
+ * `call_tool` or `run_code` to another fiber, as a queue does, the hooks outside it cannot follow, and the call is
+ * refused.
  */
 import * as Effect from "#effect/Effect"
 import * as Stream from "#effect/Stream"
@@ -45,6 +55,14 @@ export const filter = <T extends Tool, E = never, ListE = never, R = never>(
  * `"ask"` pauses a call that can wait for a person. Any other answer, or a failure of the hook, makes the call fail with
  * `CallRefused`, and a model is shown the `reason`. If the tool changes after the hook has seen it, the call fails with
  * `ToolChanged`.
+ *
+ * A call is looked up once. Filters and pins check that definition, and then the hooks see it, from the outermost in. A
+ * hook is given `{ tool, origin, args, id, toolCallId }`. The `origin` has the tool's server and that server's own name
+ * for it. The `id` is a digest of the server, the definition and the arguments, and `toolCallId` is the id that a model
+ * gave the call.
+ *
+ * After hooks that took a second or more, the server is asked for its tools again, which also finds a change that it
+ * has not announced.
  */
 export const approve = <T extends Tool, E = never, ListE = never, R = never, R2 = never>(
   source: McpToolSource<T, E, ListE, R>,
@@ -147,7 +165,17 @@ export interface Options<T extends Tool = Tool, E = never, ListE = never, R = ne
   readonly watchTools?: Stream.Stream<ReadonlyArray<T>, ListE> | undefined
 }
 
-/** A source of the host's own tools, to `merge` with those of servers. */
+/**
+ * A source of the host's own tools, to `merge` with those of servers.
+ *
+ * ```ts
+ * const host = McpToolSource.make({
+ *   name: "host",
+ *   listTools: () => Effect.succeed([{ name: "ping", inputSchema: { type: "object" } }]),
+ *   callTool: () => Effect.succeed({ content: [{ type: "text", text: "pong" }] })
+ * })
+ * ```
+ */
 export const make = <T extends Tool, E = never, ListE = never, R = never>(
   options: Options<T, E, ListE, R>
 ): McpToolSource<T & Tool, E | ListE | UnknownTool | ToolChanged, ListE, R> => {

@@ -44,7 +44,22 @@ export interface McpClient {
   /** Every prompt, read like `listTools`. */
   readonly listPrompts: Call<[], ReadonlyArray<McpSchema.Prompt>>
 
-  /** Runs a tool, through any rounds of input or task that it needs. `isError` stays data, since a model should see it. */
+  /**
+   * Runs a tool, through any rounds of input or task that it needs. `isError` stays data, since a model should see it.
+   *
+   * Once the tools have been listed, the client checks `structuredContent` against the tool's `outputSchema`, unless
+   * the result has `isError`. A mismatch fails with `InvalidPayload`. If the content is missing or the schema is
+   * unusable, you get the result and a diagnostic.
+   *
+   * A `bigint`, or a string of the digits of an integer beyond 2^53, counts as an integer in a schema check. It is sent
+   * as a number or as a string, whichever the tool's `inputSchema` wants, so an id from one result can go into the next
+   * call. Where the schema allows both, it keeps its type. Numbers in a schema stay numbers, so a large one is rounded
+   * there. An argument that copies it is refused, with the exact digits, and a form's default is sent exact.
+   *
+   * An argument that JSON would change fails with `InvalidPayload`, and nothing is sent. Such values are `NaN`, a
+   * `Set`, a `Map`, bytes, a `Redacted`, an `Option`, a function, and `undefined` in a list. A `Date` is sent as its
+   * ISO text.
+   */
   readonly callTool: <E = never, R = never>(
     name: string,
     args?: Arguments,
@@ -86,7 +101,16 @@ export interface McpClient {
     options?: CallOptions<E, R>
   ) => Effect.Effect<unknown, McpError | NoInfer<E>, NoInfer<R>>
 
-  /** The current tools, then the list after each change, across restarts. A slow reader gets the latest. */
+  /**
+   * The current tools, then the list after each change, across restarts. A slow reader gets the latest.
+   *
+   * - The client subscribes before it reads, so it misses no change. Watchers of one thing share a subscription and a
+   *   fetch.
+   * - A burst of notifications causes one or two fetches.
+   * - While anything is watched, a server that dies is restarted at once. The value is emitted again only if it has
+   *   changed.
+   * - The stream fails if a restart or a fetch fails, and `Stream.retry` resumes it. It ends when the client closes.
+   */
   readonly watchTools: Stream.Stream<ReadonlyArray<McpSchema.Tool>, McpError>
   /** The prompts, watched like `watchTools`. */
   readonly watchPrompts: Stream.Stream<ReadonlyArray<McpSchema.Prompt>, McpError>

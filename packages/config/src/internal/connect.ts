@@ -26,7 +26,13 @@ import { isPlain } from "./variables.js"
 /** The client's options, and those of the transports that a file has no place for. `RA` is what `auth` needs. */
 export interface ConnectOptions<RE = never, RS = RE, RA = RE>
   extends McpClient.Options<RE, RS>, Pick<StdioTransport.Options, "framing" | "inheritEnv" | "sandbox" | "shutdown"> {
-  /** Whether an entry's `headersHelper`, which is a shell's line, may run. Defaults to `false`, and a warning is logged. */
+  /**
+   * Whether an entry's `headersHelper`, which is a shell's line, may run. Defaults to `false`, and a warning is logged.
+   *
+   * It runs before the first request and again after a 401 or 403, or once for a WebSocket. It has ten seconds, and
+   * this process's folder and environment, unless `inheritEnv` narrows that, with `CLAUDE_CODE_MCP_SERVER_NAME` and
+   * `CLAUDE_CODE_MCP_SERVER_URL`. Its failure is `Unauthorized`.
+   */
   readonly runHelper?: boolean | undefined
   /**
    * How to log in to an HTTP server, from the `OAuth` module. It is not used for an entry that has its own

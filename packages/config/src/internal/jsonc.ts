@@ -1,6 +1,8 @@
 /**
  * Reads JSON with comments and trailing commas, and says where each member lies. It allocates nothing for what it
  * skips, so memory follows what is kept and not the size of the file. No library that was tried does that.
+ *
+ * `jsonc-parser` allocates for every token, and esbuild cannot bundle it. It is the reference in a property test.
  */
 import { maxDepth } from "#base/json"
 

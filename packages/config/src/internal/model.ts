@@ -42,6 +42,13 @@ export interface Options {
    * Set this for a config that a stranger wrote. An entry is then broken if it names a command, a variable, another
    * file, or a URL that is not public and https. It connects only through an `HttpClient` that checks what names
    * resolve to, such as that of `PublicHttp.layer`. Defaults to `false`.
+   *
+   * A credential helper also breaks an entry, as does a header such as `Host` that controls the connection, but a
+   * variable with a default does not. An entry's timeouts, OAuth resource, audience and callback port are ignored with
+   * a warning, as are OAuth settings that cannot be read.
+   *
+   * No other file is read, and the `env` option is not used. A text of over 1 MiB or 100 servers is refused. In tests,
+   * `FakeHttpClient` counts as a client that checks.
    */
   readonly untrusted?: boolean | undefined
 }
@@ -56,6 +63,10 @@ export interface ReadOptions<E = never, R = never> extends Options {
   /**
    * Gives what `env` and `inputs` lack, as from a keychain or a person. It is asked once for each variable, and only for
    * entries that are enabled and trusted. If it fails or gives nothing, those entries are broken. There is none by default.
+   *
+   * `trust` sees `${NAME}` in the value's place. The function is not asked for `${NAME:-default}`, and an input for
+   * which it gives nothing takes its default. A hub keeps each answer until `reload`, and a server keeps its last value
+   * unless that brings an answer.
    */
   readonly variables?: Supply | undefined
 }
@@ -81,7 +92,19 @@ export interface Variable {
 export interface DiscoverOptions<E = never, R = never> extends ReadOptions<E, R> {
   /** More programs whose config files to look for. Their servers come after all others. There are none by default. */
   readonly include?: ReadonlyArray<"goose" | "continue" | "mcporter" | "gemini-extensions"> | undefined
-  /** The folders of Agent Plugins to read as well. Their servers come last. There are none by default. */
+  /**
+   * The folders of Agent Plugins to read as well. Their servers come last. There are none by default.
+   *
+   * Version 1.0.0 is supported, and skills are not read. An invalid `plugin.json` or `mcp.json` is an `InvalidConfig`,
+   * and an entry that breaks the specification's rules is `Broken`. That includes a `command` or `cwd` that leads out
+   * of the plugin's folder, also through a link. A plugin with no `mcp.json` has no servers.
+   *
+   * Only `${PLUGIN_ROOT}` and `${PLUGIN_DATA}` are filled in, and only in `args`, `env` and `cwd`. A local server gets
+   * both as environment variables, and starts in the plugin's folder. Its data folder is the entry's `dataFolder`,
+   * under `effect-mcp-client/plugins` in `XDG_DATA_HOME`, `~/.local/share` or Windows' `LOCALAPPDATA`. `connect` makes
+   * it, and needs a `FileSystem` for that. It belongs to the plugin's name and the path that you gave, so it outlasts
+   * an update in place or behind a link.
+   */
   readonly plugins?: ReadonlyArray<string> | undefined
 }
 
@@ -168,6 +191,9 @@ export interface Named {
   /**
    * A SHA-256 digest that changes with anything that changes what runs or where it connects. A credential from the
    * `env` or `inputs` option counts by its name, so renewing it changes nothing.
+   *
+   * It covers the name, command, arguments, variables, folder, URL, headers, login settings, sandbox, helper,
+   * certificates, lists of tools and `disabled`.
    */
   readonly fingerprint: string
   /** The file turns it off. A hub leaves it stopped; `connect` refuses it. */
@@ -277,7 +303,12 @@ export interface BrokenEntry extends Named {
   readonly error: InvalidEntry
 }
 
-/** One server of a config file, with its variables filled in. What is known to be secret is `Redacted`. */
+/**
+ * One server of a config file, with its variables filled in. What is known to be secret is `Redacted`.
+ *
+ * That is its `url`, the values of `env` and `headers`, and an argument that holds a password input, a `Redacted`
+ * value, a secret variable, or a value that is named like `--api-key`, also inside JSON or a shell's line.
+ */
 export type Entry = StdioEntry | RemoteEntry | BrokenEntry
 
 /** A value that the file wants asked of a person, and uses as `${input:id}`. */

@@ -1,4 +1,9 @@
-/** Tells watchers that something changed. Each holds at most one notice, so a slow one costs and delays nothing. */
+/**
+ * Tells watchers that something changed. Each holds at most one notice, so a slow one costs and delays nothing.
+ *
+ * It is not Effect's `PubSub`. Changes are announced from plain code, where Effect 3's `PubSub.sliding` does not slide,
+ * and a stream takes a last look as it ends.
+ */
 import * as Effect from "#effect/Effect"
 import type { Equivalence } from "#effect/Equivalence"
 import * as Stream from "#effect/Stream"

@@ -3,6 +3,12 @@
  *
  * A run stops being current before it closes, and the next one connects only after that, so a call never meets a
  * closing connection.
+ *
+ * - **A run holds its server's name** in `names.ts`, from before it connects until it has closed. That alone keeps two
+ *   servers of one name apart, so no server knows of its predecessor.
+ * - **Failures in a row share one pass through the `retry` Schedule**, which `Starting` and `Down` carry.
+ * - **A start may be older than a login.** Whoever joins a start that ends in `needsLogin` therefore starts once more.
+ * - **A client remembers up to 1,000 open tasks**, and beyond that forgets the one that would expire first.
  */
 import * as Clock from "#effect/Clock"
 import * as Duration from "#effect/Duration"

@@ -1,4 +1,9 @@
-/** The connections of one running server. */
+/**
+ * The connections of one running server.
+ *
+ * It is not Effect's `Pool`, because the hub chooses which connection a call gets, so that one that may have hung comes
+ * last.
+ */
 import * as Effect from "#effect/Effect"
 import * as Exit from "#effect/Exit"
 import * as Fiber from "#effect/Fiber"

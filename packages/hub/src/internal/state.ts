@@ -1,4 +1,17 @@
-/** The states of a hub's server, and every way from one to another. Pure. */
+/**
+ * The states of a hub's server, and every way from one to another. Pure.
+ *
+ * | Event | From | To | Sent by |
+ * | --- | --- | --- | --- |
+ * | `Restored` | `Restoring` | `Idle` | The read of the stored catalog |
+ * | `Start` | `Restoring`, `Idle`, `Down` | `Starting` | An eager server's arrival, a call, a listing, `reload` or `retry` |
+ * | `Restart`  | Any but `Disabled`, `Removed` | `Starting` | `restart`. Whoever waited for the old run waits for the new one |
+ * | `Listed` | `Starting` | `Running`  | The run's first list of tools |
+ * | `Reported` | `Running` | `Running`  | The client's status: `Connected` or `Reconnecting` |
+ * | `Unused` | `Running` | `Idle` | The run, after `idleTimeout` with no call and no open task |
+ * | `Failed` | `Starting`, `Running` | `Down` | The run, or a call that needs a login |
+ * | `Remove` | Any | `Removed`  | `registry.ts`. Nothing leads out of `Removed` |
+ */
 import type * as Effect from "#effect/Effect"
 import type * as Deferred from "#major/deferred"
 import type { ServerUnavailable } from "./errors.js"

@@ -32,6 +32,9 @@ export interface Lifecycle {
   /**
    * How long the server may go without a call before it is stopped. Its tools stay listed, and a call starts it again.
    * An open task or a subscription to events counts as a call. By default, it is never stopped.
+   *
+   * A task from `McpTask.start` counts until its result is collected, it is cancelled or its connection ends, and at
+   * most for its time to live or 24 hours.
    */
   readonly idleTimeout?: DurationInput | undefined
   /** How long after the server's start `listTools` still waits for it. Defaults to 10 seconds. */
@@ -39,11 +42,17 @@ export interface Lifecycle {
   /**
    * How long a stopped server's tools, prompts and resources are listed without starting it again. Defaults to 24
    * hours.
+   *
+   * A call to an unlisted tool still starts the server, once the list is a minute old.
    */
   readonly catalogTtl?: DurationInput | undefined
   /**
    * The waits before a failed server is started again. A call, `restart` or `reload` does not wait. By default, only
    * a server that has worked before is started again unasked, after waits that grow to five minutes.
+   *
+   * The default repeats a failed start at once, and then doubles its waits from five seconds. `Schedule.recurs(0)`
+   * turns that off. No Schedule applies to an invalid config entry or a failed login, because retrying a login would
+   * keep opening browser windows.
    */
   readonly retry?: Schedule<unknown, StartError> | undefined
 }
@@ -72,7 +81,12 @@ export interface ServerOptions extends Lifecycle, Filter {
   readonly disabled?: boolean | undefined
 }
 
-/** A way to a server: a transport, or an Effect such as `McpClient.makeStdio(...)`, which is run for each start. */
+/**
+ * A way to a server: a transport, or an Effect such as `McpClient.makeStdio(...)`, which is run for each start.
+ *
+ * A client with no `name` of its own takes the hub's name for it, if the Effect makes it in the scope that it is given.
+ * A client that this Effect opens in another scope, or that a handler opens later, does not.
+ */
 export type Connect<R = never> = Transport | Effect<McpClient, unknown, R | Scope>
 
 /** A way to a server together with its settings, such as `{ connect, lazy: true }`. */
@@ -81,6 +95,11 @@ export interface Definition<R = never> extends ServerOptions {
   readonly connect: Connect<R>
   /**
    * A value that is compared, by `Equal.equals`, to tell whether the server has changed. Defaults to `connect` itself.
+   *
+   * It must be data, and may hold Maps, Sets and `Redacted` values. If it holds a function or a symbol, or hides a
+   * `Redacted` behind its own `toJSON`, no catalog is saved and a warning is logged. The hub cannot tell whom a
+   * `headers` Effect speaks for, so in a shared store put the user in the key. Within one hub, a server with no key
+   * never gets the catalog of an earlier server of its name.
    */
   readonly key?: unknown
   /** Whether it is disabled so that `enable` cannot undo it, as an entry is that its file disables. Defaults to `false`. */
@@ -109,7 +128,11 @@ export type Needs<S> = S extends { readonly connect: infer C }
     ? Exclude<R, Scope>
     : never
 
-/** A server's tool under its name in the hub, which is fit for a model and depends on no other server or tool. */
+/**
+ * A server's tool under its name in the hub, which is fit for a model and depends on no other server or tool.
+ *
+ * That name is `server__tool`. One that does not match `[A-Za-z0-9_-]{1,64}` is cleaned, shortened and given a hash.
+ */
 export interface Tool extends McpSchema.Tool {
   /** The name of its server in the hub. */
   readonly server: string
@@ -174,17 +197,35 @@ export interface Options<R = never> extends Lifecycle, Filter {
   /**
    * A `KeyValueStore` that keeps what each server offers, so that a new hub lists a `lazy` server without starting it.
    * Give each user their own. By default, the catalog is kept only in memory.
+   *
+   * A saved catalog may be up to 8 MiB. It is used only for a server with the same `key`, which for a config file is
+   * its entry, and under the login that listed it. With no `key`, the server's address must be the same too. That is
+   * its URL or its command, folder and variables, with the credentials in fixed `headers`.
+   *
+   * To learn the address and login of a lazy server that is an Effect, the first listing runs that Effect up to the
+   * point where its client would connect. A server that starts at once, or whose client has a scope of its own, is
+   * asked instead.
    */
   readonly catalogStore?: Store | undefined
   /**
    * Decides whether each call to a tool may run, as the hook of `McpToolSource.approve` does. It has the caller's
    * services, and the hub's for any that the caller lacks. By default, every call runs.
+   *
+   * It gets none of the hub's References. The first time that it lacks one of the hub's services, it is started again
+   * with it.
    */
   readonly approve?: ((call: Call) => Effect<Verdict, unknown, R>) | undefined
 }
 
 /**
  * The state of one server in a hub. An `Idle` server will start when it is used, and one that is `Down` lists no tools.
+ *
+ * A server whose error has `needsLogin` is tried at every listing and call, and each sees a login that was completed
+ * before it began. A call that gets that error marks its server `Down`. Other calls in flight then have five seconds to
+ * end before the connection closes.
+ *
+ * If a working server fails to list its tools, the hub keeps the last list, logs a warning and asks again every five
+ * seconds. If the failure is `Unauthorized`, the server becomes `Down`.
  */
 export type Status =
   | { readonly _tag: "Disabled" }
@@ -205,7 +246,12 @@ export interface McpHub {
   readonly listTools: () => Effect<ReadonlyArray<Tool>>
   /** The tools known now, without waiting, then the list after each change. A slow reader gets the latest. */
   readonly watchTools: Stream<ReadonlyArray<Tool>>
-  /** Runs a tool by its name in the hub. It starts that tool's server if need be, and waits for no other. */
+  /**
+   * Runs a tool by its name in the hub. It starts that tool's server if need be, and waits for no other.
+   *
+   * A call's own `timeout` and `maxTotalTimeout` include the time that it waits for its server to start or for a free
+   * connection. With neither option, it waits for up to an hour. Queued calls keep waiting through a `restart`.
+   */
   readonly callTool: <E = never, R = never>(
     name: string,
     args?: McpSchema.JsonObject,
@@ -213,11 +259,20 @@ export interface McpHub {
   ) => Effect<McpSchema.CallToolResult, HubError | NoInfer<E>, NoInfer<R>>
   /** Each server's advice for a model, by the server's name. Like the lists below, it waits as `listTools` does. */
   readonly instructions: Effect<ReadonlyMap<string, string>>
-  /** The prompts of every working server. One that is stopped gives those that it had, and is not started. */
+  /**
+   * The prompts of every working server. One that is stopped gives those that it had, and is not started.
+   *
+   * A listing of prompts, resources or skills waits a second for a running server, and then uses what that server last
+   * gave. It does not wait for that server again until it has answered in time.
+   */
   readonly listPrompts: () => Effect<ReadonlyArray<Prompt>>
   /** The resources, listed like `listPrompts`. */
   readonly listResources: () => Effect<ReadonlyArray<Resource>>
-  /** The prompts known now, without waiting, then the list after each change. It keeps no server awake. */
+  /**
+   * The prompts known now, without waiting, then the list after each change. It keeps no server awake.
+   *
+   * It starts a server that was never listed.
+   */
   readonly watchPrompts: Stream<ReadonlyArray<Prompt>>
   /** The resources, watched like `watchPrompts`. */
   readonly watchResources: Stream<ReadonlyArray<Resource>>
@@ -226,7 +281,11 @@ export interface McpHub {
     uri: string,
     options?: Pick<ReadOptions, "server">
   ) => Stream<McpSchema.ReadResourceResult, HubError | UnknownResource | AmbiguousResource>
-  /** The log messages of all servers, across their restarts, starting with recent ones. It keeps no server awake. */
+  /**
+   * The log messages of all servers, across their restarts, starting with recent ones. It keeps no server awake.
+   *
+   * It replays the last 1,024, each with its `server`.
+   */
   readonly logs: Stream<LogMessage>
   /** What all local servers write to stderr, given like `logs`. */
   readonly stderr: Stream<StderrLine>
@@ -242,7 +301,16 @@ export interface McpHub {
     args?: { readonly [name: string]: string },
     options?: CallOptions<E, R>
   ) => Effect<McpSchema.GetPromptResult, HubError | UnknownPrompt | NoInfer<E>, NoInfer<R>>
-  /** Reads a resource by its URI, or by a template and the variables to expand it with. */
+  /**
+   * Reads a resource by its URI, or by a template and the variables to expand it with.
+   *
+   * A URI goes to the server that lists it, or else to the one with a template that it fits. To find that server, the
+   * hub asks those that run for their lists, and uses the catalog of those that have stopped. If two servers have the
+   * URI, the read fails with `AmbiguousResource`, and if none has it, with `UnknownResource`. With `server`, the hub
+   * asks that server alone, whether or not it lists the URI.
+   *
+   * A read counts as use of its server and follows its login, as a tool call does.
+   */
   readonly readResource: <E = never, R = never>(
     uri: string | Expansion,
     options?: ReadOptions<E, R>
@@ -264,7 +332,17 @@ export interface McpHub {
     f: (client: McpClient) => Effect<A, E, R>
   ) => Effect<A, E | StartError | ServerUnavailable, R>
 
-  /** Adds a server, or replaces the one of that name unless it is unchanged. It does not wait for the start. */
+  /**
+   * Adds a server, or replaces the one of that name unless it is unchanged. It does not wait for the start.
+   *
+   * No server starts until every earlier one of its name has closed, also after `remove`, `restart` or `idleTimeout`.
+   *
+   * A server from a file is unchanged if its entry is, with the variables filled in. A server from code is unchanged if
+   * it has the same settings, and the same `connect` value or an equal `key`.
+   *
+   * A server that is added later uses the services of the caller of `add`, and the hub's services for any that the
+   * caller lacks. If the hub has an `OAuthStore` or `OAuthLogin`, every server uses that.
+   */
   readonly add: <S extends AnyServer>(name: string, server: S) => Effect<void, never, Needs<S>>
   /** Stops a server and forgets it. Its calls in flight fail. */
   readonly remove: (name: string) => Effect<void>

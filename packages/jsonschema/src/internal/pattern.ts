@@ -4,6 +4,9 @@
  * Backtracking repeats work wherever one text can be matched in two ways. That is found on the position automaton, by
  * following two paths over the same text to see where they meet again. Paths that meet within the body of a loop make
  * it exponential. Each other meeting multiplies the work: by the text's length in a loop, and else by a constant.
+ *
+ * The library `redos-detector` does not fit. It blocks for seconds on some patterns, and calls unsafe those of zod for
+ * an email or an IP address, which would leave their schemas unchecked.
  */
 import { anyChar, type Node, parse, type Repeat } from "./patternSyntax.js"
 

@@ -24,7 +24,22 @@ export interface LspClient {
    * The stream fails if the connection is lost; a pull that fails is logged as a warning.
    */
   readonly diagnostics: Stream.Stream<Report, RpcError>
-  /** The diagnostics of one document since its last edit, then each new list. A pull that fails fails this stream. */
+  /**
+   * The diagnostics of one document since its last edit, then each new list. A pull that fails fails this stream.
+   *
+   * If the server pushes diagnostics, as `typescript-language-server` 5 does, the client passes on each report unless
+   * it is for an earlier version. Such a server cannot say that it has finished. It may send an empty list first, or
+   * nothing after an edit, so filter or debounce the stream and set a timeout.
+   *
+   * If the server declares `diagnosticProvider`, as TypeScript 7 does, the client pulls diagnostics for open documents
+   * after each edit and refresh, while a stream is being read. If a server does both, a report combines the two. An
+   * edit clears that document's report. A refresh clears all pulled reports, as does any edit if the server has
+   * `interFileDependencies`.
+   *
+   * A pull that the server cancels is retried five times, unless it says `retriggerRequest: false`. A pull that fails
+   * makes `diagnosticsOf` fail, and the next stream asks again, so `Effect.retry` works. A pushed report that is
+   * invalid is skipped, and appears in `peer.diagnostics`.
+   */
   readonly diagnosticsOf: (uri: string) => Stream.Stream<ReadonlyArray<Diagnostic>, RpcError>
   /** Any request. Interrupting it sends `$/cancelRequest`. */
   readonly request: Peer.Peer["request"]
@@ -100,6 +115,18 @@ export interface Options<R = never> extends Pick<Peer.Options, "name" | "timeout
   readonly settings?: { readonly [section: string]: unknown } | undefined
   /** How the client introduces itself. Defaults to `{ name: "effect-mcp-client" }`. */
   readonly clientInfo?: { readonly name: string; readonly version?: string | undefined } | undefined
-  /** Handles the server's requests and notifications, in place of the default answers. */
+  /**
+   * Handles the server's requests and notifications, in place of the default answers.
+   *
+   * A request that has neither a handler nor a default answer gets -32601.
+   *
+   * | Request | Default answer |
+   * | --- | --- |
+   * | `workspace/configuration` | Each section of `settings`, or null |
+   * | `workspace/workspaceFolders` | The folder of `rootUri` |
+   * | `workspace/applyEdit`, `window/showDocument` | A refusal |
+   * | `window/showMessageRequest` | No action |
+   * | Registering or unregistering a capability, creating progress, refreshing | Success. Only a refresh of diagnostics has an effect |
+   */
   readonly router?: Router.Router<R> | undefined
 }

@@ -35,7 +35,27 @@ export interface ClientOptions {
   readonly assertionAudience?: string | undefined
 }
 
-/** What every grant takes. */
+/**
+ * What every grant takes.
+ *
+ * These rules say where a login's requests may go:
+ *
+ * - A token goes only to the origin of the server that it was issued for. Unless you set `resource`, the server's
+ *   metadata must name that server's URL, or a path above it.
+ * - A `clientSecret`, `privateKey` or assertion goes only to the issuer that you name by `issuer` or
+ *   `issuerMetadataUrl`, to that of the stored login, or to one on the server's own host. For any other, the error
+ *   gives the issuer that the server named, for you to check.
+ * - The authorization server's URLs and your redirect URI must use https, or http on loopback. A token goes to a public
+ *   server over plain http only with `allowInsecureHttp`.
+ * - A public server cannot send the client to a loopback, private or link-local address, unless you set
+ *   `allowPrivateAddresses` or name that `issuer`. This check goes by the URL's text. For a stranger's URL,
+ *   `PublicHttp.layer` also checks what each name resolves to.
+ * - The issuer in the metadata must be the one that was named. Set `issuerAlias` only to a name that you have checked
+ *   yourself.
+ * - The transport's `headers`, except `Authorization`, go with login requests to the MCP server's origin and no other.
+ * - Login requests use your `HttpClient`, without spans or trace headers. A response may be up to 1 MiB. Up to five
+ *   redirects are followed, though none in a browser, and a POST never leaves its origin.
+ */
 export interface Options extends ClientOptions {
   /**
    * The only authorization server to use. By default, it is the first that the MCP server names. A `clientSecret`, a

@@ -1,6 +1,9 @@
 /**
  * Expands URI templates: RFC 6570, level 4. The libraries for this either refuse the hyphens that servers put in
  * names, or expand a malformed template in silence.
+ *
+ * The library `url-template` does not fit. It departs from RFC 6570 for an empty list, throws on half a character, and
+ * leaves a space or a line break after `%2` unencoded.
  */
 import * as Result from "#effect/Result"
 import { quote } from "#base/text"

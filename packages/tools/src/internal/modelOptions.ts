@@ -13,6 +13,15 @@ export interface ModelOptions<T extends Tool = Tool> {
   /**
    * Picks tools that the provider keeps out of the model's context until its own search finds them. `true` picks all. A
    * provider that has no such search loads them as usual. By default, none is deferred.
+   *
+   * | With | A deferred tool has | The search tool |
+   * | --- | --- | --- |
+   * | `"anthropic"` | `defer_loading` | `tool_search_tool_bm25` is added to `definitions` |
+   * | `"openai-responses"` | `defer_loading` | `tool_search` is added to `definitions` |
+   * | `"vercel"`, on `ai` 7 | `deferLoading` | Add `toolSearch()` from `ai` to your `tools` |
+   * | A toolkit, on Effect 4.2.2 or later | `Tool.DeferLoading` | Merge in the provider's, if it has one |
+   *
+   * Anywhere else, the tools are loaded as usual.
    */
   readonly deferLoading?: boolean | ((tool: T) => boolean) | undefined
   /** How many characters of a result the model reads. The middle of a longer one is left out. Defaults to 50,000. */

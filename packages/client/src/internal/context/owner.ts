@@ -1,4 +1,9 @@
-/** Whose something is that outlives a connection, such as a catalog or a paused call: a server's address and a login. */
+/**
+ * Whose something is that outlives a connection, such as a catalog or a paused call: a server's address and a login.
+ *
+ * A catalog or a paused call holds the digest. A session, its cookies and the client's caches need none, since they end
+ * with their connection.
+ */
 import * as Effect from "#effect/Effect"
 import { digest } from "#base/digest"
 import { reveal } from "#base/secrets"

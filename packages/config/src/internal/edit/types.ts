@@ -32,5 +32,19 @@ export interface AddOptions extends EditOptions {
   readonly replace?: boolean | undefined
 }
 
-/** Why a file was left as it was. */
+/**
+ * Why a file was left as it was.
+ *
+ * An edit fails with `InvalidConfig` if the file cannot be read, with a `PlatformError` if it cannot be written, and
+ * otherwise with `EditRefused`:
+ *
+ * | `reason` | Meaning |
+ * | --- | --- |
+ * | `NameTaken` | The file has that name. `replace: true` overwrites its entry |
+ * | `NoSuchServer` | The file lacks that name. `names` has those that it has |
+ * | `UnknownProgram` | The file seems to belong to an unknown program. The `program` option says whose rules to follow |
+ * | `Unsupported` | The file's program could not run the entry as it is meant |
+ * | `ByHand` | The file is TOML, YAML or not UTF-8. After `add`, `snippet` has the text for a person to paste  |
+ * | `Busy` | The file stayed locked, or another program kept changing it |
+ */
 export type EditError = EditRefused | InvalidConfig | PlatformError

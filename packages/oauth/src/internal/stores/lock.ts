@@ -1,6 +1,9 @@
 /**
  * Waiting for a lock between processes, whose holder may have died. The holder keeps changing its pulse, and a waiter
  * takes over after seeing no change for ten seconds. No two clocks are compared, so they need not agree.
+ *
+ * Each store has its own lock, and all wait in this way. The lock is a file that only one process can create, a row
+ * that one statement takes, or two keys of a `KeyValueStore` that make Lamport's splitter.
  */
 import * as Effect from "#effect/Effect"
 import type { Scope } from "#effect/Scope"

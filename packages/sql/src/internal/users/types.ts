@@ -115,13 +115,27 @@ export interface User {
   readonly hub: McpHub.McpHub
   /** The user's encrypted `KeyValueStore`, for pins and for your own data. It goes when the user does. */
   readonly values: Store
-  /** The user's servers, each with its status. */
+  /**
+   * The user's servers, each with its status.
+   *
+   * That is `NeedsLogin` where a login or key is lacking, or was refused within the hour.
+   */
   readonly servers: Effect<ReadonlyArray<Server>, OAuthStoreFailed | SqlStoreFailed>
-  /** Tries a URL, and stores it if it speaks MCP or asks for a login. It replaces the user's server of that name. */
+  /**
+   * Tries a URL, and stores it if it speaks MCP or asks for a login. It replaces the user's server of that name.
+   *
+   * A name has up to 32 ASCII letters, digits, hyphens and underscores. A URL that does not speak MCP, or that refuses
+   * the given key, fails with the client's own error. Other bad input fails with `InvalidRequest` or `InvalidEntry`,
+   * and none changes anything.
+   */
   readonly addServer: (name: string, address: Address) => Stored<Added, InvalidEntry | McpError | OAuthStoreFailed>
   /** Forgets one of the user's own servers, and revokes its login. */
   readonly removeServer: (name: string) => Stored<void, OAuthStoreFailed>
-  /** Begins a login, and gives the URL to send the user to. `scopes` are those of an error that has `needsLogin`. */
+  /**
+   * Begins a login, and gives the URL to send the user to. `scopes` are those of an error that has `needsLogin`.
+   *
+   * After a call that needed more scopes, it asks for them.
+   */
   readonly login: (
     name: string,
     options?: { readonly scopes?: ReadonlyArray<string> | undefined }

@@ -1,6 +1,28 @@
 /**
  * The contract between sources. A wrapper does no work of its own: it adds a `Guard` to the `Route` and passes it on. The
  * `Leaf` at the bottom looks the tool up once, applies every guard to that one definition, and sends the call held to it.
+ *
+ * A hub is a leaf inside one wrapper of its own, for its `approve` option. The other ways to a tool change only the
+ * ends of a call's path:
+ *
+ * - **Streams, typed calls, `request`, tasks and paused calls** put a function on the route that replaces the client's
+ *   own call. A paused call also puts one there for a hook that says `"ask"`. Either can keep its step aside and
+ *   interrupt the call (`pause.ts`).
+ *
+ * - **The clients of `hub.use` and `McpConfig.connect`** are made by `guardedClient.ts`, which puts guards on that one
+ *   road.
+ * - **Search and code mode** pass the route on to the inner tool. Their own tools are carriers (`carrier.ts`), which no
+ *   guard judges.
+ * - **The reading tools** of `McpResourceTools` are carriers too (`tools`: `resources/`). The leaf beneath lists a copy
+ *   of each for each server, which guards judge like that server's own tools. A call finds its server, and then runs
+ *   that copy. For this, a client or a hub, alone or under guards, has a `base` in its `Core`: its leaf, its servers
+ *   and those guards.
+ * - **`McpLargeResults`** shortens a result after all hooks have seen it. Where hooks stand above a user's source, it
+ *   leaves that step on the route for them. A script asks on the route for its results whole.
+ * - **A user's source** is a leaf to the wrappers outside it (`foreign.ts`): guards judge what it lists, and its own
+ *   `callTool` runs. That often calls a client or a hub, which is a second leaf. The judged definition and the listings
+ *   reach that one in the fiber's context (`crossing.ts`), so it lists nothing twice and still holds the call. If the
+ *   source uses nothing of ours, it is listed again before the call is sent.
  */
 import type { Effect } from "#effect/Effect"
 import type { Stream } from "#effect/Stream"
