@@ -1,6 +1,6 @@
 /**
  * Checks each page of the docs and its links. Then, in projects that have the built package, it compiles every
- * TypeScript block on each major of Effect, runs those that are programs, and checks the commands and flags.
+ * TypeScript block on each major of Effect, runs those that are programs, follows the tutorial, and checks the commands and flags.
  */
 import { transformSync } from "esbuild"
 import assert from "node:assert/strict"
@@ -10,6 +10,7 @@ import { majors } from "../../scripts/source.mjs"
 import { blocks, isPage, makeProject, proseOf } from "./manual.js"
 import { checkCommands } from "./manualCommands.js"
 import { checkExamples } from "./manualExamples.js"
+import { followTutorial } from "./manualTutorial.js"
 import { majorOf, root } from "./steps.js"
 
 const docs = fs.readdirSync(join(root, "docs"), { encoding: "utf8", recursive: true })
@@ -60,4 +61,5 @@ for (const { at, code } of examples) transformSync(code, { loader: "ts", format:
 const link = (path: string) => fs.symlinkSync(root, path)
 
 for (const major of majors) checkExamples(manual, makeProject(major, link), major)
+for (const major of majors) followTutorial(makeProject(major, link), major)
 checkCommands(manual, makeProject(3, link))

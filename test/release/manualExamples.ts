@@ -4,14 +4,20 @@ import { join } from "node:path"
 import { attempt, blocks, type Manual, report } from "./manual.js"
 import { compilers, majorOf, tool } from "./steps.js"
 
-/** The one change that the README asks of a reader on Effect 4. */
-const toEffect4 = (code: string) => code.replaceAll('from "effect-mcp-client', 'from "effect-mcp-client/v4')
+/** A block as a reader on this major has it, after the one change that the README asks for on Effect 4. */
+export const forMajor = (code: string, major: number) =>
+  majorOf(code) === undefined && major === 4
+    ? code.replaceAll('from "effect-mcp-client', 'from "effect-mcp-client/v4')
+    : code
+
+/** The file that a block's first line names. Such blocks import each other, and `followTutorial` runs them. */
+export const fileOf = (code: string) => /^\/\/ (?:Effect \d: )?([\w.]+\.mts)\n/.exec(code)?.[1]
 
 const isSuite = (code: string) => code.includes('"@effect/vitest"')
 
 /** A block that declares a value leaves it to the reader. */
 const runs = (code: string) =>
-  (isSuite(code) || /runMain|ManagedRuntime|"node:test"/.test(code)) && !/^declare /m.test(code)
+  (isSuite(code) || /runMain|ManagedRuntime|"node:test"/.test(code)) && !/^declare /m.test(code) && !fileOf(code)
 
 /** A program that holds a text of `onlyCompiled` is not run. */
 export const checkExamples = (
@@ -24,8 +30,8 @@ export const checkExamples = (
     .filter(({ code }) => (majorOf(code) ?? major) === major)
     .map(({ at, code }) => ({
       at,
-      code: majorOf(code) === undefined && major === 4 ? toEffect4(code) : code,
-      file: `${at.replace(/\W+/g, "-")}${isSuite(code) ? ".test" : ""}.mts`
+      code: forMajor(code, major),
+      file: fileOf(code) ?? `${at.replace(/\W+/g, "-")}${isSuite(code) ? ".test" : ""}.mts`
     }))
   for (const { code, file } of examples) writeFileSync(join(project, file), code)
   const typeErrors = compilers.flatMap((compiler) => attempt(project, process.execPath, compiler).failure ?? [])
