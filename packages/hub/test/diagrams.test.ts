@@ -14,7 +14,7 @@ const eventsOf = (path: string) => {
 
 /** Sends each event to each state that can be reached, and draws an arrow wherever the state's tag changes. */
 const draw = (starts, events, transition) => {
-  const states = new Map(starts.map((state) => [state._tag, state]))
+  const states = new Map<string, unknown>(starts.map((state) => [state._tag, state]))
   const arrows = new Map<string, Array<string>>()
   // A Map's iterator also visits what is added on the way.
   for (const [from, state] of states) {
