@@ -1,6 +1,6 @@
 /**
  * The means to add an extension of MCP to a client: typed requests with their routing headers, lists, and the
- * notifications of one request as a Stream. `McpEvents` is built on this alone.
+ * notifications of one request as a Stream. `McpEvents` reaches its server through this alone.
  *
  * ```ts
  * const Start = Method.request("jobs/start", { params: Schema.Struct({ name: Schema.String }), result: Job })

@@ -50,7 +50,7 @@ export const transition = (state: State, event: Event): State => {
   const { backoff, current, status } = state
   switch (event._tag) {
     case "Opened":
-      return connected(event.current, backoff)
+      return state._tag === "Restarting" ? connected(event.current, backoff) : state
     case "Ended":
       if (state._tag !== "Connected" || current.session !== event.session) return state
       return { _tag: "Down", current, backoff, status: { _tag: "Down", error: event.error } }
@@ -59,6 +59,7 @@ export const transition = (state: State, event: Event): State => {
     case "Attempt":
       return { ...state, status: { ...event, _tag: "Reconnecting" } }
     case "GaveUp":
+      if (state._tag !== "Restarting") return state
       return { _tag: "Down", current, backoff: undefined, status: { _tag: "Down", error: event.error } }
     case "Close":
       return { _tag: "Closed", current, backoff, status: { _tag: "Down", error: event.error }, error: event.error }
