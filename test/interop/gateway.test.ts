@@ -14,10 +14,10 @@ import { reference } from "./stdio.js"
 
 const headers = { authorization: "Bearer open-sesame" }
 const local = (program) =>
-  McpClient.makeStdio(
-    ChildProcess.make(process.execPath, [fileURLToPath(new URL(program, import.meta.url))]),
-    McpGateway.clientOptions
-  )
+  McpClient.makeStdio(ChildProcess.make(process.execPath, [fileURLToPath(new URL(program, import.meta.url))]), {
+    capabilities: McpGateway.capabilities,
+    logLevel: "info"
+  })
 
 const listen = (servers, options = {}) =>
   Effect.gen(function* () {

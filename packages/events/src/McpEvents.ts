@@ -16,10 +16,10 @@ import type { NoInfer } from "#effect/Types"
 import { digest } from "#base/digest"
 import { within } from "#base/grace"
 import { canonicalJson } from "#base/json"
-import type { CallOptions, McpClient } from "effect-mcp-client/McpClient"
+import type { CallOptions } from "effect-mcp-client/McpClient"
 import type { JsonObject } from "effect-mcp-client/McpSchema"
 import type { McpError } from "effect-mcp-client/McpError"
-import { follow, type Item, type Options, type Owner, type Source } from "./internal/follow.js"
+import { clientOf, follow, type Item, type Options, type Owner, type Source } from "./internal/follow.js"
 import * as Protocol from "./internal/protocol.js"
 import type { Cursor, Event, EventType, Gap, UnknownEventType } from "./internal/protocol.js"
 import * as Saved from "./internal/saved.js"
@@ -29,8 +29,11 @@ export { UnknownEventType } from "./internal/protocol.js"
 export { EventStoreFailed } from "./internal/saved.js"
 
 /** The server's event types, from every page. It fails with `CapabilityMissing` where the server lacks the extension. */
-export const list: (client: McpClient, options?: CallOptions) => Effect.Effect<ReadonlyArray<EventType>, McpError> =
-  Protocol.list
+export const list = <E = never, R = never>(
+  client: Source<E, R>,
+  options?: CallOptions
+): Effect.Effect<ReadonlyArray<EventType>, McpError | NoInfer<E>, NoInfer<R>> =>
+  Effect.flatMap(clientOf(client), (found) => Protocol.list(found, options))
 
 /**
  * The events of one type, each once, from now or from `cursor`. The Stream never ends by itself. It fails when the server

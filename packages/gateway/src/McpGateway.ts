@@ -2,7 +2,7 @@
  * Serves a hub, a client or any tool source as one MCP server, to clients of any revision.
  *
  * ```ts
- * const hub = yield* McpHub.makeDiscovered({ client: McpGateway.clientOptions })
+ * const hub = yield* McpHub.makeDiscovered({ client: { capabilities: McpGateway.capabilities } })
  * const gateway = yield* McpGateway.make(hub, { tools: McpToolSearch.make(hub) })
  * yield* gateway.serve(yield* StreamTransport.make({ input: stdin, output: stdout }))
  * ```
@@ -21,8 +21,7 @@ import * as Streamable from "#server/streamable"
 import * as Rpc from "effect-mcp-client/jsonrpc/Rpc"
 import type { TransportError } from "effect-mcp-client/jsonrpc/RpcError"
 import type { Transport } from "effect-mcp-client/jsonrpc/Transport"
-import type * as McpClient from "effect-mcp-client/McpClient"
-import type { Implementation, Tool } from "effect-mcp-client/McpSchema"
+import type { ClientCapabilities, Implementation, Tool } from "effect-mcp-client/McpSchema"
 import { around, type McpToolSource } from "effect-mcp-client/McpToolSource"
 import * as Backing from "./internal/backing.js"
 import * as Changes from "./internal/changes.js"
@@ -54,11 +53,8 @@ export interface Options<R = never> {
   readonly explain?: ((error: unknown) => string | undefined) | undefined
 }
 
-/** Options for the clients behind a gateway. Their servers then ask for forms and samples, and send their logs. */
-export const clientOptions: Pick<McpClient.Options, "capabilities" | "logLevel"> = {
-  capabilities: { elicitation: { form: {}, url: {} }, sampling: { tools: {} } },
-  logLevel: "info"
-}
+/** The `capabilities` of the clients behind a gateway, without which their servers may not ask for forms and samples. */
+export const capabilities: ClientCapabilities = { elicitation: { form: {}, url: {} }, sampling: { tools: {} } }
 
 /** An integer beyond 2^53 goes on to its server as a number. */
 const parse = (text: string): Rpc.Parsed => Rpc.parse(text, Rpc.mcp, /\d{16}/.test(text) ? asSent : undefined)
@@ -102,7 +98,7 @@ export const make = <R = never, R2 = never>(
       follow: changes.follow,
       callTool: (name, args, own) => Effect.provide(tools.callTool(name, args, own), services)
     })
-    const capabilities = {
+    const offered = {
       tools: { listChanged: true },
       ...(backing && {
         prompts: { listChanged: true },
@@ -118,7 +114,7 @@ export const make = <R = never, R2 = never>(
       {
         protocols: versions,
         info: options.info ?? library,
-        describe: () => Effect.map(instructions, (text) => ({ capabilities, instructions: text })),
+        describe: () => Effect.map(instructions, (text) => ({ capabilities: offered, instructions: text })),
         handle,
         watch: (uri) =>
           Effect.mapError(changes.watch(uri), (error) =>

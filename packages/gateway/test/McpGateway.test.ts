@@ -19,7 +19,7 @@ const hubOf = (servers) =>
     Object.fromEntries(
       Object.entries(servers).map(([name, { layer }]) => [
         name,
-        Effect.provide(McpClient.make(McpGateway.clientOptions), layer)
+        Effect.provide(McpClient.make({ capabilities: McpGateway.capabilities, logLevel: "info" }), layer)
       ])
     )
   ).pipe(Effect.provide(Logger.layer([])))
@@ -227,7 +227,10 @@ describe("a gateway", () => {
     Effect.gen(function* () {
       const hub = yield* hubOf({ shop: yield* workshop() })
       const approved = McpToolSource.approve(hub, McpToolSource.rules({ always: [{ tool: "ask" }] }))
-      const inner = yield* connect(yield* McpGateway.make(McpToolSearch.make(approved)), McpGateway.clientOptions)
+      const inner = yield* connect(yield* McpGateway.make(McpToolSearch.make(approved)), {
+        capabilities: McpGateway.capabilities,
+        logLevel: "info"
+      })
       const mcp = yield* connect(yield* McpGateway.make(inner), { onElicit: answering("Ada") })
       expect(textOf(yield* mcp.callTool("search_tools", { query: "ask" }))).toContain("shop__ask")
       expect(textOf(yield* mcp.callTool("shop__ask"))).toBe("Ada")

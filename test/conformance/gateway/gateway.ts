@@ -10,7 +10,9 @@ const [url, protocol] = process.argv.slice(2)
 const node = createServer()
 
 Effect.gen(function* () {
-  const gateway = yield* McpGateway.make(yield* McpClient.makeHttp(url, { ...McpGateway.clientOptions, protocol }))
+  const gateway = yield* McpGateway.make(
+    yield* McpClient.makeHttp(url, { capabilities: McpGateway.capabilities, logLevel: "info", protocol })
+  )
   yield* HttpServer.serveEffect(gateway.http({ token: false }))
   console.log(`http://127.0.0.1:${node.address().port}/mcp`)
   return yield* Effect.never

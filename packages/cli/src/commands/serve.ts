@@ -65,7 +65,10 @@ export const serve: Command.Command = Command.make(
     if (flags.code) yield* (yield* Effect.promise(() => import("../across/script.js"))).needSandbox
     const { hub } = yield* Hub.open(
       { ...flags, noBrowser: true },
-      { client: { ...McpGateway.clientOptions, reconnect: undefined }, select: Circle.refuse(flags.config) }
+      {
+        client: { capabilities: McpGateway.capabilities, logLevel: "info", reconnect: undefined },
+        select: Circle.refuse(flags.config)
+      }
     )
     const allowed = pins ? pinned(hub, pins) : hub
     const tools = flags.search
