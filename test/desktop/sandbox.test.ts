@@ -108,18 +108,13 @@ describe("a sandbox", () => {
       const sandbox = { filesystem: { allowWrite: [".", "../made-for-it"], denyRead: [".env"] } }
       const mcp = yield* McpClient.makeStdio(command, { sandbox, onSessionLost: "continue" })
       expect(yield* textOf(mcp, "write", { path: "../made-for-it/a" })).toBe("written")
-      for (const [count, [file, tool]] of [
+      for (const [file, tool] of [
         [".mcp.json", "write"],
         [".env", "read"]
-      ].entries()) {
+      ]) {
         fs.writeFileSync(`${root}/draft`, "new")
         fs.renameSync(`${root}/draft`, `${root}/${file}`)
-        yield* Stream.runHead(
-          Stream.drop(
-            Stream.filter(mcp.stderr, (line) => line === "probe is up"),
-            count + 1
-          )
-        )
+        yield* Stream.runHead(Stream.filter(mcp.status.changes, ({ _tag }) => _tag === "Down"))
         expect(yield* textOf(mcp, tool, { path: file })).toBe("refused")
       }
     })

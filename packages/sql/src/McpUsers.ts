@@ -18,12 +18,13 @@ import type { NoInfer } from "#effect/Types"
 import { Opaque } from "#base/opaque"
 import { logWarning } from "#base/tracing"
 import { parseUrl } from "#base/url"
+import type { McpHub } from "effect-mcp-client/McpHub"
 import { sweep } from "./internal/entries.js"
 import { isKnown } from "./internal/owner.js"
 import { remove } from "./internal/remove.js"
 import { ofShared } from "./internal/users/servers.js"
 import type { Options, User } from "./internal/users/types.js"
-import { lingerOf, open } from "./internal/users/user.js"
+import { lingerOf, type Open, open } from "./internal/users/user.js"
 import { SqlStore, type SqlStoreFailed } from "./SqlStore.js"
 
 export type {
@@ -46,7 +47,7 @@ export interface McpUsers {
   /** Whether `get` has given this user, on any replica, and nobody has removed them since. */
   readonly has: (user: string) => Effect.Effect<boolean, SqlStoreFailed>
   /**
-   * Revokes a user's logins and deletes all their rows. What `get` gave before can no longer write, on any replica. After
+   * Revokes a user's logins and deletes all their rows. What `get` gave before can no longer write, on any replica, and on this one has no servers. After
    * `NotRevoked` the user is gone all the same, and another call tries again.
    */
   readonly remove: (
@@ -79,10 +80,25 @@ export const make = <R = never>(
     const services = yield* Effect.context<R>()
     const shared = Object.entries(options.servers ?? {}).map(([name, server]) => ofShared(name, server, http))
     const common = { ...options, tables, http, shared }
+    const hubs = new Map<McpHub, string>()
+    const track = (user: string, hub: McpHub) =>
+      Effect.acquireRelease(
+        Effect.sync(() => hubs.set(hub, user)),
+        () => Effect.sync(() => hubs.delete(hub))
+      )
+    /** A request under way may still hold the hub, with the user's keys in it. */
+    const stop = (user: string) =>
+      Effect.suspend(() =>
+        Effect.forEach(
+          [...hubs].filter(([, owner]) => owner === user),
+          ([hub]) => hub.replace({})
+        )
+      )
     // A hub outlives the request that makes it, and so takes none of that request's services.
     const lookup = (user: string) =>
-      Effect.updateContext(open(common, user), (own: Context.Context<Scope>) =>
-        Context.add(services, Scope, Context.get(own, Scope))
+      Effect.updateContext<Open, never, R | Scope, Scope>(
+        Effect.tap(open(common, user), (opened) => track(user, opened.user.hub)),
+        (own: Context.Context<Scope>) => Context.add(services, Scope, Context.get(own, Scope))
       )
     const users = yield* RcMap.make({ lookup, idleTimeToLive: (user: string) => lingerOf(common, user) })
     const swept = Effect.catch(sweep(tables), (error) => logWarning(`Expired rows stay for now: ${error.message}`))
@@ -99,12 +115,17 @@ export const make = <R = never>(
         ),
       has: (user) => isKnown(tables, user),
       remove: (user, how) =>
-        remove(
-          tables,
-          user,
-          { ...how, client: (server) => sharedAt(server)?.oauth },
-          (server) => sharedAt(server)?.http ?? http
-        ).pipe(Effect.ensuring(RcMap.invalidate(users, user)))
+        stop(user).pipe(
+          Effect.andThen(
+            remove(
+              tables,
+              user,
+              { ...how, client: (server) => sharedAt(server)?.oauth },
+              (server) => sharedAt(server)?.http ?? http
+            )
+          ),
+          Effect.ensuring(RcMap.invalidate(users, user))
+        )
     }
   })
 

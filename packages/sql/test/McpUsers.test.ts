@@ -84,6 +84,9 @@ describe("a user's servers", () => {
       yield* add
       expect((yield* statusOf(b, "ada")).keyed).toBe("Idle")
       expect([yield* b.has("ada"), yield* b.has("bob"), yield* b.has("bob")]).toEqual([true, false, false])
+      const { hub } = yield* a.get("ada")
+      yield* Effect.andThen(hub.callTool("keyed__whoami"), a.remove("ada"))
+      expect((yield* Effect.flip(hub.callTool("keyed__whoami")))._tag).toBe("UnknownTool")
     }))
 
   test("say what they want when they are added, and are seen by the next request on another replica", () =>

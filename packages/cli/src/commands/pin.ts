@@ -2,6 +2,7 @@
 import { isTooDeep } from "#base/json"
 import { FileSystem } from "#effect/FileSystem"
 import * as Effect from "#effect/Effect"
+import { capabilities } from "effect-mcp-client/gateway/McpGateway"
 import * as Across from "../across/servers.js"
 import type { Gathered, Listed } from "../across/types.js"
 import { textOf, writeText } from "../arguments/files.js"
@@ -13,6 +14,9 @@ import * as Flags from "../usage/flags.js"
 import * as Command from "./command.js"
 
 const parameters = { file: Flags.operand("file", "The file of pins."), ...Flags.across }
+
+/** A server may list more tools for a client that takes more, and `serve` holds these pins against all of them. */
+const asServed = { capabilities }
 
 const incomplete = ({ failures }: Gathered, outcome: string) => {
   const [first] = failures
@@ -31,7 +35,7 @@ export const pin: Command.Command = Command.make(
     const fs = yield* FileSystem
     const before = (yield* Effect.orElseSucceed(fs.exists(file), () => false)) ? yield* textOf(file) : ""
     if (before.trim() !== "") yield* Pins.read(file, before)
-    const gathered = yield* Across.gather(flags)
+    const gathered = yield* Across.gather(flags, asServed)
     yield* incomplete(gathered, "nothing was pinned")
     const deep = gathered.tools.find((tool) => isTooDeep(tool))
     if (deep) {
@@ -49,7 +53,7 @@ export const diff: Command.Command = Command.make(
   { ...parameters, json: Flags.json },
   function* ({ file, ...flags }) {
     const pins = yield* Pins.read(file, yield* textOf(file))
-    const gathered = yield* Across.gather(flags)
+    const gathered = yield* Across.gather(flags, asServed)
     // The tools of a server that is down have not been removed.
     const compare = (pinned: ReadonlyArray<Listed>, current: ReadonlyArray<Listed>) =>
       Pins.changes(

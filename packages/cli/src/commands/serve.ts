@@ -19,6 +19,9 @@ import * as Command from "./command.js"
 
 const { account, all, protocol, runHelper, timeout, verbose } = Flags.across
 
+/** Hosts give a server ten seconds or more to start, and a slower one's tools are announced when they come. */
+const startupWait = "7 seconds"
+
 const tokenVariable = "EFFECT_MCP_CLIENT_TOKEN"
 
 /** A name is made to be pasted into a shell. */
@@ -67,6 +70,7 @@ export const serve: Command.Command = Command.make(
       { ...flags, noBrowser: true },
       {
         client: { capabilities: McpGateway.capabilities, logLevel: "info", reconnect: undefined },
+        hub: { startupWait },
         select: Circle.refuse(flags.config)
       }
     )

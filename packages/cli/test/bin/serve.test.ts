@@ -56,6 +56,15 @@ describe("serve", () => {
     await client.close()
   })
 
+  it("holds back nothing that has just been pinned", async () => {
+    const { config, cwd, host, run } = configured({ all: entryOf(real("everything")) })
+    await run("pin", "pins.json", "--config", config)
+    const clients = [await host(), await host("--pins", join(cwd, "pins.json"))]
+    const [plain, pinned] = await Promise.all(clients.map(names))
+    expect([pinned, plain]).toEqual([plain, expect.arrayContaining(["all__trigger-sampling-request"])])
+    await Promise.all(clients.map((client) => client.close()))
+  })
+
   it("shares one set of processes over HTTP, among hosts that have the token", async () => {
     const token = "0123456789abcdef"
     const without = configured({ shop: workshop })

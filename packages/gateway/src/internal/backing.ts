@@ -56,7 +56,11 @@ const ofHub = (hub: McpHub): Backing => ({
     Effect.zipWith(hub.instructions, hub.status.get, (advice, statuses) => {
       const parts = [...statuses].flatMap(([server, status]) => {
         const text =
-          status._tag === "Down" ? `This server is down. ${explain(status.error)}` : shows(server, advice.get(server))
+          status._tag === "Down"
+            ? `This server is down. ${explain(status.error)}`
+            : status._tag === "Starting"
+              ? "This server is still starting."
+              : shows(server, advice.get(server))
         return text === undefined ? [] : [`## ${server}\n\n${text}`]
       })
       return parts.join("\n\n") || undefined

@@ -40,6 +40,10 @@ const load = Effect.tryPromise({
 /** A locked keychain waits for its person. */
 const patience = "2 minutes"
 
+/** The Secret Service finds an item and then reads it, and another process may remove it in between. */
+const hasVanished = /no such (interface|object|secret item)|does not exist at path|NoSuchObject|UnknownObject/i
+const maxRetries = 8
+
 const unavailable = (description: string) => new KeychainFailed({ reason: "Unavailable", description })
 
 export const make = (service: string): Items => {
@@ -54,7 +58,13 @@ export const make = (service: string): Items => {
           outcome = Effect.fail(unavailable(Predicate.isError(thrown) ? thrown.message : "no reason given"))
         }
       })
-      return Effect.flatMap(within(ask, patience), () => outcome)
+      const attempt = (left: number): Effect.Effect<A, KeychainFailed> =>
+        Effect.flatMap(within(ask, patience), () => outcome).pipe(
+          Effect.catch((error) =>
+            left > 0 && hasVanished.test(error.description) ? attempt(left - 1) : Effect.fail(error)
+          )
+        )
+      return attempt(maxRetries)
     })
   return {
     get: (account) => use(account, async (entry) => (await entry.getPassword()) ?? undefined),
