@@ -82,10 +82,9 @@ export const create = Effect.fn(function* (id: string) {
   for (const key of ["audit", "turns"] as const) if (!(yield* account.read(key))) yield* account.write(key, [])
 })
 
-/** `get` makes a user who is not there, so it is not asked for one who has been deleted. */
 export const open = Effect.fn(function* (id: string) {
-  const users = yield* McpUsers.McpUsers
-  const account = (yield* users.has(id)) ? withUser(id, yield* users.get(id)) : undefined
+  const user = yield* (yield* McpUsers.McpUsers).find(id)
+  const account = user && withUser(id, user)
   if (account && (yield* account.read("turns"))) return account
   return yield* new Refused({ status: 401, message: "You have no account." })
 })

@@ -25,6 +25,18 @@ const scenario = FastCheck.record({
   closesEarly: FastCheck.boolean()
 })
 
+/** A second passes before the last watcher's `resources/unsubscribe` has been written. */
+const stallAfterLeaving = {
+  closesEarly: false,
+  steps: [
+    { action: "watch", pick: 0, turns: 0 },
+    { action: "tool", pick: 0, turns: 12 },
+    { action: "watch", pick: 0, turns: 1 },
+    { action: "advance", pick: 4, turns: 0 },
+    ...Array(4).fill({ action: "tool", pick: 0, turns: 0 })
+  ]
+}
+
 const isMcpError = Schema.is(McpError.McpError)
 
 const turns = (count: number) => Effect.replicateEffect(Effect.yieldNow, count, { discard: true })
@@ -160,7 +172,7 @@ it.each(["2025-11-25", "2026-07-28"])(
           Effect.runPromise
         )
       }),
-      fuzz(1000)
+      { ...fuzz(1000), examples: [[stallAfterLeaving]] }
     ),
   600_000
 )

@@ -20,7 +20,6 @@ import { logWarning } from "#base/tracing"
 import { parseUrl } from "#base/url"
 import type { McpHub } from "effect-mcp-client/McpHub"
 import { sweep } from "./internal/entries.js"
-import { isKnown } from "./internal/owner.js"
 import { remove } from "./internal/remove.js"
 import { ofShared } from "./internal/users/servers.js"
 import type { Options, User } from "./internal/users/types.js"
@@ -44,8 +43,8 @@ export { InvalidRequest } from "./internal/users/types.js"
 export interface McpUsers {
   /** One user, with every change that any replica has made so far. One who is not known yet is empty. */
   readonly get: (user: string) => Effect.Effect<User, SqlStoreFailed, Scope>
-  /** Whether `get` has given this user, on any replica, and nobody has removed them since. */
-  readonly has: (user: string) => Effect.Effect<boolean, SqlStoreFailed>
+  /** Works like `get`, but gives `undefined` for a user who is not known or has been removed, and stores nothing of them. */
+  readonly find: (user: string) => Effect.Effect<User | undefined, SqlStoreFailed, Scope>
   /**
    * Revokes a user's logins and deletes all their rows. What `get` gave before can no longer write, on any replica, and on this one has no servers. After
    * `NotRevoked` the user is gone all the same, and another call tries again.
@@ -104,16 +103,16 @@ export const make = <R = never>(
     const swept = Effect.catch(sweep(tables), (error) => logWarning(`Expired rows stay for now: ${error.message}`))
     yield* Effect.forkScoped(Effect.interruptible(Effect.forever(Effect.delay(swept, sweepInterval))))
 
-    const current = (user: string) => Effect.flatMap(RcMap.get(users, user), (it) => Effect.as(it.sync, it.user))
+    const isRemoved = ({ reason }: SqlStoreFailed): boolean => reason === "Removed"
+    /** What this replica has in memory may be from before a removal. */
+    const current = (user: string, mayCreate: boolean) => {
+      const kept = Effect.flatMap(RcMap.get(users, user), (it) => Effect.as(it.sync(mayCreate), it.user))
+      return Effect.catchIf(kept, isRemoved, () => Effect.andThen(RcMap.invalidate(users, user), kept))
+    }
     const sharedAt = (server: URL) => shared.find(({ url }) => parseUrl(url)?.href === server.href)
     return {
-      get: (user) =>
-        Effect.catchIf(
-          current(user),
-          ({ reason }) => reason === "Removed",
-          () => Effect.andThen(RcMap.invalidate(users, user), current(user))
-        ),
-      has: (user) => isKnown(tables, user),
+      get: (user) => current(user, true),
+      find: (user) => Effect.catchIf(current(user, false), isRemoved, () => Effect.succeed(undefined)),
       remove: (user, how) =>
         stop(user).pipe(
           Effect.andThen(

@@ -73,7 +73,7 @@ const reasonOf = (effect) =>
 describe("a user's servers", () => {
   test("show a refused call on every replica, until there is a new key", () =>
     Effect.gen(function* () {
-      const { a, b, keyed, keys } = yield* setUp()
+      const { a, b, keyed, keys, rows } = yield* setUp()
       const add = Effect.flatMap(a.get("ada"), (ada) =>
         ada.addServer("keyed", { url: keyed.url, headers: { "x-api-key": keys[0] } })
       )
@@ -83,10 +83,12 @@ describe("a user's servers", () => {
       expect((yield* statusOf(b, "ada")).keyed).toBe("key")
       yield* add
       expect((yield* statusOf(b, "ada")).keyed).toBe("Idle")
-      expect([yield* b.has("ada"), yield* b.has("bob"), yield* b.has("bob")]).toEqual([true, false, false])
+      const found = yield* Effect.forEach(["ada", "bob", "bob"], (user) => b.find(user))
+      expect(found.map(Boolean)).toEqual([true, false, false])
       const { hub } = yield* a.get("ada")
       yield* Effect.andThen(hub.callTool("keyed__whoami"), a.remove("ada"))
       expect((yield* Effect.flip(hub.callTool("keyed__whoami")))._tag).toBe("UnknownTool")
+      expect([yield* b.find("ada"), yield* rows]).toEqual([undefined, []])
     }))
 
   test("say what they want when they are added, and are seen by the next request on another replica", () =>

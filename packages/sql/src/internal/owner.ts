@@ -21,10 +21,17 @@ export interface Owner {
   readonly read: (row: Row) => Effect.Effect<(Encrypted & { readonly text: string }) | undefined, SqlStoreFailed>
 }
 
-/** Runs one operation of a store on its owner's rows. */
-export type WithOwner = <A, E>(f: (owner: Owner) => Effect.Effect<A, E>) => Effect.Effect<A, E | SqlStoreFailed>
+/** Runs one operation of a store on its owner's rows. An owner who has none is made, or with `mayCreate: false` is `Removed`. */
+export type WithOwner = <A, E>(
+  f: (owner: Owner) => Effect.Effect<A, E>,
+  mayCreate?: boolean
+) => Effect.Effect<A, E | SqlStoreFailed>
 
-const open = ({ keyring, ownerOf, rowOf, sql }: Tables, name: string): Effect.Effect<Owner, SqlStoreFailed> =>
+const open = (
+  { keyring, ownerOf, rowOf, sql }: Tables,
+  name: string,
+  mayCreate: boolean
+): Effect.Effect<Owner, SqlStoreFailed> =>
   Effect.gen(function* () {
     const hash = yield* ownerOf(name)
     const own = sql`effect_mcp_client_entries own WHERE own.owner = ${hash} AND own.kind = 'owner'`
@@ -32,15 +39,14 @@ const open = ({ keyring, ownerOf, rowOf, sql }: Tables, name: string): Effect.Ef
     const made = run(sql<{ readonly holder: string }>`
       INSERT INTO effect_mcp_client_entries (owner, kind, name, holder) VALUES (${hash}, 'owner', '', ${crypto.randomUUID()})
       ON CONFLICT (owner, kind, name) DO UPDATE SET name = '' RETURNING holder`)
-    const id = ((yield* current)[0] ?? (yield* made)[0])?.holder ?? ""
-    const isPresent = sql.and([sql`EXISTS (SELECT 1 FROM ${own} AND own.holder = ${id})`])
     const description = "has removed this owner since it was opened"
+    const removed = Effect.suspend(() => new SqlStoreFailed({ reason: "Removed", description }))
+    const id = ((yield* current)[0] ?? (yield* mayCreate ? made : removed)[0])?.holder ?? ""
+    const isPresent = sql.and([sql`EXISTS (SELECT 1 FROM ${own} AND own.holder = ${id})`])
     return {
       hash,
       isPresent,
-      check: Effect.flatMap(current, ([now]) =>
-        now?.holder === id ? Effect.void : new SqlStoreFailed({ reason: "Removed", description })
-      ),
+      check: Effect.flatMap(current, ([now]) => (now?.holder === id ? Effect.void : removed)),
       rowOf: (kind, key) => rowOf(name, kind, key),
       read: (row) =>
         Effect.flatMap(
@@ -58,17 +64,9 @@ const open = ({ keyring, ownerOf, rowOf, sql }: Tables, name: string): Effect.Ef
 /** It runs no statement until its first operation. */
 export const withOwner = (tables: Tables, name: string): WithOwner => {
   let opened: Owner | undefined
-  const owner = Effect.suspend(() =>
-    opened ? Effect.succeed(opened) : Effect.map(open(tables, name), (made) => (opened ??= made))
-  )
-  return (f) => tables.outside(Effect.flatMap(owner, f))
+  const owner = (mayCreate: boolean) =>
+    Effect.suspend(() =>
+      opened ? Effect.succeed(opened) : Effect.map(open(tables, name, mayCreate), (made) => (opened ??= made))
+    )
+  return (f, mayCreate = true) => tables.outside(Effect.flatMap(owner(mayCreate), f))
 }
-
-/** Whether an owner has rows. It writes none. */
-export const isKnown = ({ outside, ownerOf, sql }: Tables, name: string): Effect.Effect<boolean, SqlStoreFailed> =>
-  ownerOf(name).pipe(
-    Effect.flatMap((hash) =>
-      outside(run(sql`SELECT kind FROM effect_mcp_client_entries WHERE owner = ${hash} AND kind = 'owner'`))
-    ),
-    Effect.map((rows) => rows.length > 0)
-  )

@@ -7,7 +7,7 @@ import type { Store } from "#major/keyValueStore"
 import { within } from "#base/grace"
 import { logWarning } from "#base/tracing"
 import type { McpClient } from "effect-mcp-client/McpClient"
-import type { HubError } from "effect-mcp-client/McpHub"
+import type { HubError, McpHub } from "effect-mcp-client/McpHub"
 import { objectionTo } from "../follow.js"
 import { choose, type Event, extensionOf, find, type Gap, routingOf, Subscribe, Unsubscribe } from "../protocol.js"
 import { type EventStoreFailed, stored } from "../saved.js"
@@ -37,26 +37,31 @@ export interface Open extends Place {
 /** The lifetime that is asked for. It bounds how long a server goes on sending after a logout. */
 const ttlMs = 3_600_000
 
-const placeOf = ({ from, shared }: Receiver, id: string, user = ""): Effect.Effect<Place, EventStoreFailed, Scope> => {
-  if ("ping" in from) return Effect.succeed({ record: recordIn(shared, id), clientOf: () => Effect.succeed(from) })
-  return Effect.map(
-    "use" in from ? Effect.succeed({ hub: from, values: shared }) : stored(from.get(user)),
-    ({ hub, values }) => ({
-      record: recordIn(values, id),
-      clientOf: (server = "") => hub.use(server, Effect.succeed)
-    })
-  )
-}
+const placeIn = (id: string, hub: McpHub, store: Store): Place => ({
+  record: recordIn(store, id),
+  clientOf: (server = "") => hub.use(server, Effect.succeed)
+})
+
+const sharedPlace = (from: McpClient | McpHub, id: string, store: Store): Place =>
+  "use" in from ? placeIn(id, from, store) : { record: recordIn(store, id), clientOf: () => Effect.succeed(from) }
+
+const placeOf = ({ from, shared }: Receiver, id: string, user = ""): Effect.Effect<Place, EventStoreFailed, Scope> =>
+  "find" in from
+    ? Effect.map(stored(from.get(user)), ({ hub, values }) => placeIn(id, hub, values))
+    : Effect.succeed(sharedPlace(from, id, shared))
 
 /** Nothing for a subscription that has ended, or whose user has been removed. */
 export const open = (receiver: Receiver, id: string): Effect.Effect<Open | undefined, EventStoreFailed, Scope> =>
   Effect.gen(function* () {
-    const { from, index } = receiver
+    const { from, index, shared } = receiver
     const pointer = yield* index.find(id)
-    if (pointer === undefined || ("has" in from && !(yield* stored(from.has(pointer.user ?? ""))))) return undefined
-    const place = yield* placeOf(receiver, id, pointer.user)
-    const terms = yield* place.record.terms
-    if (terms === undefined) return undefined
+    if (pointer === undefined) return undefined
+    const place =
+      "find" in from
+        ? yield* Effect.map(stored(from.find(pointer.user ?? "")), (it) => it && placeIn(id, it.hub, it.values))
+        : sharedPlace(from, id, shared)
+    const terms = place && (yield* place.record.terms)
+    if (place === undefined || terms === undefined) return undefined
     const { args, name, server } = terms
     // It was stored with the fields that this kind of `from` has.
     return { ...place, id, terms, subscription: { user: pointer.user, server, name, args } as Subscription }

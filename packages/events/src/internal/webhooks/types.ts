@@ -10,12 +10,15 @@ import type { HubError, McpHub } from "effect-mcp-client/McpHub"
 import type { Event, Gap, UnknownEventType } from "../protocol.js"
 import type { EventStoreFailed } from "../saved.js"
 
+/** @inline */
+type User = { readonly hub: McpHub; readonly values: Store }
+
 /** What a receiver uses of `McpUsers`. */
 export interface Users {
-  /** Whether this user is still there. */
-  readonly has: (user: string) => Effect.Effect<boolean, Error>
-  /** The user's servers, and where their subscriptions are kept. */
-  readonly get: (user: string) => Effect.Effect<{ readonly hub: McpHub; readonly values: Store }, Error, Scope>
+  /** The user's servers, and where their subscriptions are kept. It gives nothing for one who has been removed. */
+  readonly find: (user: string) => Effect.Effect<User | undefined, Error, Scope>
+  /** The same, for a user who subscribes. */
+  readonly get: (user: string) => Effect.Effect<User, Error, Scope>
 }
 
 /** Whose servers send the events: one client, a hub, or `McpUsers`. */

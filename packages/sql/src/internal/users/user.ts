@@ -33,8 +33,8 @@ export interface Common<R> extends Options<R> {
 
 export interface Open {
   readonly user: User
-  /** Brings the hub up to date. It fails if the user has been removed. */
-  readonly sync: Effect.Effect<void, SqlStoreFailed>
+  /** Brings the hub up to date. It fails if the user has been removed, or is not there and may not be made. */
+  readonly sync: (mayCreate: boolean) => Effect.Effect<void, SqlStoreFailed>
 }
 
 const none: Servers = { revision: 0, servers: [] }
@@ -170,5 +170,12 @@ export const open = <R>(common: Common<R>, id: string): Effect.Effect<Open, neve
       }),
       ...Waiting.make(makeEntries(tables, owner, "waiting"), keepFor)
     }
-    return { user, sync }
+    return {
+      user,
+      sync: (mayCreate: boolean) =>
+        Effect.andThen(
+          owner(() => Effect.void, mayCreate),
+          sync
+        )
+    }
   })
