@@ -1,5 +1,5 @@
 import { Effect, Fiber, Latch, Schema, Stream, TestClock } from "#test/effect"
-import { KeyValueStore } from "#test/platform"
+import { HttpClient, HttpClientResponse, KeyValueStore } from "#test/platform"
 import { describe, expect, it } from "#test/vitest"
 import { McpClient, McpEvents, McpHub } from "effect-mcp-client"
 import { FakeHttpClient, FakeServer } from "effect-mcp-client/testing"
@@ -148,6 +148,25 @@ describe("a subscription", () => {
         yield* pass(30)
         expect(seen).toMatchObject([{ _tag: "RemoteError", code: -32024, remoteMessage: "Revoked" }])
       })
+  )
+
+  it.effect.each(["push", "poll"])("by %s waits for as long as a busy server asks", (delivery) =>
+    Effect.gen(function* () {
+      const server = yield* serve()
+      const busy = new Response(null, { status: 429, headers: { "retry-after": "300" } })
+      let refusals = 0
+      const web = HttpClient.transform(FakeHttpClient.make([server]), (send, request) =>
+        /events\/(poll|stream)/.test(request.headers["mcp-method"]) && refusals++ === 0
+          ? Effect.succeed(HttpClientResponse.fromWeb(request, busy))
+          : send
+      )
+      const client = yield* Effect.provideService(McpClient.makeHttp(server.url), HttpClient.HttpClient, web)
+      const seen = yield* collect(McpEvents.subscribe(client, "tick", {}, { delivery }))
+      yield* Effect.all([pass(1), TestClock.adjust("295 seconds"), pass(1)])
+      expect(refusals).toBe(1)
+      yield* Effect.all([pass(5), emit(server, 1), pass(2)])
+      expect(seen).toEqual([1])
+    })
   )
 
   it.effect("shows a cut as a gap where the server cannot replay", () =>

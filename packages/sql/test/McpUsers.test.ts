@@ -112,6 +112,14 @@ describe("a user's servers", () => {
       expect(yield* whoami(b, "ada", "keyed")).toBe("UnknownTool")
     }))
 
+  test("show no path that may be a key", () =>
+    Effect.gen(function* () {
+      const urls = ["https://a.example/v1/mcp?k=short", "https://b.example/s3cret/mcp"]
+      const { a } = yield* setUp({ servers: { a: { url: urls[0] }, b: { url: urls[1] } } })
+      const shown = (yield* (yield* a.get("ada")).servers).map(({ summary }) => summary)
+      expect(shown).toEqual(["https://a.example/v1/mcp", "https://b.example/<redacted>"])
+    }))
+
   test("stay as they are after bad input", () =>
     Effect.gen(function* () {
       const { a, keyed, open, replica, rows } = yield* setUp({ maxServers: 1 })
@@ -195,6 +203,24 @@ describe("a user's logins", () => {
         expect(yield* statusOf(users, "ada")).toEqual({ notes: "oauth" })
         expect(yield* (yield* users.get("ada")).hub.listTools()).toEqual([])
       }
+    }))
+
+  test("that are pending end with a logout, or with their server even if it comes back", () =>
+    Effect.gen(function* () {
+      const { a, b, issuer, mail } = yield* setUp()
+      const [ada, there] = [yield* a.get("ada"), yield* b.get("ada")]
+      const begin = (name) => Effect.flatMap(ada.login(name), (url) => issuer.authorize(url, "ada"))
+      const add = ada.addServer("mail", { url: mail.url })
+      yield* add
+      const [ofNotes, ofMail, late] = yield* Effect.forEach(["notes", "mail", "mail"], begin)
+      yield* there.logout("notes")
+      expect([yield* reasonOf(ada.completeLogin(ofNotes)), yield* ada.completeLogin(ofMail)]).toEqual([
+        "UnknownLogin",
+        "mail"
+      ])
+      yield* Effect.andThen(there.removeServer("mail"), add)
+      expect(yield* reasonOf(ada.completeLogin(late))).toBe("UnknownLogin")
+      expect(yield* statusOf(b, "ada")).toEqual({ notes: "oauth", mail: "oauth" })
     }))
 
   test("end with their server, and are not those of another server at the same URL", () =>

@@ -13,9 +13,9 @@ import { fromBatches } from "#major/stream"
 import { quote } from "#base/text"
 import type { McpClient } from "effect-mcp-client/McpClient"
 import type { JsonObject } from "effect-mcp-client/McpSchema"
-import { ConnectionClosed, McpError, Unauthorized } from "effect-mcp-client/McpError"
+import { ConnectionClosed, HttpFailed, McpError, Unauthorized } from "effect-mcp-client/McpError"
 import { poll, push, type Step } from "./deliveries.js"
-import { choose, type Cursor, type Event, extensionOf, type Gap, isOutdated, isPassing } from "./protocol.js"
+import { choose, type Cursor, type Event, extensionOf, type Gap, isOutdated, isPassing, Push } from "./protocol.js"
 import type { UnknownEventType } from "./protocol.js"
 import * as Reader from "./reader.js"
 
@@ -55,6 +55,17 @@ const maxSeen = 10_000
 
 /** The waits between attempts double up to this, and start over after one that has moved on or lasted as long. */
 const longestWait = 30_000
+
+/** A server's `Retry-After` is waited out in full, up to this. */
+const longestAsked = 3_600_000
+
+const isMcpError = Schema.is(McpError)
+
+/** The stream was closed because its reader had fallen behind. */
+const isBehind = (error: McpError): boolean => error._tag === "LimitExceeded" && error.method === Push.name
+
+const askedBy = (error: unknown): number =>
+  error instanceof HttpFailed && error.retryAfter ? Math.min(Duration.toMillis(error.retryAfter), longestAsked) : 0
 
 export const clientOf = <E, R>(source: Source<E, R>): Effect.Effect<McpClient, E, R> =>
   Effect.isEffect(source) ? source : Effect.succeed(source)
@@ -160,19 +171,15 @@ export const follow = <A, I, E, R, E2>(
           onSuccess: () => {}
         })
         if (error !== undefined) {
-          const isBehind =
-            Schema.is(McpError)(error) && error._tag === "LimitExceeded" && error.method === "events/stream"
-          const mayGoOn = Schema.is(McpError)(error) && (isBehind || isOutdated(error) || isPassing(error))
+          const mayGoOn = isMcpError(error) && (isBehind(error) || isOutdated(error) || isPassing(error))
           if (!mayGoOn || isFinal || client === undefined) return yield* Effect.fail(error)
-          if (isBehind && wait === 0) continue
+          if (isBehind(error) && wait === 0) continue
           const message = `the events of ${quote(name)} are asked for again. ${error.message}`
           yield* extensionOf(client).report({ _tag: "Skipped", message })
           if ((yield* Clock.currentTimeMillis) - since > longestWait) wait = 0
-          if (error._tag === "HttpFailed" && error.retryAfter)
-            wait = Math.max(wait, Duration.toMillis(error.retryAfter))
         }
         wait = Math.min(Math.max(2 * wait, 250), longestWait)
-        yield* Effect.sleep(wait * (yield* Random.nextBetween(0.5, 1)))
+        yield* Effect.sleep(askedBy(error) + wait * (yield* Random.nextBetween(0.5, 1)))
       }
     })
 

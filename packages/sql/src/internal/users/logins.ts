@@ -28,8 +28,17 @@ export interface Parts {
 const on = <A, E>(store: Service, { http }: Remote, effect: Effect.Effect<A, E, HttpClient | OAuthStore>) =>
   effect.pipe(Effect.provideService(HttpClient, http), Effect.provideService(OAuthStore, store))
 
-export const logOut = (store: Service, remote: Remote): Effect.Effect<OAuth.LogoutResult, OAuthStoreFailed> =>
-  on(store, remote, OAuth.logout(remote.url, remote.oauth))
+/** Pending logins go first, so that none can bring the login back. */
+export const logOut = (
+  store: Service,
+  pendings: Entries,
+  remote: Remote
+): Effect.Effect<OAuth.LogoutResult, OAuthStoreFailed | SqlStoreFailed> =>
+  Effect.gen(function* () {
+    for (const { key, value } of yield* pendings.list)
+      if ((yield* parse<Pending>(value)).name === remote.name) yield* pendings.remove(key)
+    return yield* on(store, remote, OAuth.logout(remote.url, remote.oauth))
+  })
 
 const unknown = () => invalid("UnknownLogin", "That login has been finished already, or has expired. Begin another.")
 
@@ -72,5 +81,5 @@ export const make = ({
       // A callback that is wrong, or an issuer that is down, does not use the login up.
       return yield* Effect.onError(complete, () => Effect.ignore(pendings.set(entry)))
     }),
-  logout: (name) => Effect.flatMap(find(name), (remote) => logOut(store, remote))
+  logout: (name) => Effect.flatMap(find(name), (remote) => logOut(store, pendings, remote))
 })

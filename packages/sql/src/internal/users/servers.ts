@@ -4,7 +4,7 @@ import { HttpClient } from "#effect/http/HttpClient"
 import * as Redacted from "#effect/Redacted"
 import type { Scope } from "#effect/Scope"
 import { isObject } from "#base/json"
-import { reveal, secretsInUrl } from "#base/secrets"
+import { maskPath, reveal, secretsInUrl } from "#base/secrets"
 import { mask } from "#base/text"
 import { parseUrl, showUrl } from "#base/url"
 import { exceeds } from "#base/utf8"
@@ -46,7 +46,7 @@ const hasKey = (headers: object = {}) => Object.keys(headers).some((name) => nam
 
 export const summaryOf = ({ url }: Remote): string => {
   const parsed = parseUrl(url)
-  return parsed ? mask(showUrl(parsed), secretsInUrl(parsed)) : ""
+  return parsed ? mask(maskPath(showUrl(parsed), parsed), secretsInUrl(parsed)) : ""
 }
 
 /** Connects with no login. Some servers ask for one only at the first listing. */

@@ -90,7 +90,7 @@ export interface Added {
 /** One of a user's servers. It holds no secret. */
 export interface Server {
   readonly name: string
-  /** Its URL, without keys. */
+  /** Its URL, without keys, and without a path other than such as `/mcp`, which may be one. */
   readonly summary: string
   /** Whether the user has added it. */
   readonly isOwn: boolean
@@ -142,7 +142,7 @@ export interface User {
   ) => Stored<URL, Unauthorized>
   /** Finishes the login that a callback belongs to, once, and gives the name of its server. */
   readonly completeLogin: (callbackUrl: string | URL) => Stored<string, Unauthorized>
-  /** Ends a login on every replica, and revokes its tokens. */
+  /** Ends a login on every replica, with those that are pending for its server, and revokes its tokens. */
   readonly logout: (name: string) => Stored<LogoutResult, OAuthStoreFailed>
   /** Stores a call that waits, and gives its id. */
   readonly keep: (paused: AnyPaused) => Stored<string>

@@ -60,7 +60,7 @@ export const open = <R>(common: Common<R>, id: string): Effect.Effect<Open, neve
     const { http, keepFor = "24 hours", maxServers = 20, redirectUri, shared, tables } = common
     const owner = withOwner(tables, id)
     const [store, values] = [makeLogins(tables, id, owner), makeValues(tables, owner)]
-    const lists = makeEntries(tables, owner, "servers")
+    const [lists, pendings] = [makeEntries(tables, owner, "servers"), makeEntries(tables, owner, "pending")]
     const refusals = Refusals.make(lists)
     const { client, ...options } = hubOptionsOf(common, id)
     const made = Hub.make({ ...options, catalogStore: values })
@@ -122,7 +122,7 @@ export const open = <R>(common: Common<R>, id: string): Effect.Effect<Open, neve
         yield* refusals.forget(name)
         if (old === undefined || old.url === server?.url) return
         yield* Effect.ignore(values.remove(catalogOf(name)))
-        yield* Logins.logOut(store, ofOwn(old, http))
+        yield* Logins.logOut(store, pendings, ofOwn(old, http))
       })
 
     const describe = (remote: Remote) =>
@@ -161,13 +161,7 @@ export const open = <R>(common: Common<R>, id: string): Effect.Effect<Open, neve
           return yield* Effect.as(put(name, { ...server, wants: added.wants }), added)
         }),
       removeServer: (name) => put(name, undefined),
-      ...Logins.make({
-        store,
-        pendings: makeEntries(tables, owner, "pending"),
-        redirectUri,
-        find,
-        refusals
-      }),
+      ...Logins.make({ store, pendings, redirectUri, find, refusals }),
       ...Waiting.make(makeEntries(tables, owner, "waiting"), keepFor)
     }
     return {
