@@ -5,6 +5,7 @@ import { HttpClient } from "#test/platform"
 import { runMain } from "#test/program"
 import { PgClient } from "#test/postgres"
 import { McpUsers, SqlStore } from "effect-mcp-client/sql"
+import { setTimeout } from "node:timers/promises"
 import { heap } from "../resources.mjs"
 import { serve } from "./ipc.mjs"
 
@@ -25,6 +26,13 @@ const routes = {
     Effect.map(hub.callTool(`${server}__whoami`, { user }), ({ content }) => content[0].text)
 }
 
+/** Effect's `HttpClient` holds something of each response until its finalizer has run, some time after a collection. */
+const settledHeap = async () => {
+  heap()
+  await setTimeout(500)
+  return heap()
+}
+
 const program = Effect.gen(function* () {
   const users = yield* McpUsers.make(options)
   const asUser = (route) => (id, argument) =>
@@ -33,7 +41,7 @@ const program = Effect.gen(function* () {
       Effect.catch((error) => Effect.succeed(error.needsLogin ? "needs a login" : error.message)),
       Effect.runPromise
     )
-  serve({ ...Object.fromEntries(Object.entries(routes).map(([name, route]) => [name, asUser(route)])), heap })
+  serve({ ...Object.fromEntries(Object.entries(routes).map(([name, route]) => [name, asUser(route)])), heap: settledHeap })
   return yield* Effect.never
 })
 

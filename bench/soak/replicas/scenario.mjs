@@ -125,7 +125,7 @@ const play = async (remote, replicas, size, seconds) => {
     `${size} users, ${logins} logins, ${refreshes} refreshes and ${calls} calls; the kill cut ${refused.length} refreshes; ` +
     `an idle user took ${slopes.map(kilobytes).join(", ")} as they grew, and ${kilobytes(each)} at the end`
   // With fewer users, the figures are mostly noise.
-  if (size >= 1000) assert.ok(each < heapLimit && slopes[2] < slopes[1] + noise, line)
+  if (size >= 1000) assert.ok(each < heapLimit && slopes[2] < Math.max(slopes[1] * 1.1, noise), line)
   return line
 }
 

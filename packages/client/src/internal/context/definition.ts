@@ -14,15 +14,17 @@ const naming = new Set(["name", "server", "originalName"])
 
 const keysOf = (tool: Tool): ReadonlyArray<string> => Object.keys(tool).filter((key) => !naming.has(key))
 
+const isSame = (ours: unknown, theirs: unknown): boolean => {
+  if (ours === theirs) return true
+  const text = canonicalJson(ours)
+  return text !== undefined && text === canonicalJson(theirs)
+}
+
 export const isSameDefinition = (a: Tool, b: Tool | undefined): boolean => {
   if (a === b || b === undefined) return a === b
-  const isSameAt = (key: string): boolean => {
-    const [ours, theirs] = [childOf(a, key), childOf(b, key)]
-    if (ours === theirs) return true
-    const text = canonicalJson(ours)
-    return text !== undefined && text === canonicalJson(theirs)
-  }
-  return keysOf(a).every(isSameAt) && keysOf(b).every((key) => Object.hasOwn(a, key))
+  for (const key of Object.keys(a)) if (!naming.has(key) && !isSame(childOf(a, key), childOf(b, key))) return false
+  for (const key of Object.keys(b)) if (!naming.has(key) && !Object.hasOwn(a, key)) return false
+  return true
 }
 
 /** A tool without the members that only name it. */

@@ -3,7 +3,7 @@ import { constFalse } from "#effect/Function"
 import * as Result from "#effect/Result"
 import type { JsonObject } from "#base/json"
 import { decoder } from "#protocol/decode"
-import { paramHeaderPlan, paramHeaders, type Plan } from "#protocol/routing"
+import type * as Routing from "#protocol/routing"
 import { CallToolResult, Tool } from "effect-mcp-client/McpSchema"
 import type { ToolCall, ToolMessage, ToolProtocol } from "./era.js"
 
@@ -48,10 +48,10 @@ export const handshakeWithTasks: ToolProtocol = {
   }
 }
 
-const plans = new WeakMap<Tool, Plan>()
+const plans = new WeakMap<Tool, Routing.Plan>()
 
 /** 2026-07-28 over HTTP, where the definition says which arguments are copied to headers. */
-export const routed: ToolProtocol = {
+export const routed = ({ paramHeaderPlan, paramHeaders }: typeof Routing): ToolProtocol => ({
   ...plain,
   // A tool whose arguments cannot be copied as it asks must not be called, so it is not listed.
   decodeTool: (value, report) =>
@@ -67,4 +67,4 @@ export const routed: ToolProtocol = {
     headers: tool && paramHeaders(plans.get(tool) ?? [], call.args)
   }),
   isOutdated: (error) => error._tag === "RemoteError" && error.code === headerMismatch
-}
+})

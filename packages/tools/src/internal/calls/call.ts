@@ -41,28 +41,34 @@ export const originOf = (source: { readonly name?: string | undefined }, tool: T
 export const digestOf = (...parts: ReadonlyArray<unknown>): string =>
   sha256Of(canonicalJson(parts) ?? crypto.randomUUID())
 
-/** The digest is worked out only if someone reads it. */
-export const makeCall = (origin: Origin, tool: Tool, args: JsonObject, toolCallId: string | undefined): Call => {
-  let id: string | undefined
-  return {
-    tool,
-    origin,
-    args,
-    toolCallId,
-    get id() {
-      return (id ??= digestOf(origin.server, origin.tool, definitionOf(tool), args))
-    }
+const ids = new WeakMap<Call, string>()
+
+/** The digest is worked out only if someone reads it. All calls share this getter, since V8 is slow to add a new one. */
+const id: PropertyDescriptor = {
+  enumerable: true,
+  get(this: Call) {
+    const { args, origin, tool } = this
+    if (!ids.has(this)) ids.set(this, digestOf(origin.server, origin.tool, definitionOf(tool), args))
+    return ids.get(this)
   }
 }
+
+export const makeCall = (origin: Origin, tool: Tool, args: JsonObject, toolCallId: string | undefined): Call =>
+  // The type of `defineProperty` leaves out what it adds.
+  Object.defineProperty({ tool, origin, args, toolCallId }, "id", id) as Call
 
 const copyOf = (value: unknown, path: Array<unknown>): unknown => {
   const isPlain = isObject(value) && Object.getPrototypeOf(value) === Object.prototype
   if (!(isPlain || Array.isArray(value)) || path.length >= maxDepth || path.includes(value)) return value
   path.push(value)
-  const copy = Array.isArray(value)
-    ? value.map((item) => copyOf(item, path))
-    : Object.fromEntries(Object.entries(value).map(([key, item]) => [key, copyOf(item, path)]))
+  const copy = isPlain ? membersOf(value, path) : value.map((item) => copyOf(item, path))
   path.pop()
+  return copy
+}
+
+const membersOf = (value: JsonObject, path: Array<unknown>): JsonObject => {
+  const copy = { ...value }
+  for (const key of Object.keys(copy)) if (typeof copy[key] === "object") copy[key] = copyOf(copy[key], path)
   return copy
 }
 

@@ -11,11 +11,10 @@ export const cannotAsk =
 
 export const hasHook = ({ around, judge }: Guard): boolean => around !== undefined || judge !== undefined
 
-const approval = (guard: Guard, call: Call, origin: Origin, route: Route): Untyped<unknown> => {
-  if (guard.judge === undefined) return Effect.void
+const approval = (guard: Guard, judge: NonNullable<Guard["judge"]>, call: Call, origin: Origin, route: Route): Untyped<unknown> => {
   const earlier = route.verdicts?.get(guard)
   route.verdicts?.delete(guard)
-  return Effect.matchEffect(earlier && earlier.id === call.id ? earlier.verdict : guard.judge(call), {
+  return Effect.matchEffect(earlier && earlier.id === call.id ? earlier.verdict : judge(call), {
     onFailure: (cause) => Effect.fail(new CallRefused({ ...origin, reason: "it could not be approved.", cause })),
     onSuccess: (verdict) => {
       if (verdict === true) return Effect.void
@@ -36,9 +35,8 @@ export const throughHooks = (
   const from = (at: number, call: Call): Untyped<CallToolResult> => {
     const guard = route.guards[at]
     if (guard === undefined) return send(call.args)
-    if (guard.around === undefined) {
-      return Effect.flatMapEager(approval(guard, call, origin, route), () => from(at - 1, call))
-    }
+    if (guard.judge) return Effect.flatMap(approval(guard, guard.judge, call, origin, route), () => from(at - 1, call))
+    if (guard.around === undefined) return from(at - 1, call)
     return guard.around(call, (args) =>
       Effect.suspend(() => from(at - 1, args ? makeCall(origin, call.tool, snapshotOf(args), call.toolCallId) : call))
     )
