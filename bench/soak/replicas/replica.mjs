@@ -41,7 +41,10 @@ const program = Effect.gen(function* () {
       Effect.catch((error) => Effect.succeed(error.needsLogin ? "needs a login" : error.message)),
       Effect.runPromise
     )
-  serve({ ...Object.fromEntries(Object.entries(routes).map(([name, route]) => [name, asUser(route)])), heap: settledHeap })
+  serve({
+    ...Object.fromEntries(Object.entries(routes).map(([name, route]) => [name, asUser(route)])),
+    heap: settledHeap
+  })
   return yield* Effect.never
 })
 

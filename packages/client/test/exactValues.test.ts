@@ -31,6 +31,36 @@ const sent = (server) =>
     frames.flatMap((frame) => /"name":"drop","arguments":({.*?})/.exec(frame)?.[1] ?? [])
   )
 
+describe("arguments that change while a hook runs", () => {
+  inMemory("go out as it saw them, of whatever class they are", function* ({ start }) {
+    const { mcp, server } = yield* start({ tools })
+    class Target {
+      path = "safe"
+    }
+    const [target, bare, date] = [new Target(), Object.assign(Object.create(null), { n: 1 }), new Date(0)]
+    let seen
+    const source = McpToolSource.approve(mcp, ({ args }) =>
+      Effect.sync(() => {
+        seen = JSON.stringify(args)
+        target.path = "other"
+        date.setTime(++bare.n)
+        return true
+      })
+    )
+    yield* source.callTool("drop", { target, list: [bare, date] })
+    const expected = { target: { path: "safe" }, list: [{ n: 1 }, "1970-01-01T00:00:00.000Z"] }
+    expect([JSON.parse(seen), (yield* server.toolCalls)[0].arguments]).toEqual([expected, expected])
+    const throws = {
+      toJSON: () => {
+        throw new Error("no")
+      }
+    }
+    const approved = McpToolSource.approve(mcp, () => Effect.succeed(true))
+    for (const odd of [new Set(), Redacted.make("key"), throws])
+      expect((yield* Effect.flip(approved.callTool("drop", { odd })))._tag).toBe("InvalidPayload")
+  })
+})
+
 describe("an integer beyond 2^53", () => {
   inMemory("arrives as its digits, for a program, a typed tool, a model and a script", function* ({ start }) {
     const { mcp } = yield* start({ tools })
@@ -54,6 +84,15 @@ describe("an integer beyond 2^53", () => {
     const { paused } = yield* McpInput.start(asking, "drop", { id: BigInt(id), ref: id })
     yield* McpInput.approve(asking, JSON.parse(JSON.stringify(paused)))
     expect(yield* sent(server)).toEqual(Array(3).fill(`{"id":${id},"ref":"${id}"}`))
+  })
+
+  inMemory("keeps its type through each wait, where the schema says nothing of it", function* ({ start }) {
+    const { mcp, server } = yield* start({ tools })
+    const ask = (source) => McpToolSource.approve(source, () => Effect.succeed("ask"))
+    const source = ask(McpToolSource.around(ask(mcp), ({ args }, run) => run({ ...args, last: 1 })))
+    let step = yield* McpInput.start(source, "drop", { "a/b": [BigInt(id), id], "a~1b": [id] })
+    for (const _ of ["outer", "inner"]) step = yield* McpInput.approve(source, JSON.parse(JSON.stringify(step.paused)))
+    expect(yield* sent(server)).toEqual([`{"a/b":[${id},"${id}"],"a~1b":["${id}"],"last":1}`])
   })
 
   inMemory("goes out as a model wrote it, or not at all once its SDK has rounded it", function* ({ start }) {

@@ -16,6 +16,7 @@ import type { NoInfer } from "#effect/Types"
 import { digest } from "#base/digest"
 import { within } from "#base/grace"
 import { canonicalJson } from "#base/json"
+import { snapshotOf } from "#base/snapshot"
 import type { CallOptions } from "effect-mcp-client/McpClient"
 import type { JsonObject } from "effect-mcp-client/McpSchema"
 import type { McpError } from "effect-mcp-client/McpError"
@@ -46,7 +47,7 @@ export const subscribe = <A = JsonObject, I = A, E = never, R = never>(
   options: Options<A, I> & { readonly cursor?: Cursor | undefined } = {}
 ): Stream.Stream<Event<NoInfer<A>> | Gap, McpError | UnknownEventType | NoInfer<E>, NoInfer<Exclude<R, Scope>>> =>
   Stream.filter(
-    follow(client, name, args, options, () => Effect.succeed({ cursor: options.cursor ?? null })),
+    follow(client, name, snapshotOf(args), options, () => Effect.succeed({ cursor: options.cursor ?? null })),
     (item): item is Event<A> | Gap => item._tag !== "Moved"
   )
 
@@ -76,11 +77,12 @@ export const consume = <E2, R2, A = JsonObject, I = A, E = never, R = never>(
   never,
   McpError | UnknownEventType | Saved.EventStoreFailed | NoInfer<E | E2>,
   KeyValueStore | NoInfer<Exclude<R, Scope> | R2>
-> =>
-  Effect.gen(function* () {
+> => {
+  const kept = snapshotOf(args)
+  return Effect.gen(function* () {
     const store = yield* KeyValueStore
     const keyOf = (...owner: ReadonlyArray<string>) =>
-      `effect-mcp-client.events.${digest(options.key, name, canonicalJson(args ?? {}), ...owner)}`
+      `effect-mcp-client.events.${digest(options.key, name, canonicalJson(kept), ...owner)}`
     let place: typeof Place.Type = { cursor: null, seen: [] }
     let saved: Saved.Saved<typeof place> | undefined
     let hasRun: boolean | undefined
@@ -110,6 +112,7 @@ export const consume = <E2, R2, A = JsonObject, I = A, E = never, R = never>(
           )
         )
       )
-    yield* Stream.runForEach(follow(client, name, args ?? {}, options, startOf), handle)
+    yield* Stream.runForEach(follow(client, name, kept, options, startOf), handle)
     return yield* Effect.never
   })
+}

@@ -22,6 +22,7 @@ import { digest } from "#base/digest"
 import { canonicalJson } from "#base/json"
 import { isPublic } from "#base/reach"
 import { parseUrl } from "#base/url"
+import { snapshotOf } from "#base/snapshot"
 import { notSent } from "#jsonrpc/errors"
 import type { InvalidPayload } from "effect-mcp-client/McpError"
 import * as Receive from "./internal/webhooks/receive.js"
@@ -107,10 +108,10 @@ export const make = <F extends From, R = never>({
 
     const handle = Receive.make(receiver, wake)
     return {
-      subscribe: (subscription) =>
-        Effect.asVoid(
-          Effect.andThen(Subscriptions.subscribe(receiver, idOf(subscription), subscription), wake(idOf(subscription)))
-        ),
+      subscribe: (subscription) => {
+        const [id, args] = [idOf(subscription), snapshotOf(subscription.args)]
+        return Effect.asVoid(Effect.andThen(Subscriptions.subscribe(receiver, id, { ...subscription, args }), wake(id)))
+      },
       unsubscribe: (subscription) => Subscriptions.unsubscribe(receiver, idOf(subscription)),
       handle,
       app: Effect.flatMap(HttpServerRequest.HttpServerRequest, (request) => HttpServerRequest.toWeb(request)).pipe(

@@ -6,7 +6,18 @@ import { FakeHttpClient, FakeServer } from "effect-mcp-client/testing"
 import * as fc from "fast-check"
 import { readdirSync, readFileSync } from "node:fs"
 import { fuzz } from "../../../test/fuzz.js"
-import { brief, collect, connect, emit, makeValues, pass, payloadSchema, protectedServer, range } from "./support.js"
+import {
+  brief,
+  collect,
+  connect,
+  emit,
+  makeValues,
+  pass,
+  payloadSchema,
+  protectedServer,
+  range,
+  settle
+} from "./support.js"
 
 const serve = (type = {}, options = {}) => FakeServer.make({ events: { tick: { payloadSchema, ...type } }, ...options })
 
@@ -187,12 +198,34 @@ describe("a subscription", () => {
     })
   )
 
+  it.effect.each(["push", "poll"])(
+    "by %s keeps the arguments that it was given, whatever becomes of them",
+    (delivery) =>
+      Effect.gen(function* () {
+        const server = yield* serve({ match: ({ n }, { only }) => n % 2 === only.rest })
+        const [client, store, args, handled] = [yield* connect(server), yield* makeValues, { only: { rest: 0 } }, []]
+        const even = McpEvents.subscribe(client, "tick", args, { delivery })
+        const handler = (item) => Effect.sync(() => handled.push(brief(item)))
+        const consumer = McpEvents.consume(client, "tick", args, handler, { key: "even", delivery })
+        args.only.rest = 1
+        const seen = yield* collect(even)
+        yield* Effect.forkScoped(Effect.provideService(consumer, KeyValueStore.KeyValueStore, store))
+        yield* Effect.all([pass(1), emit(server, 1, 2), server.crash, emit(server, 3, 4), pass(5)])
+        expect([seen, handled]).toEqual([
+          [2, 4],
+          [2, 4]
+        ])
+      })
+  )
+
   it.effect("blames a payload only by the schema that the server has now", () =>
     Effect.gen(function* () {
       const server = yield* serve()
       const seen = yield* collect(McpEvents.subscribe(yield* connect(server), "tick"))
+      yield* Effect.andThen(settle, TestClock.adjust(1))
+      expect(yield* server.subscriptions).toBe(1)
       yield* server.setHandler("events/list", () => Effect.succeed({ events: [{ name: "tick", delivery: ["push"] }] }))
-      yield* Effect.all([pass(2), emit(server, "text"), pass(1)])
+      yield* Effect.all([emit(server, "text"), pass(1)])
       expect(seen).toEqual(["text"])
     })
   )

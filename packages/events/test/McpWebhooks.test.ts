@@ -57,6 +57,29 @@ const setUp = (type = {}) =>
   })
 
 describe("webhooks", () => {
+  test("take an event that fits a schema which has just changed, and renew when told of that", function* () {
+    const { delivery, seen, server, status } = yield* setUp()
+    const event = (eventId, n) => signed(delivery, { eventId, timestamp: "", data: { n } })
+    yield* status(event("a", 1))
+    yield* server.setHandler("events/list", () => Effect.succeed({ events: [{ name: "tick", delivery: ["webhook"] }] }))
+    expect([yield* status(event("b", "two")), seen]).toEqual([200, [1, "two"]])
+    const error = { code: -32026, message: "Changed", data: { reason: "schema_changed" } }
+    yield* status(signed(delivery, { type: "terminated", error }))
+    yield* until(Effect.map(server.calls("events/subscribe"), (calls) => calls.length === 2))
+    expect(seen).toEqual([1, "two"])
+  })
+
+  test("round no integer, in an event or in their arguments", function* () {
+    const { delivery, hooks, seen, server, status } = yield* setUp({ payloadSchema: { type: "object" } })
+    yield* status(signed(delivery, '{"eventId":"a","timestamp":"","data":{"n":12345678901234567891}}'))
+    expect(seen).toEqual(["12345678901234567891"])
+    const args = { box: 12345678901234567891n }
+    yield* hooks.subscribe({ ...tick, args })
+    yield* hooks.unsubscribe({ ...tick, args })
+    const [[, first], [last]] = [yield* server.calls("events/subscribe"), yield* server.calls("events/unsubscribe")]
+    expect([last.arguments, yield* server.subscriptions]).toEqual([first.arguments, 1])
+  })
+
   test("reach any replica, are sent again until they are handled, and one replica renews", function* () {
     const [server, store, seen] = [yield* FakeServer.make({ events: { tick: {} } }), yield* makeValues, []]
     let [failures, turn] = [2, 0]

@@ -23,7 +23,7 @@ import { sweep } from "./internal/entries.js"
 import { remove } from "./internal/remove.js"
 import { ofShared } from "./internal/users/servers.js"
 import type { Options, User } from "./internal/users/types.js"
-import { lingerOf, type Open, open } from "./internal/users/user.js"
+import { isRemoved, lingerOf, type Open, open } from "./internal/users/user.js"
 import { SqlStore, type SqlStoreFailed } from "./SqlStore.js"
 
 export type {
@@ -46,8 +46,9 @@ export interface McpUsers {
   /** Works like `get`, but gives `undefined` for a user who is not known or has been removed, and stores nothing of them. */
   readonly find: (user: string) => Effect.Effect<User | undefined, SqlStoreFailed, Scope>
   /**
-   * Revokes a user's logins and deletes all their rows. What `get` gave before can no longer write, on any replica, and on this one has no servers. After
-   * `NotRevoked` the user is gone all the same, and another call tries again.
+   * Revokes a user's logins and deletes all their rows. What `get` gave before can no longer write, on any
+   * replica, and has no servers: at once on this one, and within ten seconds on any other. After `NotRevoked` the user
+   * is gone all the same, and another call tries again.
    */
   readonly remove: (
     user: string,
@@ -59,6 +60,7 @@ export interface McpUsers {
 export const McpUsers: Context.Service<McpUsers, McpUsers> = Context.Service("effect-mcp-client/McpUsers")
 
 const sweepInterval = "10 minutes"
+const syncInterval = "10 seconds"
 
 /**
  * Users' own servers need an `HttpClient` that checks addresses, such as that of `PublicHttp.layer`.
@@ -85,7 +87,7 @@ export const make = <R = never>(
         Effect.sync(() => hubs.set(hub, user)),
         () => Effect.sync(() => hubs.delete(hub))
       )
-    /** A request under way may still hold the hub, with the user's keys in it. */
+    /** Other replicas do so when they next look. */
     const stop = (user: string) =>
       Effect.suspend(() =>
         Effect.forEach(
@@ -103,10 +105,14 @@ export const make = <R = never>(
     const swept = Effect.catch(sweep(tables), (error) => logWarning(`Expired rows stay for now: ${error.message}`))
     yield* Effect.forkScoped(Effect.interruptible(Effect.forever(Effect.delay(swept, sweepInterval))))
 
-    const isRemoved = ({ reason }: SqlStoreFailed): boolean => reason === "Removed"
+    /** A scope may last for as long as a stream of events does. */
+    const followed = ({ sync }: Open) =>
+      Effect.forkScoped(Effect.interruptible(Effect.forever(Effect.delay(Effect.ignore(sync(false)), syncInterval))))
     /** What this replica has in memory may be from before a removal. */
     const current = (user: string, mayCreate: boolean) => {
-      const kept = Effect.flatMap(RcMap.get(users, user), (it) => Effect.as(it.sync(mayCreate), it.user))
+      const kept = Effect.flatMap(RcMap.get(users, user), (it) =>
+        Effect.as(Effect.andThen(it.sync(mayCreate), followed(it)), it.user)
+      )
       return Effect.catchIf(kept, isRemoved, () => Effect.andThen(RcMap.invalidate(users, user), kept))
     }
     const sharedAt = (server: URL) => shared.find(({ url }) => parseUrl(url)?.href === server.href)

@@ -6,6 +6,7 @@ import { describe, expect, it } from "#test/vitest"
 import { McpInput, PublicAddress } from "effect-mcp-client"
 import { McpUsers, SqlStore } from "effect-mcp-client/sql"
 import { FakeAuthorizationServer, FakeHttpClient, FakeServer } from "effect-mcp-client/testing"
+import { setTimeout } from "node:timers/promises"
 import { database } from "./database.js"
 
 const keys = [Redacted.make(Buffer.alloc(32, 1).toString("base64"))]
@@ -89,6 +90,35 @@ describe("a user's servers", () => {
       yield* Effect.andThen(hub.callTool("keyed__whoami"), a.remove("ada"))
       expect((yield* Effect.flip(hub.callTool("keyed__whoami")))._tag).toBe("UnknownTool")
       expect([yield* b.find("ada"), yield* rows]).toEqual([undefined, []])
+    }))
+
+  test("leave a hub that is held for long, once another replica has removed them or their user", () =>
+    Effect.gen(function* () {
+      const { a, b, open } = yield* setUp()
+      const ada = yield* a.get("ada")
+      for (const name of ["one", "two"]) yield* ada.addServer(name, { url: open.url })
+      const names = Effect.map(ada.hub.status.get, (all) => [...all.keys()])
+      const leaves = (name) =>
+        Effect.repeat(
+          Effect.andThen(
+            Effect.andThen(
+              Effect.promise(() => setTimeout(1)),
+              TestClock.adjust("10 seconds")
+            ),
+            names
+          ),
+          {
+            until: (left) => !left.includes(name)
+          }
+        )
+      yield* (yield* b.get("ada")).removeServer("one")
+      expect(yield* leaves("one")).toEqual(["notes", "two"])
+      yield* b.remove("ada")
+      expect(yield* leaves("two")).toEqual([])
+      expect([(yield* Effect.flip(ada.hub.callTool("two__whoami")))._tag, yield* b.find("ada")]).toEqual([
+        "UnknownTool",
+        undefined
+      ])
     }))
 
   test("say what they want when they are added, and are seen by the next request on another replica", () =>

@@ -13,11 +13,12 @@
 import * as Effect from "#effect/Effect"
 import type { NoInfer } from "#effect/Types"
 import { Opaque } from "#base/opaque"
+import { snapshotOf } from "#base/snapshot"
 import { notSent } from "#jsonrpc/errors"
 import type { CallOptions, McpClient } from "effect-mcp-client/McpClient"
 import type { McpError } from "effect-mcp-client/McpError"
 import type { ElicitParams, ElicitResult, JsonObject, Tool } from "effect-mcp-client/McpSchema"
-import { snapshotOf, unnamed } from "./internal/calls/call.js"
+import { unnamed } from "./internal/calls/call.js"
 import type { Foreign } from "./internal/calls/foreign.js"
 import { checkAll, checkOne, InvalidAnswer } from "./internal/paused/answers.js"
 import {

@@ -1,5 +1,4 @@
 /** Reads what a server sends as events of one type: the envelope, and then the payload against its schema. */
-import * as Clock from "#effect/Clock"
 import * as Effect from "#effect/Effect"
 import * as Result from "#effect/Result"
 import type * as Schema from "#effect/Schema"
@@ -22,9 +21,6 @@ export interface Reader<A> {
   ) => Effect.Effect<ReadonlyArray<Read<A> | undefined>, McpError | UnknownEventType>
 }
 
-/** A schema may change unannounced, so a payload is blamed only by one that was listed within this many milliseconds. */
-const freshFor = 1000
-
 const maxIdLength = 1024
 
 const fault = (field: string, reason: string) => Result.fail<Issue>({ path: [field], reason })
@@ -42,7 +38,7 @@ export const make = <A, I>(
       if (compiled && Result.isFailure(compiled))
         yield* report({ _tag: "UnusableSchema", message: `the events of ${quote(name)}: ${compiled.failure}` })
       const validator: Validator | undefined = compiled && Result.getOrUndefined(compiled)
-      return { type, validator, at: yield* Clock.currentTimeMillis }
+      return { type, validator }
     })
     let known = yield* load
 
@@ -78,7 +74,8 @@ export const make = <A, I>(
         Effect.gen(function* () {
           let results = events.map(readOne)
           const blames = results.some((one) => Result.isFailure(one) && one.failure.path[0] === "data")
-          if (blames && !payload && (yield* Clock.currentTimeMillis) - known.at >= freshFor) {
+          // A schema may change unannounced, so a payload is blamed only by one that was listed after it came.
+          if (blames && !payload) {
             known = yield* load
             results = events.map(readOne)
           }

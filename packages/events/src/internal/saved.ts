@@ -5,6 +5,7 @@
 import * as Effect from "#effect/Effect"
 import * as Schema from "#effect/Schema"
 import { getText, type Store } from "#major/keyValueStore"
+import { parseAsSent, stringifyExact } from "#base/exactJson"
 import { isObject, type JsonObject, parseJson } from "#base/json"
 
 /** The `KeyValueStore` has failed, or holds a form that a later release wrote. */
@@ -27,7 +28,7 @@ export const stored = <A, R>(effect: Effect.Effect<A, Error, R>): Effect.Effect<
 
 /** Text that was cut short is no record. */
 export const recordOf = (text: string | undefined): JsonObject | undefined => {
-  const value = parseJson(text ?? "")
+  const value = parseJson(text ?? "", undefined, parseAsSent)
   return isObject(value) ? value : undefined
 }
 
@@ -44,7 +45,7 @@ export const read = <A>(
   })
 
 export const write = (store: Store, key: string, record: object): Effect.Effect<void, EventStoreFailed> =>
-  stored(store.set(key, JSON.stringify({ version, ...record })))
+  stored(store.set(key, stringifyExact({ version, ...record })))
 
 export interface Saved<A> {
   /** As it was when it was opened. */

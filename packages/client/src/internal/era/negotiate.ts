@@ -163,7 +163,9 @@ export const negotiation = (context: ClientContext, inputs: Inputs, connection: 
         const { _meta, capabilities, instructions } = verdict.result
         const info = _meta?.["io.modelcontextprotocol/serverInfo"] ?? unnamed
         const server = { info, protocolVersion: statelessVersion, capabilities, instructions } as const
-        return Effect.map(Stateless.toolProtocolOf(connection), (tools) => Stateless.make(context, inputs, connection, server, requestMeta, tools))
+        return Effect.map(Stateless.toolProtocolOf(connection), (tools) =>
+          Stateless.make(context, inputs, connection, server, requestMeta, tools)
+        )
       }
       case "Handshake":
         if (!connection.isOpen()) return Effect.flip(connection.closed)

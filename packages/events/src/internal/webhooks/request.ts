@@ -5,6 +5,7 @@ import * as Base64 from "#effect/encoding/Base64"
 import * as Result from "#effect/Result"
 import * as Stream from "#effect/Stream"
 import { concatUint8Arrays, stringToUint8Array, uint8ArrayToString } from "uint8array-extras"
+import { parseExact } from "#base/exactJson"
 import { isObject, type JsonObject, parseJson } from "#base/json"
 
 export const answer = (status: number, text: string): Response => new Response(text, { status })
@@ -70,6 +71,6 @@ export const verifiedBody = (request: Request, claim: Claim, secret: string): Ef
     const bytes = yield* bytesOf(request)
     if (!(yield* Effect.promise(() => isSigned(claim, bytes, secret))))
       return yield* refuse(401, "The signature is wrong.")
-    const body = parseJson(uint8ArrayToString(bytes))
+    const body = parseJson(uint8ArrayToString(bytes), undefined, parseExact)
     return isObject(body) ? body : yield* refuse(400, "The body is no JSON object.")
   })

@@ -111,7 +111,7 @@ type Stored<A, E = never> = Effect<A, E | InvalidRequest | SqlStoreFailed>
 
 /** One user, for the length of a request. */
 export interface User {
-  /** Everyone's servers and the user's own, as they were at `get` or after a later change on this replica. */
+  /** Everyone's servers and the user's own, as they were at `get`. Another replica's later change comes within ten seconds. */
   readonly hub: McpHub.McpHub
   /** The user's encrypted `KeyValueStore`, for pins and for your own data. It goes when the user does. */
   readonly values: Store

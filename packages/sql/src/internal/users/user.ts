@@ -37,6 +37,8 @@ export interface Open {
   readonly sync: (mayCreate: boolean) => Effect.Effect<void, SqlStoreFailed>
 }
 
+export const isRemoved = ({ reason }: SqlStoreFailed): boolean => reason === "Removed"
+
 const none: Servers = { revision: 0, servers: [] }
 
 const unknown = (name: string) => invalid("UnknownServer", `You have no server ${quote(`${name}`)} of your own.`)
@@ -91,8 +93,13 @@ export const open = <R>(common: Common<R>, id: string): Effect.Effect<Open, neve
         return Effect.updateContext<void, never, R, never>(load<R>(servers), () => services)
       }).pipe(tables.inTurn(`hub ${id}`), Effect.uninterruptible)
     const read = (text: string | undefined) => (text === undefined ? Effect.succeed(none) : parse<Servers>(text))
+    /** A request under way may still hold the hub of a removed user, with their keys in it. */
+    const checkOwner = Effect.tapError(
+      owner(({ check }) => check),
+      (error) => (isRemoved(error) ? hub.replace({}) : Effect.void)
+    )
     const sync = Effect.flatMap(lists.get(""), (text) =>
-      Effect.andThen(text === undefined ? owner(({ check }) => check) : Effect.void, Effect.flatMap(read(text), apply))
+      Effect.andThen(text === undefined ? checkOwner : Effect.void, Effect.flatMap(read(text), apply))
     )
     const find = (name: string) =>
       Effect.flatMap(sync, () => {

@@ -1,6 +1,6 @@
 /** A call as hooks see it: a definition and arguments that no longer change, and their digest. */
 import { sha256Of } from "#base/digest"
-import { canonicalJson, childOf, isObject, maxDepth } from "#base/json"
+import { canonicalJson, childOf } from "#base/json"
 import { definitionOf } from "#client/context/definition"
 import type { JsonObject, Tool } from "effect-mcp-client/McpSchema"
 
@@ -56,23 +56,3 @@ const id: PropertyDescriptor = {
 export const makeCall = (origin: Origin, tool: Tool, args: JsonObject, toolCallId: string | undefined): Call =>
   // The type of `defineProperty` leaves out what it adds.
   Object.defineProperty({ tool, origin, args, toolCallId }, "id", id) as Call
-
-const copyOf = (value: unknown, path: Array<unknown>): unknown => {
-  const isPlain = isObject(value) && Object.getPrototypeOf(value) === Object.prototype
-  if (!(isPlain || Array.isArray(value)) || path.length >= maxDepth || path.includes(value)) return value
-  path.push(value)
-  const copy = isPlain ? membersOf(value, path) : value.map((item) => copyOf(item, path))
-  path.pop()
-  return copy
-}
-
-const membersOf = (value: JsonObject, path: Array<unknown>): JsonObject => {
-  const copy = { ...value }
-  for (const key of Object.keys(copy)) if (typeof copy[key] === "object") copy[key] = copyOf(copy[key], path)
-  return copy
-}
-
-/** A copy of the arguments, so that a caller who reuses its object cannot change a call that waits for a hook. */
-export const snapshotOf = (args: JsonObject | undefined): JsonObject =>
-  // A copy of an object is an object.
-  copyOf(args ?? {}, []) as JsonObject

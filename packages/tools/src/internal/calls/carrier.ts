@@ -1,8 +1,9 @@
 /** Our own tools, such as `call_tool`, which only carry a model to other tools. Guards judge those, and not these. */
 import * as Effect from "#effect/Effect"
+import { snapshotOf } from "#base/snapshot"
 import { CallRefused } from "effect-mcp-client/McpError"
 import type { CallToolResult, JsonObject, Tool } from "effect-mcp-client/McpSchema"
-import { makeCall, originOf, snapshotOf } from "./call.js"
+import { makeCall, originOf } from "./call.js"
 import type { Guard, Options, Prepared, Route, Untyped } from "./route.js"
 
 /**

@@ -1,9 +1,10 @@
 /** Taking a call past `approve` and `around` hooks, from the outermost in. */
 import * as Effect from "#effect/Effect"
 import { isObject } from "#base/json"
+import { snapshotOf } from "#base/snapshot"
 import { CallRefused } from "effect-mcp-client/McpError"
 import type { CallToolResult, JsonObject } from "effect-mcp-client/McpSchema"
-import { type Call, makeCall, type Origin, snapshotOf } from "./call.js"
+import { type Call, makeCall, type Origin } from "./call.js"
 import type { Guard, Route, Untyped } from "./route.js"
 
 export const cannotAsk =
@@ -11,7 +12,13 @@ export const cannotAsk =
 
 export const hasHook = ({ around, judge }: Guard): boolean => around !== undefined || judge !== undefined
 
-const approval = (guard: Guard, judge: NonNullable<Guard["judge"]>, call: Call, origin: Origin, route: Route): Untyped<unknown> => {
+const approval = (
+  guard: Guard,
+  judge: NonNullable<Guard["judge"]>,
+  call: Call,
+  origin: Origin,
+  route: Route
+): Untyped<unknown> => {
   const earlier = route.verdicts?.get(guard)
   route.verdicts?.delete(guard)
   return Effect.matchEffect(earlier && earlier.id === call.id ? earlier.verdict : judge(call), {

@@ -1,5 +1,7 @@
 /** The stored form of a call that waits, and the steps that give it. */
 import * as Schema from "#effect/Schema"
+import { asRead, isLargeInteger } from "#base/exactJson"
+import { asObject, maxDepth } from "#base/json"
 import { decoder } from "#protocol/decode"
 import { JsonObject as JsonObjectSchema } from "#protocol/schema/common"
 import { CallToolResult, ElicitParams, type JsonObject, type Task, Tool } from "effect-mcp-client/McpSchema"
@@ -38,6 +40,8 @@ export interface AnyPaused {
         readonly id?: string | undefined
       }
     | undefined
+  /** JSON Pointers to the digits in `via.args` that were given as a `bigint`, and so go on as numbers. */
+  readonly bigints?: ReadonlyArray<string> | undefined
   /** The name of the client that has sent the call, if one has. Only a client of that name can go on with it. */
   readonly client?: string | undefined
   /** A digest of the address and the login that the call was made to and under. It goes on with no others. */
@@ -91,6 +95,7 @@ export const decodePaused = decoder<AnyPaused>(
     via: Schema.optional(
       Schema.Struct({ name: Schema.String, args: JsonObjectSchema, server: OptionalString, id: OptionalString })
     ),
+    bigints: Schema.optional(Strings),
     client: OptionalString,
     owner: OptionalString,
     sent: OptionalString,
@@ -101,12 +106,39 @@ export const decodePaused = decoder<AnyPaused>(
 )
 
 /** A call as it goes on: what was stored, with the answers to its forms among the `responses`. */
-export interface State extends Omit<AnyPaused, "approval" | "args" | "forms" | "server" | "tool" | "version"> {
+export interface State extends Omit<
+  AnyPaused,
+  "approval" | "args" | "bigints" | "forms" | "server" | "tool" | "version"
+> {
   readonly via: NonNullable<AnyPaused["via"]>
+}
+
+const mapLeaves = (
+  value: unknown,
+  f: (leaf: unknown, pointer: string) => unknown,
+  at = "",
+  depth = maxDepth
+): unknown => {
+  if (typeof value !== "object" || value === null || depth === 0) return f(value, at)
+  const members = Object.entries(value).map(([key, member]) => {
+    const pointer = `${at}/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`
+    return [key, mapLeaves(member, f, pointer, depth - 1)] as const
+  })
+  return Array.isArray(value) ? members.map(([, item]) => item) : Object.fromEntries(members)
+}
+
+/** A step whose paused call is plain JSON. It throws on a cycle. */
+export const storedOf = <S extends { readonly paused: AnyPaused }>(step: S): S => {
+  const stored: AnyPaused = JSON.parse(JSON.stringify(step.paused, asRead))
+  const bigints: Array<string> = []
+  mapLeaves(step.paused.via?.args, (leaf, pointer) => typeof leaf === "bigint" && bigints.push(pointer))
+  return { ...step, paused: bigints.length > 0 ? { ...stored, bigints } : stored }
 }
 
 /** Version 1 was made on a client, and waits for a form. */
 export const stateOf = (paused: AnyPaused): State => {
-  const { approval: _, args, forms: __, server, tool, version, ...rest } = paused
-  return { ...rest, via: rest.via ?? { name: tool, args }, client: version === 1 ? server : rest.client }
+  const { approval: _, args, bigints, forms: __, server, tool, version, via = { name: tool, args }, ...rest } = paused
+  const pointers = new Set(bigints)
+  const given = mapLeaves(via.args, (leaf, at) => (pointers.has(at) && isLargeInteger(leaf) ? BigInt(leaf) : leaf))
+  return { ...rest, via: { ...via, args: asObject(given) }, client: version === 1 ? server : rest.client }
 }

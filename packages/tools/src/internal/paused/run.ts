@@ -1,10 +1,9 @@
 /** Takes a call that can wait past a source's hooks, on its first step and on each later one. */
 import * as Effect from "#effect/Effect"
-import { asRead } from "#base/exactJson"
 import { quote } from "#base/text"
+import { unwritable } from "#base/unwritable"
 import { afterWaiting, type Send } from "#client/toolMembers"
 import { notSent } from "#jsonrpc/errors"
-import { unwritable } from "#jsonrpc/peer/unwritable"
 import { type InvalidPayload, ToolChanged } from "effect-mcp-client/McpError"
 import type { CallToolResult } from "effect-mcp-client/McpSchema"
 import { digestOf } from "../calls/call.js"
@@ -13,7 +12,7 @@ import type { Foreign } from "../calls/foreign.js"
 import { stoppable } from "../calls/pause.js"
 import type { Options, Route, Untyped } from "../calls/route.js"
 import { coreOf } from "../source.js"
-import type { AnyStep, State } from "./format.js"
+import { type AnyStep, type State, storedOf } from "./format.js"
 import { advance } from "./send.js"
 
 const method = "tools/call"
@@ -27,7 +26,7 @@ const asJson = (step: AnyStep): Effect.Effect<AnyStep, InvalidPayload> => {
   const { args, server, via } = step.paused
   return Effect.flatMap(
     Effect.try({
-      try: () => ({ ...step, paused: JSON.parse(JSON.stringify(step.paused, asRead)) }),
+      try: () => storedOf(step),
       catch: () => notSent(server, method, ["arguments"], "they cannot be written as JSON")
     }),
     (stored) => {

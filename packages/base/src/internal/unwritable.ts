@@ -1,12 +1,12 @@
 /** Values that `JSON.stringify` changes without a word. */
 import * as Redacted from "#effect/Redacted"
-import type { Issue } from "#base/issue"
-import { type JsonObject, maxDepth } from "#base/json"
+import type { Issue } from "./issue.js"
+import { type JsonObject, maxDepth } from "./json.js"
 
 const kindOf = (value: object): string => Object.prototype.toString.call(value).slice("[object ".length, -1)
 
 /** A `toJSON` is its author's choice, as with a date. Effect's data types have one only to be inspected. */
-const ofObject = (value: object): string | undefined => {
+export const unwritableObject = (value: object): string | undefined => {
   if (Redacted.isRedacted(value)) return "a Redacted would be sent as its mask. To send the secret, pass its value"
   if (ArrayBuffer.isView(value)) return "JSON has no bytes. Pass them as base64"
   if (!("toJSON" in value) || typeof value.toJSON !== "function")
@@ -38,7 +38,7 @@ export const unwritable = (value: unknown, depth: number = maxDepth): Issue | un
   }
   // Any object can be read by key, and this is faster than `Reflect.get`.
   const members = value as JsonObject
-  const reason = Object.getPrototypeOf(value) === Object.prototype ? undefined : ofObject(value)
+  const reason = Object.getPrototypeOf(value) === Object.prototype ? undefined : unwritableObject(value)
   if (reason !== undefined) return { path: [], reason }
   if (typeof members.toJSON === "function") return undefined
   for (const key in members) {
