@@ -154,6 +154,17 @@ describe("an integer beyond 2^53", () => {
     })
   )
 
+  it("is found after a string of any length", () => {
+    const text = FastCheck.tuple(FastCheck.constantFrom("x", "é1", 'x\\"', "true, "), FastCheck.integer({ min: 500, max: 9000 }))
+    FastCheck.assert(
+      FastCheck.property(text, FastCheck.nat(5000), ([piece, count], nulls) => {
+        const before = [piece.repeat(count), ...Array(nulls % 2 && nulls).fill(null)]
+        expect(Rpc.parse(Rpc.encode(Rpc.result(1, [...before, BigInt(id)]))).result.at(-1)).toBe(id)
+      }),
+      fuzz(200)
+    )
+  })
+
   it("survives the codec, wherever it stands and whatever is around it", () => {
     const digits = FastCheck.bigInt({ min: -(2n ** 70n), max: 2n ** 70n })
     const { value } = FastCheck.letrec((tie) => ({

@@ -19,9 +19,13 @@ export const isLargeInteger = (value: unknown): value is string =>
 export const isLargeNumber = (value: unknown): value is number =>
   typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER
 
-/** Any 16 digits in a row include one at a multiple of 16, so only those places are looked at. */
+const onlyInString = /[^\d\s",:[\]{}+.Eaeflnrstu-]/
+
+/** Any 16 digits in a row include one in every 16 places, so only those are looked at. Long strings are passed over. */
 const hasLongDigits = (text: string): boolean => {
-  for (let at = 0; at < text.length; at += 16) {
+  for (let at = 0, looks = 1; at < text.length; at += 16, looks++) {
+    if (looks % 256 === 0 && onlyInString.test(text.charAt(at))) at = text.indexOf('"', at)
+    if (at === -1) return false
     if (!isDigit(text, at)) continue
     let [start, end] = [at, at + 1]
     while (end - start < 16 && isDigit(text, start - 1)) start--

@@ -44,9 +44,13 @@ export const make = (
   Effect.gen(function* () {
     const unused = Latch.makeUnsafe(true)
     let calls = 0
-    const enter = Effect.sync(() => ++calls === 1 && Latch.closeUnsafe(unused))
-    const leave = Effect.sync(() => --calls === 0 && Latch.openUnsafe(unused))
-    const during = <A, E, R>(call: () => Effect.Effect<A, E, R>) => Effect.acquireUseRelease(enter, call, () => leave)
+    const leave = <A, E>(exit: Exit.Exit<A, E>) => (--calls === 0 && Latch.openUnsafe(unused), exit)
+    // Every call passes here, and `acquireUseRelease` takes twice the steps.
+    const during = <A, E, R>(call: () => Effect.Effect<A, E, R>) =>
+      Effect.uninterruptibleMask((restore) => {
+        if (++calls === 1) Latch.closeUnsafe(unused)
+        return Effect.flatMap(Effect.exit(restore(Effect.suspend(call))), leave)
+      })
     const clients = new Set<McpClient>()
     const shared = {
       isInUse: () => calls > 0,

@@ -1,7 +1,7 @@
 /** The four ways to call a tool. Each starts from `plain`, and changes what its revision or transport changes. */
 import { constFalse } from "#effect/Function"
 import * as Result from "#effect/Result"
-import type { JsonObject } from "#base/json"
+import { isObject, type JsonObject } from "#base/json"
 import { decoder } from "#protocol/decode"
 import type * as Routing from "#protocol/routing"
 import { CallToolResult, Tool } from "effect-mcp-client/McpSchema"
@@ -29,12 +29,10 @@ export const plain: ToolProtocol = {
 /** The handshake revisions, where null in `structuredContent` means that there is none. */
 export const handshake: ToolProtocol = {
   ...plain,
-  decodeResult: (value, report) =>
-    Result.map(plain.decodeResult(value, report), (result) => {
-      if (result.structuredContent !== null) return result
-      const { structuredContent: _, ...rest } = result
-      return rest
-    })
+  decodeResult: (value, report) => {
+    if (isObject(value) && value.structuredContent === null) Reflect.deleteProperty(value, "structuredContent")
+    return plain.decodeResult(value, report)
+  }
 }
 
 /** A handshake server with tasks, where the definition says whether to ask for one. */

@@ -5,32 +5,29 @@ import { snapshotOf } from "#base/snapshot"
 import { CallRefused } from "effect-mcp-client/McpError"
 import type { CallToolResult, JsonObject } from "effect-mcp-client/McpSchema"
 import { type Call, makeCall, type Origin } from "./call.js"
-import type { Guard, Route, Untyped } from "./route.js"
+import type { Guard, Route, Untyped, Verdict } from "./route.js"
 
 export const cannotAsk =
   "it needs a person's approval, and this call cannot wait for one. `McpInput.start` on a source can."
 
 export const hasHook = ({ around, judge }: Guard): boolean => around !== undefined || judge !== undefined
 
-const approval = (
-  guard: Guard,
-  judge: NonNullable<Guard["judge"]>,
+const approved = (
+  verdict: Untyped<Verdict>,
   call: Call,
   origin: Origin,
-  route: Route
-): Untyped<unknown> => {
-  const earlier = route.verdicts?.get(guard)
-  route.verdicts?.delete(guard)
-  return Effect.matchEffect(earlier && earlier.id === call.id ? earlier.verdict : judge(call), {
+  route: Route,
+  goOn: () => Untyped<CallToolResult>
+): Untyped<CallToolResult> =>
+  Effect.matchEffect(verdict, {
     onFailure: (cause) => Effect.fail(new CallRefused({ ...origin, reason: "it could not be approved.", cause })),
-    onSuccess: (verdict) => {
-      if (verdict === true) return Effect.void
-      if (verdict === "ask" && route.ask) return route.ask(call, origin)
-      const reason = verdict === "ask" ? cannotAsk : isObject(verdict) ? verdict.reason : undefined
+    onSuccess: (said) => {
+      if (said === true) return goOn()
+      if (said === "ask" && route.ask) return Effect.flatMap(route.ask(call, origin), goOn)
+      const reason = said === "ask" ? cannotAsk : isObject(said) ? said.reason : undefined
       return Effect.fail(new CallRefused({ ...origin, ...(reason && { reason }) }))
     }
   })
-}
 
 /** Call it inside a running step, since the first hook is called at once. */
 export const throughHooks = (
@@ -42,7 +39,12 @@ export const throughHooks = (
   const from = (at: number, call: Call): Untyped<CallToolResult> => {
     const guard = route.guards[at]
     if (guard === undefined) return send(call.args)
-    if (guard.judge) return Effect.flatMap(approval(guard, guard.judge, call, origin, route), () => from(at - 1, call))
+    if (guard.judge) {
+      const earlier = route.verdicts?.get(guard)
+      route.verdicts?.delete(guard)
+      const verdict = earlier && earlier.id === call.id ? earlier.verdict : guard.judge(call)
+      return approved(verdict, call, origin, route, () => from(at - 1, call))
+    }
     if (guard.around === undefined) return from(at - 1, call)
     return guard.around(call, (args) =>
       Effect.suspend(() => from(at - 1, args ? makeCall(origin, call.tool, snapshotOf(args), call.toolCallId) : call))
