@@ -5,9 +5,11 @@
 import { transform } from "esbuild"
 import { execFileSync } from "node:child_process"
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { createRequire } from "node:module"
 import { dirname, join, relative, sep } from "node:path"
+import { pathToFileURL } from "node:url"
 import { rollup } from "rollup"
-import { dependencyOf, majors, modules, programs, resolve, root } from "./source.mjs"
+import { dependencyOf, homeOf, majors, modules, programs, resolve, root } from "./source.mjs"
 
 const packages = join(root, "packages")
 const publicPaths = new Map(Array.from(modules, ([path, file]) => [file, path]))
@@ -62,6 +64,32 @@ const fromSource = (major) => ({
   transform: (text, file) => toJavaScript(text, file)
 })
 
+/** The modules of Effect that nearly every chunk uses. */
+const common = new Set(
+  "Cause Clock Context Deferred Duration Effect Exit Fiber FiberSet Function Option Redacted Result Schema SchemaAST Scope Stream"
+    .split(" ")
+    .map((name) => `effect/${name}`)
+)
+
+/**
+ * Node resolves a package anew for each file that imports it, at a cost of a tenth of the client's import. So one chunk
+ * imports these and hands their members on, as constants, since Rollup would see through a re-export.
+ */
+const importedOnce = (major) => ({
+  name: "once",
+  resolveId: (specifier, importer = "\0") =>
+    !importer.startsWith("\0") && !fileOf(specifier, importer, major) && common.has(dependencyOf(specifier))
+      ? `\0${dependencyOf(specifier)}`
+      : null,
+  load: async (id) => {
+    if (!id.startsWith("\0")) return null
+    const [name, { resolve: locate }] = [id.slice(1), createRequire(join(homeOf(major), "/"))]
+    const members = Object.keys(await import(pathToFileURL(locate(name))))
+    const handedOn = members.map((key) => `const _${key} = all.${key}; export { _${key} as ${key} }`)
+    return [`import * as all from "${name}"`, ...handedOn].join("\n")
+  }
+})
+
 /**
  * What `McpClient` loads at once goes into these chunks: each file into the first whose modules need it. The earlier ones
  * keep Effect, the platform and the client out of a program that uses only them.
@@ -86,10 +114,10 @@ const chunkOfClient = () => {
   }
 }
 
-const read = (major, input) =>
+const read = (major, input, ...plugins) =>
   rollup({
     input,
-    plugins: [fromSource(major)],
+    plugins: [...plugins, fromSource(major)],
     treeshake: { moduleSideEffects: false },
     onwarn: ({ message }) => {
       throw new Error(message)
@@ -105,7 +133,7 @@ const bundleProgram = async (major, dist, name) => {
 }
 
 const bundle = async (major, dist) => {
-  const build = await read(major, Object.fromEntries([...modules].filter((module) => !isIndex(module))))
+  const build = await read(major, Object.fromEntries([...modules].filter((module) => !isIndex(module))), importedOnce(major))
   await build.write({
     dir: dist,
     chunkFileNames: "internal/[name]-[hash].js",

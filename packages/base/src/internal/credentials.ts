@@ -66,5 +66,5 @@ export const credentialsIn = (name: string, value: string): ReadonlyArray<string
 export const credentialsInArguments = (args: ReadonlyArray<string>): ReadonlyArray<string> =>
   args.flatMap((arg, at) => {
     const flag = args[at - 1] ?? ""
-    return credentialsIn(flag.startsWith("--") && !arg.startsWith("-") ? flag : "", arg)
+    return flag.startsWith("--") && !arg.startsWith("-") ? credentialsIn(flag, arg) : within(arg)
   })
