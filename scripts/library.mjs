@@ -133,7 +133,11 @@ const bundleProgram = async (major, dist, name) => {
 }
 
 const bundle = async (major, dist) => {
-  const build = await read(major, Object.fromEntries([...modules].filter((module) => !isIndex(module))), importedOnce(major))
+  const build = await read(
+    major,
+    Object.fromEntries([...modules].filter((module) => !isIndex(module))),
+    importedOnce(major)
+  )
   await build.write({
     dir: dist,
     chunkFileNames: "internal/[name]-[hash].js",

@@ -40,6 +40,20 @@ describe("the keychain", () => {
     })
   )
 
+  it.live("opens the items that 0.3.0 stored", () =>
+    Effect.gen(function* () {
+      const service = crypto.randomUUID()
+      const items = JSON.parse(fs.readFileSync(inRepo("test/desktop/items-0.3.0.json"), "utf8"))
+      for (const [account, text] of Object.entries(items))
+        yield* Effect.promise(() => new AsyncEntry(service, account).setPassword(text))
+      expect(yield* (yield* storeOf(service)).get(server)).toEqual({
+        ...loginOf("made-up-".repeat(150)),
+        settings: "é"
+      })
+      expect(Redacted.value(yield* Keychain.make(service).get("key"))).toBe("made-up-key")
+    })
+  )
+
   it.live("takes turns between processes, while a reader finds only whole logins", () =>
     Effect.gen(function* () {
       const service = crypto.randomUUID()

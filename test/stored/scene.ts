@@ -1,6 +1,8 @@
 /** The servers that `write.ts` stores things about, and that the tests meet again. The samples hold their data. */
-import { Effect, Redacted } from "#test/effect"
-import { McpClient, McpConfig, McpHub, OAuth, type OAuthStore } from "effect-mcp-client"
+import { Effect, Layer, Redacted } from "#test/effect"
+import { HttpClient } from "#test/platform"
+import { McpClient, McpConfig, McpHub, McpLargeResults, OAuth, type OAuthStore, PublicAddress } from "effect-mcp-client"
+import { McpUsers, SqlStore } from "effect-mcp-client/sql"
 import { FakeAuthorizationServer, FakeHttpClient, FakeServer } from "effect-mcp-client/testing"
 
 export const search = {
@@ -70,7 +72,7 @@ export const protectedServer = Effect.gen(function* () {
     Effect.scoped,
     online
   )
-  return { issuer, begin, complete, logIn: Effect.flatMap(begin, complete), whoami }
+  return { issuer, server, begin, complete, logIn: Effect.flatMap(begin, complete), whoami }
 })
 
 /** A login with every field that the fake issuer leaves out, under a name with an account. */
@@ -107,3 +109,32 @@ export const hubServers = (notes: FakeServer.FakeServer) =>
     ...McpHub.serversOf(config),
     bare: notes.transport
   }))
+
+/** A server with events and a long result, and a client of it. */
+export const newsServer = Effect.gen(function* () {
+  const server = yield* FakeServer.make({
+    url: "https://news.example/mcp",
+    events: { story: {} },
+    tools: { archive: () => Effect.succeed(`${"Old news.\n".repeat(200)}The last story.`) }
+  })
+  const mcp = yield* Effect.provide(McpClient.makeHttp(server.url), FakeHttpClient.layer([server]))
+  const publish = (...numbers) => Effect.forEach(numbers, (n) => server.emit("story", { n }))
+  return { server, mcp, publish, long: McpLargeResults.make(mcp, { key: "chat", maxLength: 1000 }) }
+})
+
+export const hookUrl = "https://app.example/hooks"
+
+/** A back end whose calls all wait for approval. `mail` is everyone's, and users may add `notes`. */
+export const backEnd = Effect.gen(function* () {
+  const [{ issuer, server: mail }, notes] = [yield* protectedServer, yield* notesServer()]
+  const web = Layer.succeed(HttpClient.HttpClient, FakeHttpClient.make([mail, notes]))
+  const users = yield* McpUsers.make({
+    redirectUri: "https://app.example/callback",
+    servers: { mail: { url: mail.url } },
+    hub: { approve: () => Effect.succeed("ask" as const) }
+  }).pipe(
+    Effect.provide(Layer.provide(PublicAddress.layerBehindProxy(), web)),
+    Effect.provideService(SqlStore.SqlStore, yield* SqlStore.make({ keys: sqlKeys }))
+  )
+  return { issuer, notes, users }
+})

@@ -1,10 +1,10 @@
 /** What each release really stored, from `write.ts`, opens through the public API. */
 import { getText } from "#major/keyValueStore"
-import { Effect, Layer, TestClock } from "#test/effect"
+import { Deferred, Effect, Layer, Queue, TestClock } from "#test/effect"
 import { KeyValueStore, NodeServices } from "#test/platform"
 import { LibsqlClient } from "#test/sql"
 import { describe, expect, it } from "#test/vitest"
-import { McpClient, McpHub, McpInput, McpToolPins, OAuthStore } from "effect-mcp-client"
+import { McpClient, McpEvents, McpHub, McpInput, McpToolPins, McpWebhooks, OAuthStore } from "effect-mcp-client"
 import { SqlStore } from "effect-mcp-client/sql"
 import { FakeHttpClient, Transcript } from "effect-mcp-client/testing"
 import * as fs from "node:fs"
@@ -159,5 +159,50 @@ describe.each(fs.readdirSync(samples))("what %s stored", (release) => {
       expect(yield* pinned.listTools()).toMatchObject([{ name: `${prefix}search` }])
       expect(yield* pinned.changes).toMatchObject([{ name: `${prefix}book`, pinned: scene.book }])
     }
+  })
+
+  // The formats below are newer than this release.
+  if (release === "ac6c202") return
+
+  test("a long result can be read on", function* () {
+    yield* loadEntries("result-entries.json")
+    const { long } = yield* scene.newsServer
+    const { content } = yield* long.callTool("read_result", { id: read("result-id.json"), query: "last" })
+    expect(content[0].text).toContain("The last story.")
+  })
+
+  test("a consumer and a webhook go on after the last event that they handled", function* () {
+    yield* loadEntries("event-entries.json")
+    const [{ mcp, publish, server }, handled] = [yield* scene.newsServer, yield* Queue.unbounded()]
+    const handler = (item) => Queue.offer(handled, item)
+    yield* publish(1, 2, 3)
+    yield* Effect.forkScoped(McpEvents.consume(mcp, "story", {}, handler, { key: "reader" }))
+    expect(yield* Queue.take(handled)).toMatchObject({ data: { n: 3 } })
+
+    // This server has not heard of the webhook, and does at its renewal.
+    yield* TestClock.adjust("31 minutes")
+    const made = yield* Deferred.make()
+    yield* server.setReceiver((request) => Effect.flatMap(Deferred.await(made), (hooks) => hooks.handle(request)))
+    yield* Deferred.succeed(made, yield* McpWebhooks.make({ url: scene.hookUrl, from: mcp, handler }))
+    expect(yield* Queue.take(handled)).toMatchObject({ data: { n: 3 } })
+    expect(yield* server.calls("events/subscribe")).toMatchObject([{ cursor: "2" }])
+  })
+
+  test("a user has their server, refusal, pending login and waiting call", function* () {
+    const database = LibsqlClient.layer({ url: pathToFileURL(yield* copyOf("users.sqlite")).href })
+    yield* Effect.gen(function* () {
+      const { issuer, notes, users } = yield* scene.backEnd
+      const ada = yield* users.get("ada")
+      expect(yield* ada.servers).toMatchObject([
+        { name: "mail", status: { _tag: "NeedsLogin" } },
+        { name: "notes", summary: notes.url }
+      ])
+      const [{ id }] = yield* ada.waiting
+      expect((yield* McpInput.approve(ada.hub, yield* ada.take(id))).result.content).toEqual(text("Found tea"))
+      expect((yield* notes.frames).join()).toContain(`"after":${2n ** 63n}`)
+      // After this, the issuer knows the client of the sample.
+      yield* (yield* users.get("bob")).login("mail")
+      expect(yield* ada.completeLogin(yield* issuer.authorize(read("user-login.json"), "ada"))).toBe("mail")
+    }).pipe(Effect.scoped, Effect.provide(database))
   })
 })

@@ -2,7 +2,7 @@
 import { Effect, Redacted } from "#test/effect"
 import { KeyValueStore, NodeServices } from "#test/platform"
 import { LibsqlClient, SqlClient } from "#test/sql"
-import { McpClient, McpHub, McpInput, McpToolPins, OAuthStore } from "effect-mcp-client"
+import { McpClient, McpEvents, McpHub, McpInput, McpToolPins, McpWebhooks, OAuthStore } from "effect-mcp-client"
 import { Transport } from "effect-mcp-client/jsonrpc"
 import { SqlStore } from "effect-mcp-client/sql"
 import { FakeHttpClient, Transcript } from "effect-mcp-client/testing"
@@ -24,7 +24,14 @@ const saveEntries = (name: string, program) =>
     const entries = {}
     const set = (key: string, text: string) => Effect.map(memory.set(key, text), () => void (entries[key] = text))
     const remove = (key: string) => Effect.map(memory.remove(key), () => delete entries[key])
-    yield* Effect.provideService(Effect.scoped(program), KeyValueStore.KeyValueStore, { ...memory, set, remove })
+    const modify = (key: string, f) =>
+      Effect.suspend(() => (key in entries ? Effect.as(set(key, f(entries[key])), entries[key]) : Effect.void))
+    yield* Effect.provideService(Effect.scoped(program), KeyValueStore.KeyValueStore, {
+      ...memory,
+      set,
+      remove,
+      modify
+    })
     save(name, entries)
   })
 
@@ -85,6 +92,33 @@ const tables = Effect.gen(function* () {
   yield* (yield* SqlClient.SqlClient)`VACUUM INTO ${join(folder, "tables.sqlite")}`
 }).pipe(Effect.provide(LibsqlClient.layer({ url: ":memory:" })))
 
+const longResult = Effect.gen(function* () {
+  const { content } = yield* (yield* scene.newsServer).long.callTool("archive")
+  save("result-id.json", /id: (\w+)/.exec(content[0].text)[1])
+})
+
+const events = Effect.gen(function* () {
+  const [{ mcp, publish, server }, handled] = [yield* scene.newsServer, []]
+  const handler = (item) => Effect.sync(() => handled.push(item))
+  const hooks = yield* McpWebhooks.make({ url: scene.hookUrl, from: mcp, handler })
+  yield* Effect.andThen(server.setReceiver(hooks.handle), hooks.subscribe({ name: "story" }))
+  yield* Effect.forkScoped(McpEvents.consume(mcp, "story", {}, handler, { key: "reader" }))
+  while ((yield* server.subscriptions) < 2) yield* Effect.sleep("100 millis")
+  yield* publish(1, 2)
+  do yield* Effect.sleep("500 millis")
+  while (handled.length < 4)
+})
+
+const userRecords = Effect.gen(function* () {
+  const { notes, users } = yield* scene.backEnd
+  const ada = yield* users.get("ada")
+  yield* ada.addServer("notes", { url: notes.url, headers: { "x-api-key": "made-up-key" } })
+  yield* ada.keep((yield* McpInput.start(ada.hub, "notes__search", { query: "tea", after: 2n ** 63n })).paused)
+  yield* Effect.ignore(ada.hub.use("mail", (mcp) => mcp.listTools()))
+  save("user-login.json", yield* ada.login("mail"))
+  yield* (yield* SqlClient.SqlClient)`VACUUM INTO ${join(folder, "users.sqlite")}`
+}).pipe(Effect.provide(LibsqlClient.layer({ url: ":memory:" })))
+
 const everything = Effect.all([
   Effect.provide(logins, OAuthStore.layerFile(join(folder, "logins.json"))),
   saveEntries("login-entries.json", Effect.provide(logins, OAuthStore.layerKeyValueStore)),
@@ -94,7 +128,10 @@ const everything = Effect.all([
   transcript("2026-07-28"),
   saveEntries("catalog-entries.json", catalogs),
   saveEntries("pin-entries.json", pins),
-  tables
+  tables,
+  saveEntries("result-entries.json", longResult),
+  saveEntries("event-entries.json", events),
+  userRecords
 ])
 await Effect.runPromise(Effect.provide(Effect.scoped(everything), NodeServices.layer))
 

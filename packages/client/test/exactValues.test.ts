@@ -155,7 +155,10 @@ describe("an integer beyond 2^53", () => {
   )
 
   it("is found after a string of any length", () => {
-    const text = FastCheck.tuple(FastCheck.constantFrom("x", "é1", 'x\\"', "true, "), FastCheck.integer({ min: 500, max: 9000 }))
+    const text = FastCheck.tuple(
+      FastCheck.constantFrom("x", "é1", 'x\\"', "true, "),
+      FastCheck.integer({ min: 500, max: 9000 })
+    )
     FastCheck.assert(
       FastCheck.property(text, FastCheck.nat(5000), ([piece, count], nulls) => {
         const before = [piece.repeat(count), ...Array(nulls % 2 && nulls).fill(null)]

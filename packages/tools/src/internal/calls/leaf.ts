@@ -67,7 +67,9 @@ export const lookUp = (leaf: Leaf, name: string, options: Options, route: Route)
 export const checked = (guards: ReadonlyArray<Guard>, found: Found, at = 0): Untyped<unknown> => {
   if (at === guards.length) return Effect.void
   const check = guards[at]?.check?.(found.tool, found.listing) ?? Effect.void
-  return check === Effect.void ? checked(guards, found, at + 1) : Effect.flatMap(check, () => checked(guards, found, at + 1))
+  return check === Effect.void
+    ? checked(guards, found, at + 1)
+    : Effect.flatMap(check, () => checked(guards, found, at + 1))
 }
 
 export const ownerIn = (listing: Listing, server: string): Untyped<string | undefined> =>
