@@ -275,11 +275,11 @@ describe("a subscription", () => {
 
   it.effect.each(["push", "poll"])("by %s outlasts its token, and ends with its login", (delivery) =>
     Effect.gen(function* () {
-      const { person, server } = yield* protectedServer({ tick: {} })
+      const { person, server } = yield* protectedServer({ tick: {} }, { accessTokenTtl: "2 minutes" })
       const ada = yield* person
       yield* ada.logIn("ada")
       const seen = yield* collect(McpEvents.subscribe(yield* ada.client, "tick", {}, { delivery }))
-      yield* Effect.all([pass(1), TestClock.setTime(7_200_000), server.crash, emit(server, 1), pass(3)])
+      yield* Effect.all([pass(1), TestClock.setTime(240_000), server.crash, emit(server, 1), pass(3)])
       yield* Effect.all([ada.logOut, ada.logIn("eve"), emit(server, 2), pass(3)])
       expect(seen).toMatchObject([1, { _tag: "Unauthorized" }])
       expect(

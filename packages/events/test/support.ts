@@ -41,9 +41,9 @@ export const collect = (stream, map = brief) =>
   })
 
 /** A server over HTTP that wants a login, and a way to make people who use it. */
-export const protectedServer = (events) =>
+export const protectedServer = (events, issuerOptions?) =>
   Effect.gen(function* () {
-    const issuer = yield* FakeAuthorizationServer.make()
+    const issuer = yield* FakeAuthorizationServer.make(issuerOptions)
     const server = yield* FakeServer.make({ events, tools: {}, authorization: { server: issuer } })
     const Http = FakeHttpClient.layer([server])
     const person = Effect.map(Effect.provide(OAuthStore.OAuthStore, Layer.fresh(OAuthStore.layerMemory)), (store) => {
