@@ -41,8 +41,13 @@ describe("an extension", () => {
       )
       const client = yield* Effect.provideService(McpClient.makeHttp(server.url), HttpClient.HttpClient, http)
       const jobs = McpExtension.make(client, id, { version: 2 })
-      const schema = { properties: { region: { type: "string", "x-mcp-header": "Region" } } }
-      const routing = { name: "résumé", arguments: { schema, values: { region: "eu" } } }
+      const schema = {
+        properties: {
+          region: { type: "string", "x-mcp-header": "Region" },
+          at: { type: "string", "x-mcp-header": "At" }
+        }
+      }
+      const routing = { name: "résumé", arguments: { schema, values: { region: "eu", at: new Date(0) } } }
       expect([yield* jobs.settings, yield* jobs.request(Start, { name: "a" }, routing)]).toEqual([
         { parallel: true },
         { job: 12 }
@@ -50,7 +55,8 @@ describe("an extension", () => {
       expect(headers).toMatchObject({
         "mcp-method": "jobs/start",
         "mcp-name": "=?base64?csOpc3Vtw6k=?=",
-        "mcp-param-region": "eu"
+        "mcp-param-region": "eu",
+        "mcp-param-at": "1970-01-01T00:00:00.000Z"
       })
       const [{ _meta }] = yield* server.calls("jobs/start")
       expect(_meta["io.modelcontextprotocol/clientCapabilities"].extensions[id]).toEqual({ version: 2 })

@@ -61,6 +61,43 @@ describe("arguments that change while a hook runs", () => {
   })
 })
 
+describe("a host's own tool", () => {
+  const hostOf = (callTool) =>
+    McpToolSource.make({
+      name: "host",
+      listTools: () => Effect.succeed([{ name: "t", inputSchema: object({}) }]),
+      callTool
+    })
+
+  it.effect("runs with what the hook saw, also where that is no JSON, and no two such calls share an id", () =>
+    Effect.gen(function* () {
+      const [args, ids, got] = [{ paths: new Set(["a"]), bytes: Buffer.from("a") }, new Set(), []]
+      const host = hostOf((_, { bytes, paths }) =>
+        Effect.sync(() => (got.push([...paths, bytes.toString()]), { content: [] }))
+      )
+      const source = McpToolSource.approve(host, ({ id }) =>
+        Effect.sync(() => [ids.add(id), args.paths.add("b"), args.bytes.write("b")].every(Boolean))
+      )
+      yield* source.callTool("t", args)
+      yield* source.callTool("t", { paths: new Set(["c"]), bytes: Buffer.from("a") })
+      expect([got[0], ids.size]).toEqual([["a", "a"], 2])
+    })
+  )
+
+  it.effect("may change its arguments, which no hook can, and the next run does not see that", () =>
+    Effect.gen(function* () {
+      const popped = []
+      const host = hostOf((_, { list }) => Effect.sync(() => (popped.push(list.pop()), { content: [] })))
+      const twice = McpToolSource.around(host, ({ args }, run) => {
+        expect(() => args.list.pop()).toThrow(TypeError)
+        return Effect.andThen(run(), run())
+      })
+      yield* twice.callTool("t", { list: [1, 2] })
+      expect(popped).toEqual([2, 2])
+    })
+  )
+})
+
 describe("an integer beyond 2^53", () => {
   inMemory("arrives as its digits, for a program, a typed tool, a model and a script", function* ({ start }) {
     const { mcp } = yield* start({ tools })

@@ -253,6 +253,22 @@ describe("a user's logins", () => {
       expect(yield* statusOf(b, "ada")).toEqual({ notes: "oauth", mail: "oauth" })
     }))
 
+  test("do not outlast a logout that comes while their code is redeemed", () =>
+    Effect.gen(function* () {
+      const { b, issuer, notes, replica } = yield* setUp()
+      const logOut = Effect.scoped(Effect.flatMap(b.get("ada"), (ada) => ada.logout("notes")))
+      const web = HttpClient.transform(FakeHttpClient.make([notes]), (send, { url }) =>
+        url.endsWith("/token") ? Effect.andThen(logOut, send) : send
+      )
+      const ada = yield* (yield* replica(Layer.succeed(HttpClient.HttpClient, web))).get("ada")
+      const callback = yield* issuer.authorize(yield* ada.login("notes"), "ada")
+      expect([yield* reasonOf(ada.completeLogin(callback)), yield* issuer.tokenRequests]).toMatchObject([
+        "UnknownLogin",
+        [{}]
+      ])
+      expect(yield* whoami(b, "ada", "notes")).toBe("needs a login")
+    }))
+
   test("end with their server, and are not those of another server at the same URL", () =>
     Effect.gen(function* () {
       const { a, b, issuer, logIn, mail, notes } = yield* setUp()

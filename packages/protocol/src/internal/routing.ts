@@ -1,7 +1,8 @@
 /** The headers by which 2026-07-28 lets a gateway route a request without reading its body. */
 import * as Base64 from "#effect/encoding/Base64"
 import * as Result from "#effect/Result"
-import { childOf, isObject, type JsonObject, maxDepth } from "#base/json"
+import { asObject, childOf, isObject, type JsonObject, maxDepth } from "#base/json"
+import { snapshotOf } from "#base/snapshot"
 import { quote } from "#base/text"
 import { contentOf } from "#jsonschema/keywords"
 
@@ -96,8 +97,9 @@ export const paramHeaderPlan = (inputSchema: JsonObject): Result.Result<Plan, st
  */
 export const paramHeaders = (plan: Plan, args: unknown): Record<string, string> => {
   const headers: Record<string, string> = {}
+  const written: unknown = plan.length > 0 && snapshotOf(asObject(args))
   for (const { header, path } of plan) {
-    const given = path.reduce(childOf, args)
+    const given = path.reduce(childOf, written)
     const value = typeof given === "bigint" ? Number(given) : given
     if (typeof value === "string") headers[header] = encodeHeaderValue(value)
     else if (typeof value === "boolean" || (typeof value === "number" && Math.abs(value) <= Number.MAX_SAFE_INTEGER)) {

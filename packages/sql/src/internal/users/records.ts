@@ -1,4 +1,4 @@
-/** The stored forms of a user's servers, pending logins, refusals and waiting calls. This is version 1 of each. */
+/** The stored forms of a user's servers, pending logins, logouts, refusals and waiting calls. This is version 1 of each. */
 import * as Effect from "#effect/Effect"
 import type { AnyPaused } from "effect-mcp-client/McpInput"
 import { SqlStoreFailed } from "../SqlStoreFailed.js"
@@ -23,6 +23,13 @@ export interface Pending {
   readonly name: string
   readonly url: string
   readonly pending: string
+  /** The `Logout` of its server, as it was stored when the login began. */
+  readonly after?: string | undefined
+}
+
+/** The latest logout from a server. It is kept for as long as a login from before it may be pending. */
+export interface Logout {
+  readonly id: string
 }
 
 export interface Kept {
@@ -35,7 +42,7 @@ export interface Refusal {
   readonly expires: number
 }
 
-type Stored = Servers | Pending | Kept | Refusal
+type Stored = Servers | Pending | Logout | Kept | Refusal
 
 export const print = (record: Stored): string => JSON.stringify({ version, ...record })
 

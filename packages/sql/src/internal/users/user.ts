@@ -129,7 +129,7 @@ export const open = <R>(common: Common<R>, id: string): Effect.Effect<Open, neve
         yield* refusals.forget(name)
         if (old === undefined || old.url === server?.url) return
         yield* Effect.ignore(values.remove(catalogOf(name)))
-        yield* Logins.logOut(store, pendings, ofOwn(old, http))
+        yield* Logins.logOut(store, lists, ofOwn(old, http))
       })
 
     const describe = (remote: Remote) =>
@@ -168,7 +168,7 @@ export const open = <R>(common: Common<R>, id: string): Effect.Effect<Open, neve
           return yield* Effect.as(put(name, { ...server, wants: added.wants }), added)
         }),
       removeServer: (name) => put(name, undefined),
-      ...Logins.make({ store, pendings, redirectUri, find, refusals }),
+      ...Logins.make({ store, pendings, notes: lists, redirectUri, find, refusals }),
       ...Waiting.make(makeEntries(tables, owner, "waiting"), keepFor)
     }
     return {

@@ -1,6 +1,7 @@
 /** A call as hooks see it: a definition and arguments that no longer change, and their digest. */
 import { sha256Of } from "#base/digest"
-import { canonicalJson, childOf } from "#base/json"
+import { canonicalJson, childOf, isTooDeep } from "#base/json"
+import { unwritable } from "#base/unwritable"
 import { definitionOf } from "#client/context/definition"
 import type { JsonObject, Tool } from "effect-mcp-client/McpSchema"
 
@@ -10,7 +11,7 @@ export interface Call<T extends Tool = Tool> {
   readonly tool: T
   /** Where the tool really comes from, whatever its definition says: its server, and that server's own name for it. */
   readonly origin: { readonly server: string; readonly tool: string }
-  /** The arguments that it is to run with. */
+  /** The arguments that it is to run with. They are a frozen copy, which `run(args)` of `around` can replace. */
   readonly args: JsonObject
   /** A digest of the tool's server, its definition and the arguments. It is the same in every process. */
   readonly id: string
@@ -48,7 +49,11 @@ const id: PropertyDescriptor = {
   enumerable: true,
   get(this: Call) {
     const { args, origin, tool } = this
-    if (!ids.has(this)) ids.set(this, digestOf(origin.server, origin.tool, definitionOf(tool), args))
+    if (!ids.has(this)) {
+      // Two Sets look alike in JSON, so such a call too gets a digest that no other has.
+      const written = isTooDeep(args) || unwritable(args) ? crypto.randomUUID() : args
+      ids.set(this, digestOf(origin.server, origin.tool, definitionOf(tool), written))
+    }
     return ids.get(this)
   }
 }

@@ -1,6 +1,7 @@
 /** A source that a user wrote. Guards judge the tools that it lists, and its own `callTool` runs each of them. */
 import * as Effect from "#effect/Effect"
 import * as Stream from "#effect/Stream"
+import { snapshotOf } from "#base/snapshot"
 import { isSameDefinition } from "#client/context/definition"
 import { ToolChanged } from "effect-mcp-client/McpError"
 import type { CallToolResult, JsonObject } from "effect-mcp-client/McpSchema"
@@ -74,7 +75,10 @@ export const coreOfForeign = (source: Foreign, isWrapper: boolean): Core => {
     // A list that the source has remembered may be of any age.
     const held = expected && found && !seen?.entries.size ? { ...expected, isStale: true } : expected
     const onward = { ...route, guards: [], passed, seen, expected: isWrapper ? held : undefined }
-    const sent = cross(onward, { name, tool: found?.tool }, () => source.callTool(name, args, options))
+    // What hooks see is frozen, and the user's code may change what it is given.
+    const sent = cross(onward, { name, tool: found?.tool }, () =>
+      source.callTool(name, args && Object.isFrozen(args) ? snapshotOf(args) : args, options)
+    )
     // A source of ours beneath checks the definition as it sends. Without one, only another listing can tell.
     if (!found || (seen?.entries.size && !expected?.isStale)) return sent
     return Effect.flatMap(list(emptyRoute, options), ({ tools }) =>

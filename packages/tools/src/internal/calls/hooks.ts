@@ -47,7 +47,9 @@ export const throughHooks = (
     }
     if (guard.around === undefined) return from(at - 1, call)
     return guard.around(call, (args) =>
-      Effect.suspend(() => from(at - 1, args ? makeCall(origin, call.tool, snapshotOf(args), call.toolCallId) : call))
+      Effect.suspend(() =>
+        from(at - 1, args ? makeCall(origin, call.tool, snapshotOf(args, Object.freeze), call.toolCallId) : call)
+      )
     )
   }
   return from(route.guards.length - 1, first)

@@ -97,7 +97,7 @@ export const withPrepared = <A>(
     if (above && !isSameDefinition(above.tool, tool)) return Effect.fail(new ToolChanged(origin))
 
     const isHeld = isShown || seen !== undefined || above !== undefined || route.guards.some(hasHook)
-    const call = makeCall(origin, tool, isHeld ? snapshotOf(given) : (given ?? {}), route.toolCallId)
+    const call = makeCall(origin, tool, isHeld ? snapshotOf(given, Object.freeze) : (given ?? {}), route.toolCallId)
     const since = seen?.at ?? currentMillis(clock)
     const expected = (): Expected => ({
       tool,
