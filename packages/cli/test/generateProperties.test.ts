@@ -172,7 +172,8 @@ describe.each(Project.majors)("for Effect %i", (major) => {
       .split(" ")
       .map((name) => ({ type: "string", format: name }))
     const numbers = { type: "number", minimum: 1e-7, maximum: 1e21, multipleOf: 0.5 }
-    const schemas = [...fc.sample(document, fuzz(80)), { type: "array", prefixItems: [numbers, ...formats] }]
+    const names = { type: "object", properties: { größe: numbers, 名前: numbers, 𝒳a: numbers } }
+    const schemas = [...fc.sample(document, fuzz(80)), { type: "array", prefixItems: [numbers, names, ...formats] }]
     const tools = [...schemas.map((schema, index) => toolOf(schema, `t${index}`)), ...fc.sample(hostileTool, fuzz(30))]
     const { source } = generate(tools)
     for (const style of [{ singleQuote: true, printWidth: 30, quoteProps: "consistent" }, { semi: false }] as const) {
