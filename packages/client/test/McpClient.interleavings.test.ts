@@ -6,7 +6,7 @@ import * as FastCheck from "fast-check"
 import { Opaque } from "#base/opaque"
 import { McpClient, McpError } from "effect-mcp-client"
 import * as FakeServer from "effect-mcp-client/testing/FakeServer"
-import { fuzz } from "../../../test/fuzz.js"
+import { fuzz, slowLimit } from "../../../test/fuzz.js"
 import { manualClock } from "./manualClock.js"
 import { textOf } from "./settings.js"
 
@@ -174,5 +174,5 @@ it.each(["2025-11-25", "2026-07-28"])(
       }),
       { ...fuzz(1000), examples: [[stallAfterLeaving]] }
     ),
-  600_000
+  slowLimit
 )

@@ -5,7 +5,7 @@ import { expect, it } from "#test/vitest"
 import * as FastCheck from "fast-check"
 import { McpError, McpHub } from "effect-mcp-client"
 import * as FakeServer from "effect-mcp-client/testing/FakeServer"
-import { fuzz } from "../../../test/fuzz.js"
+import { fuzz, slowLimit } from "../../../test/fuzz.js"
 import { manualClock } from "../../client/test/manualClock.js"
 import { connectTo } from "./servers.js"
 
@@ -183,5 +183,5 @@ it(
       }),
       fuzz(200)
     ),
-  600_000
+  slowLimit
 )

@@ -15,7 +15,7 @@ import {
 } from "effect-mcp-client"
 import * as FakeServer from "effect-mcp-client/testing/FakeServer"
 import * as FastCheck from "fast-check"
-import { fuzz } from "../../../test/fuzz.js"
+import { fuzz, slowLimit } from "../../../test/fuzz.js"
 import { connectTo } from "./servers.js"
 
 const form = { message: "Sure?", requestedSchema: { type: "object", properties: {} } } as const
@@ -242,5 +242,5 @@ it.effect(
       const runs = yield* Effect.forEach(FastCheck.sample(plans, fuzz(100)), play)
       expect(runs.filter((count) => count > 0).length).toBeGreaterThan(runs.length / 2)
     }),
-  600_000
+  slowLimit
 )
