@@ -42,6 +42,26 @@ describe.runIf(process.env["POSTGRES_URL"])("PostgreSQL", () => {
     })
   )
 
+  it.live("runs a statement again that a cancel has hit", () =>
+    Effect.gen(function* () {
+      const { replica, sql } = yield* setup
+      const values = (yield* replica).values("ada")
+      yield* values.set("key", "value")
+      const cancel = sql`SELECT pg_cancel_backend(pid) FROM pg_locks WHERE NOT granted
+        AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`
+      const start = yield* Deferred.make()
+      const reading = yield* Effect.forkChild(Effect.andThen(Deferred.await(start), getText(values, "key")))
+      yield* sql.withTransaction(
+        Effect.all([
+          sql`LOCK effect_mcp_client_entries`,
+          Deferred.succeed(start, 0),
+          Effect.repeat(Effect.delay(cancel, 10), { until: (hit) => hit.length > 0 })
+        ])
+      )
+      expect(yield* Fiber.join(reading)).toBe("value")
+    })
+  )
+
   it.live("makes no tables where a read of them fails", () =>
     Effect.gen(function* () {
       const { replica, schemas, set, sql } = yield* setup

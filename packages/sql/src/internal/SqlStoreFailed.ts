@@ -46,9 +46,18 @@ export class SqlStoreFailed extends Schema.TaggedError<SqlStoreFailed>("effect-m
 const chainOf = (error: Error, depth = 4): ReadonlyArray<Error> =>
   depth > 0 && error.cause instanceof Error ? [error, ...chainOf(error.cause, depth - 1)] : [error]
 
+const hasCode = (error: Error, code: RegExp): boolean =>
+  chainOf(error).some((one) => code.test(`${Reflect.get(one, "code")}`))
+
 /** PostgreSQL's `serialization_failure` and `deadlock_detected`, after which the statement has changed nothing. */
-const isConflict = (error: Error): boolean =>
-  chainOf(error).some((one) => /^40(001|P01)$/.test(`${Reflect.get(one, "code")}`))
+const conflict = /^40(001|P01)$/
+
+/**
+ * Its `query_canceled`, of which the same holds. Effect 3's driver cancels an interrupted statement by its connection, so
+ * a cancel that comes late hits the next statement there. A `statement_timeout` has this code too, so attempts are few.
+ */
+const cancelled = /^57014$/
+const maxIfCancelled = 3
 
 /** Each attempt that fails has lost to another replica's that succeeded. */
 export const maxAttempts = 100
@@ -56,7 +65,7 @@ export const maxAttempts = 100
 /** Runs a statement as a transaction of its own. Above READ COMMITTED, one that meets another is run again. */
 export const run = <A>(statement: Effect.Effect<A, SqlError>, attempt = 1): Effect.Effect<A, SqlStoreFailed> =>
   Effect.catch(statement, (cause) => {
-    if (attempt < maxAttempts && isConflict(cause)) {
+    if (attempt < (hasCode(cause, conflict) ? maxAttempts : hasCode(cause, cancelled) ? maxIfCancelled : 0)) {
       return Effect.andThen(within(Effect.never, Math.random() * attempt), run(statement, attempt + 1))
     }
     const words = chainOf(cause).findLast(({ message }) => message)?.message
