@@ -50,6 +50,8 @@ describe("arguments that change while a hook runs", () => {
     yield* source.callTool("drop", { target, list: [bare, date] })
     const expected = { target: { path: "safe" }, list: [{ n: 1 }, "1970-01-01T00:00:00.000Z"] }
     expect([JSON.parse(seen), (yield* server.toolCalls)[0].arguments]).toEqual([expected, expected])
+    yield* source.callTool("drop", JSON.parse('{"__proto__":{"a":1}}'))
+    expect(yield* sent(server)).toContain('{"__proto__":{"a":1}')
     const throws = {
       toJSON: () => {
         throw new Error("no")

@@ -1,6 +1,6 @@
 /** A copy of arguments, so that a caller who reuses its objects cannot change what waits, or what is sent again. */
 import { identity } from "#effect/Function"
-import { type JsonObject, maxDepth } from "./json.js"
+import { asObject, type JsonObject, maxDepth } from "./json.js"
 import { unwritableObject } from "./unwritable.js"
 
 type Finish = (copy: unknown) => unknown
@@ -22,13 +22,18 @@ const copyOf = (value: unknown, path: Array<unknown>, finish: Finish): unknown =
   const copy =
     "toJSON" in value && typeof value.toJSON === "function"
       ? copyOf(value.toJSON(), path, finish)
-      : finish(Array.isArray(value) ? value.map((item) => copyOf(item, path, finish)) : membersOf(value, path, finish))
+      : finish(
+          Array.isArray(value)
+            ? value.map((item) => copyOf(item, path, finish))
+            : membersOf(asObject(value), path, finish)
+        )
   path.pop()
   return copy
 }
 
-const membersOf = (value: object, path: Array<unknown>, finish: Finish): JsonObject => {
-  const copy: Record<string, unknown> = { ...value }
+const membersOf = (value: JsonObject, path: Array<unknown>, finish: Finish): JsonObject => {
+  // V8 is slow to freeze and read what a spread has made, but only a spread keeps a key `__proto__`.
+  const copy: Record<string, unknown> = Object.hasOwn(value, "__proto__") ? { ...value } : Object.assign({}, value)
   for (const key of Object.keys(copy)) if (typeof copy[key] === "object") copy[key] = copyOf(copy[key], path, finish)
   return copy
 }
