@@ -62,7 +62,7 @@ export const open = <R>(common: Common<R>, id: string): Effect.Effect<Open, neve
     const { http, keepFor = "24 hours", maxServers = 20, redirectUri, shared, tables } = common
     const owner = withOwner(tables, id)
     const [store, values] = [makeLogins(tables, id, owner), makeValues(tables, owner)]
-    const [lists, pendings] = [makeEntries(tables, owner, "servers"), makeEntries(tables, owner, "pending")]
+    const lists = makeEntries(tables, owner, "servers")
     const refusals = Refusals.make(lists)
     const { client, ...options } = hubOptionsOf(common, id)
     const made = Hub.make({ ...options, catalogStore: values })
@@ -168,7 +168,14 @@ export const open = <R>(common: Common<R>, id: string): Effect.Effect<Open, neve
           return yield* Effect.as(put(name, { ...server, wants: added.wants }), added)
         }),
       removeServer: (name) => put(name, undefined),
-      ...Logins.make({ store, pendings, notes: lists, redirectUri, find, refusals }),
+      ...Logins.make({
+        store,
+        pendings: makeEntries(tables, owner, "pending"),
+        notes: lists,
+        redirectUri,
+        find,
+        refusals
+      }),
       ...Waiting.make(makeEntries(tables, owner, "waiting"), keepFor)
     }
     return {
