@@ -117,7 +117,7 @@ export const make = (client: McpClient, id: string, settings: JsonObject = {}): 
     // A call to a tool has to pass the hooks of its source, which an extension does not.
     if (method === "tools/call") return notSent(server, method, [], "it is no method of an extension. Use `callTool`")
     return operations.run({ method, target: options.name }, options, (operation) =>
-      Rounds.complete(deps, operation, {
+      Rounds.result(deps, operation, {
         ...more,
         method,
         idempotent: options.idempotent ?? false,
@@ -130,7 +130,7 @@ export const make = (client: McpClient, id: string, settings: JsonObject = {}): 
             ? Effect.succeed({ method, params, headers: headers.success })
             : notSent(server, method, ["arguments"], headers.failure)
         }
-      }).pipe(Effect.map(({ result }) => result))
+      })
     )
   }
 

@@ -269,15 +269,14 @@ export const parse = (text: string, profile: Profile = mcp, reviver?: JsonHook):
   return classify(value, profile)
 }
 
-const lineSeparator = /[\u2028\u2029]/
-
 /**
  * Writes a message or a batch as one line of JSON. U+2028 and U+2029 are escaped, because some readers split lines
  * there. A `bigint` is written as a number. Throws on a cycle.
  */
 export const encode = (message: Message | ReadonlyArray<Message>, replacer?: JsonHook): string => {
   const text = stringifyExact(message, replacer)
-  return lineSeparator.test(text) ? text.replaceAll("\u2028", "\\u2028").replaceAll("\u2029", "\\u2029") : text
+  if (!text.includes("\u2028") && !text.includes("\u2029")) return text
+  return text.replaceAll("\u2028", "\\u2028").replaceAll("\u2029", "\\u2029")
 }
 
 const tagOf = (value: unknown): Parsed["_tag"] => classifyMember(value, standard)._tag

@@ -45,15 +45,12 @@ export const start = <E = never, R = never>(
     const send: Send = ({ operations, tasks, tools }, call, given) =>
       stop(
         operations.run({ method: "tools/call", target: call.name }, given, (operation) =>
-          Effect.flatMap(
-            tools.send(operation, { ...call, wantsTask: true }),
-            (reply): Effect.Effect<Started, McpError> => {
-              const created = tasks.createdBy(reply)
-              return created
-                ? Effect.map(created, (task) => ({ _tag: "Task", task }))
-                : Effect.map(tools.complete(operation, reply), done)
-            }
-          )
+          tools.send(operation, { ...call, wantsTask: true }, (reply): Effect.Effect<Started, McpError> => {
+            const created = tasks.createdBy(reply)
+            return created
+              ? Effect.map(created, (task) => ({ _tag: "Task", task }))
+              : Effect.map(tools.complete(operation, reply), done)
+          })
         )
       )
     return roadTo(coreOf(client))(name, args, options, send)

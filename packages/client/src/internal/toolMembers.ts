@@ -33,7 +33,7 @@ export type Road = <E, R>(
 /** Waits for the result, through a task if the call becomes one. */
 export const sendAndWait: Send = ({ operations, tools }, call, options) =>
   operations.run({ method: "tools/call", target: call.name }, options, (operation) =>
-    Effect.flatMap(tools.send(operation, call), (reply) => tools.complete(operation, reply))
+    tools.send(operation, call, (reply) => tools.complete(operation, reply))
   )
 
 /** For a call that has waited for a person: the server is asked again whether its tool is the one that was shown. */

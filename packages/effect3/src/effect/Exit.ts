@@ -2,6 +2,7 @@ export {
   type Exit,
   fail,
   failCause,
+  isExit,
   isFailure,
   isInterrupted as hasInterrupts,
   isSuccess,

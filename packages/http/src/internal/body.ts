@@ -63,20 +63,33 @@ export const pump = (response: Response, take: Listener["take"]): Effect.Effect<
     return close === undefined ? resume(viaStream(response, take)) : Effect.sync(close)
   })
 
-/** Adds a body's pieces to `body` until it holds more than the limit. */
-const collect = (response: Response, body: Bytes.Pending, limit: number): Effect.Effect<void, HttpClientError> =>
-  pump(response, (bytes) => {
-    body.add(bytes)
-    return body.size <= limit
-  })
+/** The latest piece is kept apart, so that a body of one piece is decoded where it lies. */
+class Collected {
+  private readonly earlier = new Bytes.Pending()
+  private latest = Bytes.empty
 
-const noBytes = new Uint8Array()
+  constructor(private readonly limit: number) {}
+
+  readonly take: Listener["take"] = (bytes) => {
+    this.earlier.add(this.latest)
+    this.latest = bytes
+    return this.fits()
+  }
+
+  fits(): boolean {
+    return this.earlier.size + this.latest.length <= this.limit
+  }
+
+  text(): string {
+    return this.earlier.finish(this.latest)
+  }
+}
 
 /** The whole body, or undefined if it is over the limit. */
 export const text = (response: Response, limit: number): Effect.Effect<string | undefined, HttpClientError> =>
   Effect.suspend(() => {
-    const body = new Bytes.Pending()
-    return Effect.map(collect(response, body, limit), () => (body.size > limit ? undefined : body.finish(noBytes)))
+    const body = new Collected(limit)
+    return Effect.map(pump(response, body.take), () => (body.fits() ? body.text() : undefined))
   })
 
 const previewBytes = 256 * 1024
@@ -92,10 +105,10 @@ export const preview = (response: Response): Effect.Effect<string> =>
   Effect.suspend(() => {
     const known = previews.get(response.source)
     if (known !== undefined) return Effect.succeed(known)
-    const body = new Bytes.Pending()
+    const body = new Collected(previewBytes)
     previews.set(response.source, "")
-    return Effect.map(within(Effect.ignore(collect(response, body, previewBytes)), previewGrace), () => {
-      const start = body.finish(noBytes)
+    return Effect.map(within(Effect.ignore(pump(response, body.take)), previewGrace), () => {
+      const start = body.text()
       previews.set(response.source, start)
       return start
     })

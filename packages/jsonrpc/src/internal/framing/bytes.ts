@@ -13,13 +13,16 @@ export const encode = (text: string): Uint8Array => encoder.encode(text)
 /** Drops a leading byte-order mark, and reads invalid bytes as U+FFFD. */
 export const decode = (bytes: Uint8Array | ArrayBuffer): string => decoder.decode(bytes)
 
+export const empty: Uint8Array = new Uint8Array()
+
 const blockSize = 4096
 
 /** Keeps large pieces as they came and packs small ones, so that memory follows the bytes held and not the pieces. */
 export class Pending {
   size = 0
   private parts: Array<Uint8Array> = []
-  private readonly block = new Uint8Array(blockSize)
+  /** Made when it is first needed, since most frames come in one piece. */
+  private block = empty
   private used = 0
 
   add(piece: Uint8Array): void {
@@ -30,7 +33,8 @@ export class Pending {
     }
     if (piece.length > blockSize) {
       this.parts.push(piece)
-    } else {
+    } else if (piece.length > 0) {
+      if (this.block === empty) this.block = new Uint8Array(blockSize)
       this.block.set(piece, this.used)
       this.used += piece.length
     }

@@ -39,7 +39,7 @@ export const decoder = (options: DecoderOptions): Decoder => {
     },
     end: () => {
       const frames: Array<Frame> = []
-      emit(frames, pending.finish(new Uint8Array()))
+      emit(frames, pending.finish(Bytes.empty))
       return frames
     }
   }

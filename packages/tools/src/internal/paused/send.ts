@@ -106,8 +106,8 @@ export const advance = (
 
   if (state.task) return look(state.task)
   const given = state.client === undefined ? undefined : { inputResponses: responses, requestState }
-  const sent = tools.send(operation, { ...call, input: given, pausesAtForms: true, wantsTask: waitForTask === false })
-  return Effect.flatMap(sent, (reply): Effect.Effect<AnyStep, McpError> => {
+  const pausing = { ...call, input: given, pausesAtForms: true, wantsTask: waitForTask === false }
+  return tools.send(operation, pausing, (reply): Effect.Effect<AnyStep, McpError> => {
     if (reply.session.era.resultType(reply.result) === "input_required") {
       return Effect.map(roundOf(client, operation, reply.result), (round) => ({
         _tag: "InputRequired",
