@@ -66,7 +66,7 @@ const fromSource = (major) => ({
 
 /** The modules of Effect that nearly every chunk uses. */
 const common = new Set(
-  "Cause Clock Context Deferred Duration Effect Exit Fiber FiberSet Function Option Redacted Result Schema SchemaAST Scope Stream"
+  "Cause Clock Context Deferred Duration Effect Exit Fiber FiberSet Function Layer Metric Option Redacted Result Runtime Schedule Schema SchemaAST Scope Stream"
     .split(" ")
     .map((name) => `effect/${name}`)
 )

@@ -27,6 +27,8 @@ export interface Options {
   readonly capacity?: number | undefined
   /** Whether a new subscriber starts with the most recent events. */
   readonly replay?: boolean | undefined
+  /** For the states of one thing: each takes the place of the one before, which is then no loss. */
+  readonly latestOnly?: boolean | undefined
   /** Told how many events a subscriber lost, when it next reads. */
   readonly onDropped?: ((count: number) => void) | undefined
 }
@@ -50,7 +52,8 @@ const slide = <A>(queue: Array<A>, event: A, capacity: number): boolean => {
   return isFull
 }
 
-export const make = <A>({ capacity = 1024, onDropped, replay = false }: Options = {}): Broadcast<A> => {
+export const make = <A>(options: Options = {}): Broadcast<A> => {
+  const { latestOnly = false, capacity = latestOnly ? 1 : 1024, onDropped, replay = latestOnly } = options
   const recent: Array<A> = []
   const subscribers = new Set<Subscriber<A>>()
   let ended = false
@@ -79,7 +82,7 @@ export const make = <A>({ capacity = 1024, onDropped, replay = false }: Options 
       if (ended) return
       if (replay) slide(recent, event, capacity)
       for (const subscriber of subscribers) {
-        if (slide(subscriber.queue, event, capacity)) {
+        if (slide(subscriber.queue, event, capacity) && !latestOnly) {
           subscriber.dropped++
           subscriber.updateMetric(droppedEvents, 1)
         }

@@ -120,16 +120,12 @@ export const make = (
           remoteMessage: masked(typeof message === "string" ? message : otherwise),
           data: mapStrings(data, masked)
         }),
-      decode: (decoder, method, value) => {
-        const read = context.decodeNow(decoder, method, value)
-        return Result.isSuccess(read) ? Effect.succeed(read.success) : Effect.fail(read.failure)
-      },
-      decodeNow: <A>(decoder: Decoder<A>, method: string, value: unknown) => {
-        const read = decoder(value, (issue) => report("Skipped", `${method}: ${describeIssue(issue)}`))
-        return Result.isSuccess(read)
-          ? Result.succeed(read.success)
-          : Result.fail(new InvalidPayload({ server: name, method, direction: "incoming", ...read.failure }))
-      }
+      decode: (decoder, method, value) => Effect.fromResult(context.decodeNow(decoder, method, value)),
+      decodeNow: (decoder, method, value) =>
+        Result.mapError(
+          decoder(value, (issue) => report("Skipped", `${method}: ${describeIssue(issue)}`)),
+          (issue) => new InvalidPayload({ server: name, method, direction: "incoming", ...issue })
+        )
     }
 
     yield* Effect.addFinalizer(() =>

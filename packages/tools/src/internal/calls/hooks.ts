@@ -37,7 +37,8 @@ export const throughHooks = (
   send: (args: JsonObject) => Untyped<CallToolResult>
 ): Untyped<CallToolResult> => {
   const from = (at: number, call: Call): Untyped<CallToolResult> => {
-    const guard = route.guards[at]
+    // V8 is slow to read a negative index.
+    const guard = at < 0 ? undefined : route.guards[at]
     if (guard === undefined) return send(call.args)
     if (guard.judge) {
       const earlier = route.verdicts?.get(guard)
