@@ -270,6 +270,15 @@ describe("an update", () => {
     })
   )
 
+  it.live("keeps the login when it is given one that could not be read back", () =>
+    Effect.gen(function* () {
+      const store = yield* (yield* setup).replica()
+      yield* put(store, "ada", "a")
+      expect(yield* Effect.flip(put(store, "ada", "größe"))).toMatchObject({ reason: "Invalid" })
+      expect(yield* tokenOf(store, "ada")).toBe("a")
+    })
+  )
+
   it.live("holds up no read and no other login, and lets go when it is interrupted or fails", () =>
     Effect.gen(function* () {
       const { replica, rows } = yield* setup

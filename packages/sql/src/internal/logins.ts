@@ -4,7 +4,7 @@ import { within } from "#base/grace"
 import { Opaque } from "#base/opaque"
 import { parseUrl } from "#base/url"
 import type { Login } from "#oauth/Login"
-import { find, OAuthStoreFailed, print } from "#oauth/stores/stored"
+import { checkLogin, find, OAuthStoreFailed, print } from "#oauth/stores/stored"
 import type { OwnService } from "#oauth/stores/Service"
 import { lease, type Lease } from "./lease.js"
 import { type Owner, type WithOwner, withOwner } from "./owner.js"
@@ -33,6 +33,7 @@ const read = (owner: Owner, row: Row, server: string) =>
 /** Keeps trying while it holds the lease: once that is given up, another replica would spend the old token again. */
 const write = ({ keyring }: Tables, row: Row, held: Lease, server: string, login: Login | undefined) =>
   Effect.gen(function* () {
+    yield* checkLogin(locationOf(server), login)
     const encrypted = login && (yield* keyring.encrypt(placeOf(row), print(new Map(), server, login)))
     let failure: OAuthStoreFailed | undefined = failed(server, "Unavailable", `did not answer within ${writeGrace}`)
     const attempt: Effect.Effect<void> = Effect.matchEffect(held.write(encrypted), {

@@ -12,7 +12,8 @@ const advice = {
   Locked: "Try again when the other process has finished.",
   Unavailable: "Check that it can be read and written.",
   InTransaction: "Use it, and the clients that use it, outside `sql.withTransaction`.",
-  Removed: "To start that owner anew, open their store again."
+  Removed: "To start that owner anew, open their store again.",
+  Invalid: "What it held was left as it is."
 }
 
 /** The store could not be read or written. What it holds has not been changed. */
@@ -21,7 +22,15 @@ export class OAuthStoreFailed extends Schema.TaggedError<OAuthStoreFailed>("effe
   {
     /** The path of the file, or the key of the entry. */
     location: Schema.String,
-    reason: Schema.Literals(["Damaged", "UnknownVersion", "Locked", "Unavailable", "InTransaction", "Removed"]),
+    reason: Schema.Literals([
+      "Damaged",
+      "UnknownVersion",
+      "Locked",
+      "Unavailable",
+      "InTransaction",
+      "Removed",
+      "Invalid"
+    ]),
     /** The reason in words. It quotes nothing that is stored. */
     description: Schema.String
   }
@@ -77,6 +86,14 @@ export const find = (
         )
       : Effect.succeed(undefined)
   )
+
+/** What could not be read back is not written, since it would take the place of a login that can. */
+export const checkLogin = (location: string, login: Login | undefined): Effect.Effect<void, OAuthStoreFailed> => {
+  const description = "was given something that is not a login, such as a token that cannot stand in a header"
+  return login === undefined || Schema.is(Login)(login)
+    ? Effect.void
+    : new OAuthStoreFailed({ location, reason: "Invalid", description })
+}
 
 /** The text of the logins, with that of one server replaced or taken out. */
 export const print = (logins: Logins, server: string, login: Login | undefined): string =>

@@ -17,9 +17,9 @@ import { lease, type Texts } from "./lease.js"
 import { lock } from "./lockFile.js"
 import { isSameIssue, type Login } from "../Login.js"
 import type { Service } from "./Service.js"
-import { find, OAuthStoreFailed, parse, print, unavailable } from "./stored.js"
+import { checkLogin, find, OAuthStoreFailed, parse, print, unavailable } from "./stored.js"
 
-/** Where logins lie. Updates of one `turn` go one at a time in this process, and under `lock` across processes. */
+/** Where logins lie. Updates of one `turn`, which errors name, go one at a time in this process, and under `lock` across processes. */
 export interface Place {
   readonly turn: string
   readonly get: Effect.Effect<Login | undefined, OAuthStoreFailed>
@@ -38,6 +38,7 @@ export const makeStore = (placeOf: (server: string) => Place): Service => {
           const before = yield* restore(Effect.andThen(lock, get))
           const after = yield* restore(f(before))
           if (after === before) return after
+          yield* checkLogin(turn, after)
           // Where the lock has expired, or there is none, another process may have logged in or out meanwhile.
           const latest = yield* get
           if (!isSameIssue(latest, before)) return latest
@@ -52,7 +53,7 @@ export const makeStore = (placeOf: (server: string) => Place): Service => {
 export const memory: Effect.Effect<Service> = Effect.sync(() => {
   const logins = new Map<string, Login | undefined>()
   const store = makeStore((server) => ({
-    turn: server,
+    turn: `memory/${digest(server)}`,
     get: Effect.sync(() => logins.get(server)),
     set: (login) => Effect.sync(() => void logins.set(server, login)),
     lock: Effect.void
