@@ -35,6 +35,11 @@ describe("the child's environment", () => {
     })
   })
 
+  it("finds a secret in a variable that every server inherits", () => {
+    const env = { BROWSER: "open-at https://me:swordfish@relay.example" }
+    expect(Environment.resolve({ ...host, env }, false, []).secrets).toEqual(["swordfish"])
+  })
+
   it("knows its secrets by type, by name and inside URLs", () => {
     const secret = {
       A: Redacted.make("one"),
