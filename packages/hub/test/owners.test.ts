@@ -387,6 +387,33 @@ describe("a paused call", () => {
   }
 })
 
+describe("an approval is for the login that it was asked under", () => {
+  const client = (notes) => Effect.map(McpClient.makeHttp(notes.url, stored), (mcp) => [mcp, "whoami"] as const)
+  const sources = {
+    client,
+    hub: (notes) =>
+      Effect.map(McpHub.make({ notes: McpClient.makeHttp(notes.url, stored) }), (hub) => [hub, "notes__whoami"]),
+    "source of the user's": (notes) =>
+      Effect.map(client(notes), ([mcp, name]) => [{ ...mcp, callTool: (tool) => mcp.callTool(tool) }, name])
+  }
+
+  for (const [kind, open] of Object.entries(sources)) {
+    test(`on a ${kind}`, function* ({ logIn, notes }) {
+      yield* logIn("ada")
+      const [source, name] = yield* open(notes)
+      let meanwhile = logIn("bob")
+      const approved = McpToolSource.approve(source, () => Effect.as(meanwhile, true))
+      expect((yield* Effect.flip(approved.callTool(name))).message).toMatch(/login that the call began under has ended/)
+      expect((yield* notes.received).filter(({ method }) => method === "tools/call")).toEqual([])
+
+      // A change that came before the call is none, though no connection has seen it yet.
+      yield* logIn("cy")
+      meanwhile = Effect.void
+      expect(textOf(yield* approved.callTool(name))).toBe("cy")
+    })
+  }
+})
+
 describe("a call under way is not sent again under another login", () => {
   const usersOf = (server) =>
     Effect.map(server.received, (all) => all.flatMap(({ method, user }) => (method === "tools/call" ? [user] : [])))

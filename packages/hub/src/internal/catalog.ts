@@ -52,6 +52,7 @@ export interface Owner {
   readonly hasLogin: boolean
   /** Gives the `id` that it would have now, where that can change. */
   readonly current: Effect.Effect<string, TransportError> | undefined
+  readonly login?: Transport["login"]
 }
 
 /** Gives a server's transport to `use` with no connection, if it can be had that way. */
@@ -63,7 +64,8 @@ const ownerOfClient = ({ [Opaque]: { context, supervisor } }: McpClient): Owner 
   return {
     id: ownerOf(transport, login),
     hasLogin: transport.login !== undefined || login !== "",
-    current: transport.login && currentOwner(transport)
+    current: transport.login && currentOwner(transport),
+    login: transport.login
   }
 }
 
@@ -79,7 +81,12 @@ const claim = ({ hasKey }: CatalogStore, stored: Stored, reach: Reach): Effect.E
           onFailure: () => undefined,
           onSuccess: (id) =>
             (stored.owner === undefined ? transport.login === undefined : stored.owner === id)
-              ? { id, hasLogin: transport.login !== undefined, current: transport.login && currentOwner(transport) }
+              ? {
+                  id,
+                  hasLogin: transport.login !== undefined,
+                  current: transport.login && currentOwner(transport),
+                  login: transport.login
+                }
               : undefined
         })
   )

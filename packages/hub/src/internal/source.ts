@@ -86,6 +86,7 @@ export const make = (members: Members, changes: Changes, policy: Policy): McpToo
       const { current, id } = members.get(server)?.catalog.owner ?? {}
       return current ?? Effect.succeed(id)
     },
+    loginOf: (server) => members.get(server)?.catalog.owner?.login,
     vouchesFor: (server) => members.has(server)
   }
   const listingOf = (tools: ReadonlyArray<Tool>): Listing => ({ ...live, tools: () => tools })

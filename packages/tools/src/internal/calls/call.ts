@@ -13,7 +13,7 @@ export interface Call<T extends Tool = Tool> {
   readonly origin: { readonly server: string; readonly tool: string }
   /** The arguments that it is to run with. They are a frozen copy, which `run(args)` of `around` can replace. */
   readonly args: JsonObject
-  /** A digest of the tool's server, its definition and the arguments. It is the same in every process. */
+  /** A digest of the tool's server, its definition and the arguments. For JSON, it is the same in every process. */
   readonly id: string
   /** The id that a model gave the call, if it came from one. The calls of a script have that of `run_code`. */
   readonly toolCallId?: string | undefined

@@ -24,6 +24,7 @@ export const coreOfClient = (mcp: McpClient): Core => {
     tools: () => tools,
     instructions,
     ownerOf,
+    loginOf: (server) => (server === name ? client.context.transport.login : undefined),
     vouchesFor: constTrue
   })
   const leaf: Leaf = {

@@ -64,13 +64,16 @@ export const lookUp = (leaf: Leaf, name: string, options: Options, route: Route)
         }
       )
 
-export const checked = (guards: ReadonlyArray<Guard>, found: Found, at = 0): Untyped<unknown> => {
-  if (at === guards.length) return Effect.void
-  const check = guards[at]?.check?.(found.tool, found.listing) ?? Effect.void
-  return check === Effect.void
-    ? checked(guards, found, at + 1)
-    : Effect.flatMap(check, () => checked(guards, found, at + 1))
-}
+export const checked = (guards: ReadonlyArray<Guard>, found: Found, at = 0): Untyped<unknown> =>
+  at === guards.length
+    ? Effect.void
+    : Effect.flatMapEager(guards[at]?.check?.(found.tool, found.listing) ?? Effect.void, () =>
+        checked(guards, found, at + 1)
+      )
+
+const loginIn = ({ beneath, loginOf }: Listing, server: string): Untyped<string> | undefined =>
+  loginOf?.(server) ??
+  (beneath && Array.from(beneath.listings.values(), (inner) => loginIn(inner, server)).find(Boolean))
 
 export const ownerIn = (listing: Listing, server: string): Untyped<string | undefined> =>
   listing.ownerOf?.(server) ??
@@ -107,7 +110,7 @@ export const withPrepared = <A>(
     const owner = Effect.suspend(() => ownerIn(listing, origin.server))
     route.whole?.set(origin.server, owner)
     const run: Prepared["run"] = (options) =>
-      throughHooks(call, origin, route, (args) =>
+      throughHooks(call, origin, route, loginIn(listing, origin.server), (args) =>
         leaf.send({ name: tool.name, args, expected: expected(), found, checkAgain }, options, route)
       )
     return Effect.flatMapEager(checked(route.guards, found), () =>

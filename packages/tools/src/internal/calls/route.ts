@@ -111,6 +111,8 @@ export interface Listing {
   readonly vouchesFor: (server: string) => boolean
   /** Who owns a call to this server that is made now. */
   readonly ownerOf?: (server: string) => Untyped<string | undefined>
+  /** Reads the id of this server's login, which is empty while there is none. Absent for a server that takes no login. */
+  readonly loginOf?: (server: string) => Untyped<string> | undefined
   /** For a user's source, what ours listed beneath it. */
   readonly beneath?: Seen
 }
