@@ -17,6 +17,19 @@ export const empty: Uint8Array = new Uint8Array()
 
 const blockSize = 4096
 
+/** Where the last frame was joined. New memory costs more than the copy, and the collector takes this back in time. */
+let room: WeakRef<Uint8Array> | undefined
+
+const roomFor = (size: number): Uint8Array => {
+  const last = room?.deref()
+  // One that is far too large is let go, since each use would keep it alive.
+  if (last && size <= last.length && last.length <= 8 * size) return last.subarray(0, size)
+  const bytes = new Uint8Array(size)
+  // A Cloudflare Worker with an early compatibility date has no `WeakRef`.
+  room = globalThis.WeakRef && new WeakRef(bytes)
+  return bytes
+}
+
 /** Keeps large pieces as they came and packs small ones, so that memory follows the bytes held and not the pieces. */
 export class Pending {
   size = 0
@@ -43,7 +56,7 @@ export class Pending {
   /** The text of what is held followed by `last`. Nothing is held afterwards. */
   finish(last: Uint8Array): string {
     if (this.size === 0) return decode(last)
-    const whole = new Uint8Array(this.size + last.length)
+    const whole = roomFor(this.size + last.length)
     let offset = 0
     for (const part of [...this.take(), last]) {
       whole.set(part, offset)
