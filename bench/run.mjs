@@ -5,18 +5,25 @@ import { cpus } from "node:os"
 import { parseArgs } from "node:util"
 import { estimate, paired } from "./statistics.mjs"
 import { targets } from "./targets.mjs"
-import { old, ours, peers, work } from "./work.mjs"
+import { old, ours, peers, turnMillis, work } from "./work.mjs"
 
 const { positionals, values } = parseArgs({
   allowPositionals: true,
   options: {
     rounds: { type: "string" },
-    clients: { type: "string", default: [...ours, ...old, "floor", ...peers].join() }
+    clients: { type: "string", default: [...ours, ...(old.length > 0 ? old : ["floor", ...peers])].join() }
   }
 })
 const kinds = positionals.length > 0 ? positionals : Object.keys(work)
 const clients = values.clients.split(",")
 const groupOf = (kind) => work[kind].group ?? kind
+
+const planOf = ({ cold, isLong, rounds = 6, warmUp = 15 }) => {
+  if (old.length === 0) return { rounds, turns: cold ? 3 : 7, warmUp: cold ? 0 : warmUp }
+  if (cold) return { rounds, turns: 7, warmUp: 0 }
+  if (isLong) return { rounds: 10, turns: 9, warmUp }
+  return { rounds, turns: Math.ceil(480 / rounds), warmUp: (warmUp * 100) / turnMillis }
+}
 
 /** Starts a process that takes a turn whenever it is asked. A process that fails or hangs ends the run. */
 const launch = async ({ client, kind }) => {
@@ -42,7 +49,8 @@ const launchForEachTurn = (entrant) => ({
 
 /** One round of a group, in fresh processes. Each turn starts with another entrant, so that none always goes first. */
 const play = async (group, entrants, round) => {
-  const { cold, turns = cold ? 3 : 7, warmUp = cold ? 0 : 15 } = work[group]
+  const { cold } = work[group]
+  const { turns, warmUp } = planOf(work[group])
   const players = await Promise.all(entrants.map(cold ? launchForEachTurn : launch))
   const figures = entrants.map(() => [])
   for (let turn = 0; turn < warmUp + turns; turn++) {
@@ -61,7 +69,7 @@ const entrants = kinds.flatMap((kind) =>
 const samples = Object.fromEntries(kinds.map((kind) => [kind, {}]))
 for (const group of new Set(kinds.map(groupOf))) {
   const members = entrants.filter(({ kind }) => groupOf(kind) === group)
-  const rounds = Number(values.rounds ?? work[group].rounds ?? 6)
+  const rounds = Number(values.rounds ?? planOf(work[group]).rounds)
   for (let round = 0; round < rounds; round++) {
     console.error(`${group}: round ${round + 1} of ${rounds}`)
     const figures = await play(group, members, round)

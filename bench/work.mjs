@@ -3,7 +3,7 @@
  *
  * `start` is given the client's module, and gives `{ turn, close }`, where each turn gives one figure in `unit`. Work that
  * has `cold` instead gives one figure for each process. Kinds with the same `group` take turns with each other too.
- * Work whose figure differs more from one process to the next has more `rounds`.
+ * Work whose figure differs more from one process to the next has more `rounds`. `warmUp` is in turns of 100 ms.
  */
 import assert from "node:assert/strict"
 import { spawn } from "node:child_process"
@@ -19,7 +19,8 @@ export const peers = ["client", "sdk", "ai-sdk", "effect4"]
 
 const program = fileURLToPath(new URL("server.mjs", import.meta.url))
 const MiB = 1024 * 1024
-const turnMillis = 100
+/** The machine's speed changes within a second, so telling two builds apart by 5% takes many short turns. */
+export const turnMillis = old.length > 0 ? 25 : 100
 
 export const load = (client) => import(`./clients/${client}.mjs`)
 
@@ -57,7 +58,7 @@ const serial = (client) => echoes(client, 1, 200, micros)
  * for good, and that process runs a third slower.
  */
 const concurrent = async (client, concurrency, count) => {
-  for (let turn = 0; turn < 5; turn++) await serial(client).turn()
+  for (let millis = 0; millis < 500; millis += turnMillis) await serial(client).turn()
   return echoes(client, concurrency, count, rate)
 }
 
@@ -152,9 +153,9 @@ export const work = {
   list: { title: "list of 1,000 tools", unit: "ms", warmUp: 10, rounds: 12, start: list },
   mib1: { ...big(1), rounds: 16 },
   mib8: { ...big(8), warmUp: 2, rounds: 12 },
-  mib60: { ...big(60), warmUp: 1, only: [...builds, "floor"], rounds: 1 },
+  mib60: { ...big(60), warmUp: 1, only: [...builds, "floor"], rounds: 1, isLong: true },
   http: { title: "HTTP, 32 calls at a time", unit: "calls/s", warmUp: 25, start: http },
   connect: { title: "connecting", unit: "ms", rounds: 14, cold: connect },
-  heap: { title: "heap for each of 100 idle clients", unit: "kB", only: builds, rounds: 1, turns: 1, cold: idleHeap },
+  heap: { title: "heap for each of 100 idle clients", unit: "kB", only: builds, rounds: 1, cold: idleHeap },
   import: { title: "importing McpClient, beside Effect", unit: "%", only: builds, rounds: 12, cold: importing }
 }
