@@ -135,17 +135,17 @@ describe("a file store", () => {
     })
   )
 
-  it.effect("keeps its login when it is given one that it could not read back", () =>
-    Effect.gen(function* () {
-      const path = yield* tempFile
-      fs.writeFileSync(path, sample)
-      const store = yield* open(path)
-      const error = yield* Effect.flip(
-        store.update(serverUrl, () => Effect.succeed({ ...login, accessToken: "größe" }))
-      )
-      expect([error.reason, error.message.includes("größe")]).toEqual(["Invalid", false])
-      expect(fs.readFileSync(path, "utf8")).toBe(sample)
-    })
+  it.effect.each([{ accessToken: "größe" }, { renewAt: Infinity }, { settings: 1n }])(
+    "keeps its login when it is given one that it could not read back (%#)",
+    (fault) =>
+      Effect.gen(function* () {
+        const path = yield* tempFile
+        fs.writeFileSync(path, sample)
+        const store = yield* open(path)
+        const error = yield* Effect.flip(store.update(serverUrl, () => Effect.succeed({ ...login, ...fault })))
+        expect([error.reason, error.message.includes("größe")]).toEqual(["Invalid", false])
+        expect(fs.readFileSync(path, "utf8")).toBe(sample)
+      })
   )
 
   it.effect("does not undo a logout that was made while its own lock had expired", () =>

@@ -87,14 +87,15 @@ export const find = (
       : Effect.succeed(undefined)
   )
 
-/** What could not be read back is not written, since it would take the place of a login that can. */
-export const checkLogin = (location: string, login: Login | undefined): Effect.Effect<void, OAuthStoreFailed> => {
-  const description = "was given something that is not a login, such as a token that cannot stand in a header"
-  return login === undefined || Schema.is(Login)(login)
-    ? Effect.void
-    : new OAuthStoreFailed({ location, reason: "Invalid", description })
-}
-
 /** The text of the logins, with that of one server replaced or taken out. */
 export const print = (logins: Logins, server: string, login: Login | undefined): string =>
   `${JSON.stringify({ version, servers: Object.fromEntries([...logins, [server, login]]) }, undefined, 2)}\n`
+
+/** What could not be read back is not written, since it would take the place of a login that can. */
+export const checkLogin = (location: string, login: Login | undefined): Effect.Effect<unknown, OAuthStoreFailed> => {
+  const description = "was given a login that is not JSON or not whole, or whose token cannot stand in a header"
+  return Effect.try(() => print(new Map(), "", login)).pipe(
+    Effect.flatMap((text) => find(location, text, "")),
+    Effect.mapError(() => new OAuthStoreFailed({ location, reason: "Invalid", description }))
+  )
+}
