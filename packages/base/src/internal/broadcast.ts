@@ -14,6 +14,8 @@ import { fromBatches } from "#major/stream"
 
 export interface Broadcast<A> {
   readonly publish: (event: A) => void
+  /** Leaves a new subscriber nothing to start with. */
+  readonly forget: () => void
   /** Ends every stream once it has delivered what it holds. */
   readonly end: () => void
   /** Subscribes now, so that nothing published before the stream is run is missed. */
@@ -89,6 +91,7 @@ export const make = <A>(options: Options = {}): Broadcast<A> => {
         Latch.openUnsafe(subscriber.ready)
       }
     },
+    forget: () => void recent.splice(0),
     end: () => {
       ended = true
       for (const subscriber of subscribers) Latch.openUnsafe(subscriber.ready)

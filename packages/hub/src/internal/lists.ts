@@ -1,5 +1,6 @@
 /** The lists of all of a hub's servers, joined in the servers' order. */
 import * as Effect from "#effect/Effect"
+import * as Stream from "#effect/Stream"
 import { modelName } from "#tools/modelName"
 import { isView } from "#tools/visibility"
 import type { List } from "./catalog.js"
@@ -27,6 +28,16 @@ export const listed = (members: Members): Effect.Effect<void> =>
       Effect.flatMap((waits) => Effect.all(waits, { concurrency: "unbounded", discard: true }))
     )
   })
+
+/** Starts a stream once nothing is left in the catalogs of a login that has ended. */
+export const withoutOrphans = <A>(members: Members, stream: Stream.Stream<A>): Stream.Stream<A> =>
+  Stream.unwrap(
+    Effect.suspend(() => {
+      const drop = ({ catalog, dropOrphan }: Member) => Effect.when(dropOrphan, catalog.isOrphaned)
+      const withLogin = [...members.values()].filter(({ catalog }) => catalog.owner?.hasLogin)
+      return Effect.as(Effect.forEach(withLogin, drop, { concurrency: "unbounded" }), stream)
+    })
+  )
 
 export type ItemsOf<A> = (snapshot: Snapshot, server: string) => ReadonlyArray<A>
 

@@ -20,7 +20,7 @@ import type { McpClient } from "effect-mcp-client/McpClient"
 import { ToolChanged, UnknownTool } from "effect-mcp-client/McpError"
 import type { CallToolResult } from "effect-mcp-client/McpSchema"
 import type { Changes } from "./changes.js"
-import { listed, type Members, named } from "./lists.js"
+import { listed, type Members, named, withoutOrphans } from "./lists.js"
 import type { Member } from "./member.js"
 import type { Policy } from "./policy.js"
 import { holdingsOf } from "./reads.js"
@@ -146,16 +146,19 @@ export const make = (members: Members, changes: Changes, policy: Policy): McpToo
 
   const leaf: Leaf = {
     list: () => Effect.map(listed(members), () => listingOf(toolsNow())),
-    watch: Stream.map(
-      changes.watch(
-        () => {
-          // On each look, so that a lazy server that is added later is listed too.
-          members.forEach((member) => member.ensureListed(false))
-          return { tools: toolsNow(), offers: JSON.stringify([...offersNow()]) }
-        },
-        (a, b) => isSameList(a.tools, b.tools) && a.offers === b.offers
-      ),
-      ({ tools }) => listingOf(tools)
+    watch: withoutOrphans(
+      members,
+      Stream.map(
+        changes.watch(
+          () => {
+            // On each look, so that a lazy server that is added later is listed too.
+            members.forEach((member) => member.ensureListed(false))
+            return { tools: toolsNow(), offers: JSON.stringify([...offersNow()]) }
+          },
+          (a, b) => isSameList(a.tools, b.tools) && a.offers === b.offers
+        ),
+        ({ tools }) => listingOf(tools)
+      )
     ),
     find: (name, options) =>
       locate(name, known(members, name), options, ([, tool]) => Effect.succeed({ tool, listing: live })),

@@ -4,7 +4,7 @@ import * as Stream from "#effect/Stream"
 import { canonicalJson } from "#base/json"
 import type { McpClient } from "effect-mcp-client/McpClient"
 import type { Changes } from "./changes.js"
-import { type ItemsOf, known, type Members, promptsOf, resourcesOf } from "./lists.js"
+import { type ItemsOf, known, type Members, promptsOf, resourcesOf, withoutOrphans } from "./lists.js"
 import type { Member } from "./member.js"
 import type { McpHub } from "./types.js"
 
@@ -54,5 +54,8 @@ export const make = (members: Members, changes: Changes): Pick<McpHub, "watchPro
       )
     }).pipe(Stream.unwrap)
 
-  return { watchPrompts: watch("prompts", promptsOf), watchResources: watch("resources", resourcesOf) }
+  return {
+    watchPrompts: withoutOrphans(members, watch("prompts", promptsOf)),
+    watchResources: withoutOrphans(members, watch("resources", resourcesOf))
+  }
 }
