@@ -387,32 +387,100 @@ describe("a paused call", () => {
   }
 })
 
-describe("an approval is for the login that it was asked under", () => {
-  const client = (notes) => Effect.map(McpClient.makeHttp(notes.url, stored), (mcp) => [mcp, "whoami"] as const)
+describe("a call that waits ends with its login", () => {
+  const client = (notes) => McpClient.makeHttp(notes.url, stored)
+  const wrapped = (name, wrap) => (notes) => Effect.map(client(notes), (mcp) => [wrap(mcp), name])
   const sources = {
-    client,
-    hub: (notes) =>
-      Effect.map(McpHub.make({ notes: McpClient.makeHttp(notes.url, stored) }), (hub) => [hub, "notes__whoami"]),
-    "source of the user's": (notes) =>
-      Effect.map(client(notes), ([mcp, name]) => [{ ...mcp, callTool: (tool) => mcp.callTool(tool) }, name])
+    "a client": wrapped("whoami", (mcp) => mcp),
+    "a hub": (notes) => Effect.map(McpHub.make({ notes: client(notes) }), (hub) => [hub, "notes__whoami"]),
+    "a copy with another name": wrapped("whoami", (mcp) => ({ ...mcp, name: "mine" })),
+    "the host's own source": wrapped("me", (mcp) =>
+      McpToolSource.make({
+        name: "mine",
+        listTools: () => Effect.map(mcp.listTools(), ([tool]) => [{ ...tool, name: "me" }]),
+        callTool: () => mcp.callTool("whoami")
+      })
+    )
+  }
+  const saying = (source, wait, verdict) => McpToolSource.approve(source, () => Effect.as(wait, verdict))
+  const ways = {
+    "in `approve`": (source, name, wait) => saying(source, wait, true).callTool(name),
+    "in `around`, once approved": (source, name, wait) => {
+      const limited = McpToolSource.around(source, (_, run) => Effect.andThen(wait, run()))
+      return saying(limited, Effect.void, true).callTool(name)
+    },
+    "after `prepare`": (source, name, wait) =>
+      Effect.flatMap(McpToolSource.prepare(source, name), ({ run }) => Effect.andThen(wait, run())),
+    "before a hook asks": (source, name, wait) =>
+      Effect.flatMap(McpInput.start(saying(source, wait, "ask"), name), ({ paused }) =>
+        Effect.map(McpInput.approve(saying(source, Effect.void, "ask"), paused), ({ result }) => result)
+      ),
+    "while it is paused": (source, name, wait) => {
+      const asking = saying(source, Effect.void, "ask")
+      return Effect.flatMap(McpInput.start(asking, name), ({ paused }) =>
+        Effect.map(Effect.andThen(wait, McpInput.approve(asking, paused)), ({ result }) => result)
+      )
+    }
   }
 
   for (const [kind, open] of Object.entries(sources)) {
-    test(`on a ${kind}`, function* ({ logIn, notes }) {
-      yield* logIn("ada")
-      const [source, name] = yield* open(notes)
-      let meanwhile = logIn("bob")
-      const approved = McpToolSource.approve(source, () => Effect.as(meanwhile, true))
-      expect((yield* Effect.flip(approved.callTool(name))).message).toMatch(/login that the call began under has ended/)
-      expect((yield* notes.received).filter(({ method }) => method === "tools/call")).toEqual([])
+    for (const [way, call] of Object.entries(ways)) {
+      test(`on ${kind}, ${way}`, function* ({ logIn, notes }) {
+        yield* logIn("ada")
+        const [source, name] = yield* open(notes)
+        expect((yield* Effect.flip(call(source, name, logIn("bob")))).message).toMatch(/login/)
+        expect((yield* notes.received).filter(({ method }) => method === "tools/call")).toEqual([])
 
-      // A change that came before the call is none, though no connection has seen it yet.
-      yield* logIn("cy")
-      meanwhile = Effect.void
-      expect(textOf(yield* approved.callTool(name))).toBe("cy")
-    })
+        // Neither a login before the call, which no connection has seen yet, nor a refresh ends it.
+        yield* logIn("cy")
+        expect(textOf(yield* call(source, name, TestClock.adjust("2 hours")))).toBe("cy")
+      })
+    }
   }
 })
+
+describe.each(["2025-11-25", "2026-07-28"] as const)(
+  "a watch that begins after a login has ended, on %s",
+  (protocol) => {
+    const own =
+      (key) =>
+      (_, { next, user }) =>
+        Effect.map(next, (result) => ({
+          ...result,
+          [key]: [{ name: `of_${user}`, uri: "notes://1", inputSchema: { type: "object" } }]
+        }))
+    const handlers = { "tools/list": own("tools"), "resources/list": own("resources") }
+    const watches = {
+      "a client's resource": ({ mcp }) => mcp.watchResource("notes://inbox"),
+      "a client's tools": ({ mcp }) => mcp.watchTools,
+      "a hub's resource": ({ hub }) => hub.watchResource("notes://inbox", { server: "notes" }),
+      "a hub's tools": ({ hub }) => hub.watchTools,
+      "a hub's resources": ({ hub }) => hub.watchResources
+    }
+    const texts = (stream) =>
+      Stream.filter(
+        Stream.map(stream, (value) => JSON.stringify(value)),
+        (text) => text !== "[]"
+      )
+
+    for (const [what, watch] of Object.entries(watches)) {
+      test(
+        `shows nothing of it in ${what}`,
+        function* ({ logIn, notes }) {
+          yield* logIn("ada")
+          const client = McpClient.makeHttp(notes.url, stored)
+          const values = texts(watch({ mcp: yield* client, hub: yield* McpHub.make({ notes: client }) }))
+          const first = Effect.map(Stream.runCollect(Stream.take(values, 1)), String)
+          yield* Effect.forkScoped(Stream.runDrain(values))
+          expect(yield* first).toContain("ada")
+          yield* logIn("bob")
+          expect(yield* first).toContain("bob")
+        },
+        { protocol, handlers }
+      )
+    }
+  }
+)
 
 describe("a call under way is not sent again under another login", () => {
   const usersOf = (server) =>

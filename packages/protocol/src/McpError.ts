@@ -168,12 +168,16 @@ export class ToolChanged extends Schema.TaggedError<ToolChanged>("effect-mcp-cli
   /** The server's own name for the tool. */
   tool: Schema.String,
   /** Whether pins hold the tool back until it is accepted. If not, a new call uses the new definition. */
-  heldBack: Schema.optional(Schema.Boolean)
+  heldBack: Schema.optional(Schema.Boolean),
+  /** Whether it was looked up under a login that has ended since. */
+  loginEnded: Schema.optional(Schema.Boolean)
 }) {
   override get message(): string {
     const what = this.heldBack
       ? "is new or has changed, and is held back until it is accepted."
-      : "has changed since it was looked up, and did not run. Look at its new definition, and call it again."
+      : this.loginEnded
+        ? "was looked up under a login that has ended, and did not run. Call it again."
+        : "has changed since it was looked up, and did not run. Look at its new definition, and call it again."
     return printable(`${this.server}: ${excerpt(this.tool)} ${what}`)
   }
 }

@@ -15,7 +15,7 @@ import { logWarning } from "#base/tracing"
 import type { ToolChanged, UnknownTool } from "effect-mcp-client/McpError"
 import type { CallToolResult, ContentBlock, JsonObject, Tool } from "effect-mcp-client/McpSchema"
 import { carrier, isCarrier, prepareCarrier, requireGuards } from "./internal/calls/carrier.js"
-import { ownerIn } from "./internal/calls/leaf.js"
+import { ownerIn } from "./internal/calls/owner.js"
 import {
   type Core,
   makeSeen,

@@ -2,7 +2,6 @@
 import * as Effect from "#effect/Effect"
 import { isObject } from "#base/json"
 import { snapshotOf } from "#base/snapshot"
-import { loginReplaced } from "#protocol/transport"
 import { CallRefused } from "effect-mcp-client/McpError"
 import type { CallToolResult, JsonObject } from "effect-mcp-client/McpSchema"
 import { type Call, makeCall, type Origin } from "./call.js"
@@ -30,37 +29,21 @@ const approved = (
     }
   })
 
-/** A person may take minutes, and what they allow one account is not allowed to the next. A first login takes nothing over. */
-const underOneLogin = (login: Untyped<string>, judge: () => Untyped<Verdict>): Untyped<Verdict> =>
-  Effect.gen(function* () {
-    // A store that cannot be read fails the call when it is sent.
-    const read = Effect.catch(login, () => Effect.succeed(""))
-    const [before, verdict] = [yield* read, yield* judge()]
-    return verdict !== true || before === "" || before === (yield* read) ? verdict : { reason: `${loginReplaced}.` }
-  })
-
 /** Call it inside a running step, since the first hook is called at once. */
 export const throughHooks = (
   first: Call,
   origin: Origin,
   route: Route,
-  login: Untyped<string> | undefined,
   send: (args: JsonObject) => Untyped<CallToolResult>
 ): Untyped<CallToolResult> => {
   const from = (at: number, call: Call): Untyped<CallToolResult> => {
     // V8 is slow to read a negative index.
     const guard = at < 0 ? undefined : route.guards[at]
     if (guard === undefined) return send(call.args)
-    const { judge } = guard
-    if (judge) {
+    if (guard.judge) {
       const earlier = route.verdicts?.get(guard)
       route.verdicts?.delete(guard)
-      const verdict =
-        earlier && earlier.id === call.id
-          ? earlier.verdict
-          : login
-            ? underOneLogin(login, () => judge(call))
-            : judge(call)
+      const verdict = earlier && earlier.id === call.id ? earlier.verdict : guard.judge(call)
       return approved(verdict, call, origin, route, () => from(at - 1, call))
     }
     if (guard.around === undefined) return from(at - 1, call)

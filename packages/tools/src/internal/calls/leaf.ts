@@ -10,6 +10,7 @@ import type { JsonObject, Tool } from "effect-mcp-client/McpSchema"
 import { makeCall, originOf } from "./call.js"
 import { isCarrier } from "./carrier.js"
 import { asksOf, hasHook, throughHooks } from "./hooks.js"
+import { noteLogin, ownerIn, serverOf, type WhileLoggedIn } from "./owner.js"
 import {
   type Core,
   type Found,
@@ -71,17 +72,6 @@ export const checked = (guards: ReadonlyArray<Guard>, found: Found, at = 0): Unt
         checked(guards, found, at + 1)
       )
 
-const loginIn = ({ beneath, loginOf }: Listing, server: string): Untyped<string> | undefined =>
-  loginOf?.(server) ??
-  (beneath && Array.from(beneath.listings.values(), (inner) => loginIn(inner, server)).find(Boolean))
-
-export const ownerIn = (listing: Listing, server: string): Untyped<string | undefined> =>
-  listing.ownerOf?.(server) ??
-  Effect.map(
-    Effect.forEach(listing.beneath?.listings.values() ?? [], (inner) => ownerIn(inner, server)),
-    (owners) => owners.find((owner) => owner !== undefined)
-  )
-
 /** Checks a tool that has been found, and gives its call to `use`. `isShown` says whether someone will see that call. */
 export const withPrepared = <A>(
   leaf: Leaf,
@@ -107,22 +97,24 @@ export const withPrepared = <A>(
       isStale: above?.isStale === true || currentMillis(clock) - since >= staleAfter
     })
     const checkAgain = isHeld ? undefined : (fresh: Found) => checked(route.guards, fresh)
-    const owner = Effect.suspend(() => ownerIn(listing, origin.server))
+    const owner = Effect.suspend(() => ownerIn(listing, serverOf(found)))
     route.whole?.set(origin.server, owner)
-    const run: Prepared["run"] = (options) =>
-      throughHooks(call, origin, route, loginIn(listing, origin.server), (args) =>
-        leaf.send({ name: tool.name, args, expected: expected(), found, checkAgain }, options, route)
-      )
-    return Effect.flatMapEager(checked(route.guards, found), () =>
-      use({
-        call,
-        origin,
-        owner,
-        run,
-        expected,
-        asks: (beneath) => asksOf(call, route, beneath)
-      })
-    )
+    const prepare = (whileLoggedIn?: WhileLoggedIn) => {
+      const { ask } = route
+      const held: Route =
+        ask && whileLoggedIn ? { ...route, ask: (...asked) => whileLoggedIn(() => ask(...asked)) } : route
+      const run: Prepared["run"] = (options) =>
+        throughHooks(call, origin, held, (args) => {
+          const send = () =>
+            leaf.send({ name: tool.name, args, expected: expected(), found, checkAgain }, options, route)
+          return whileLoggedIn ? whileLoggedIn(send) : send()
+        })
+      return use({ call, origin, owner, run, expected, asks: (beneath) => asksOf(call, route, beneath) })
+    }
+    return Effect.flatMapEager(checked(route.guards, found), () => {
+      const noted = isHeld && noteLogin(found, origin)
+      return noted ? Effect.flatMap(noted, prepare) : prepare()
+    })
   })
 
 /** A call that nothing judges here goes out with no look-up, held to what was judged above. */
