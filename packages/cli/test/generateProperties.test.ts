@@ -5,7 +5,7 @@ import { Effect } from "#test/effect"
 import * as fc from "fast-check"
 import type { Tool } from "effect-mcp-client/McpSchema"
 import ts from "typescript-5"
-import { fuzz } from "../../../test/fuzz.js"
+import { fuzz, slowLimit } from "../../../test/fuzz.js"
 import { drift } from "../src/generate/drift.js"
 import * as Generator from "../src/generate/generate.js"
 import * as Project from "./generateProject.js"
@@ -114,38 +114,42 @@ it(
       }),
       { ...fuzz(250), endOnFailure: true }
     ),
-  300_000
+  slowLimit
 )
 
 describe.each(Project.majors)("for Effect %i", (major) => {
   const generate = (tools: ReadonlyArray<Tool>) => Generator.generate(tools, major)
   const load = (source: string) => Project.load(source, major)
 
-  it("generated Schemas and the validator agree, and a warning never stops a module from loading", async () => {
-    const seen = { Valid: 0, Invalid: 0, Unusable: 0 }
-    await fc.assert(
-      fc.asyncProperty(document, values, async (schema, values) => {
-        const { source, warnings } = generate([toolOf(schema)])
-        const output = load(source).T!.output!
-        const validate = await Effect.runPromise(JsonSchema.compile(schema))
-        if (warnings.length > 0 || validate._tag === "Failure") return
-        for (const value of values) {
-          const verdict = validate.success(value)._tag
-          seen[verdict]++
-          if (verdict === "Unusable") continue
-          for (const convert of [output.decode, output.encode]) {
-            const result = convert(value)
-            const context = `${JSON.stringify(value)}\n${source}`
-            expect(result !== undefined, context).toBe(verdict === "Valid")
-            // Dropping the properties that a schema does not list must leave a value that still fits.
-            if (result !== undefined) expect(validate.success(result.value)._tag, context).toBe("Valid")
+  it(
+    "generated Schemas and the validator agree, and a warning never stops a module from loading",
+    async () => {
+      const seen = { Valid: 0, Invalid: 0, Unusable: 0 }
+      await fc.assert(
+        fc.asyncProperty(document, values, async (schema, values) => {
+          const { source, warnings } = generate([toolOf(schema)])
+          const output = load(source).T!.output!
+          const validate = await Effect.runPromise(JsonSchema.compile(schema))
+          if (warnings.length > 0 || validate._tag === "Failure") return
+          for (const value of values) {
+            const verdict = validate.success(value)._tag
+            seen[verdict]++
+            if (verdict === "Unusable") continue
+            for (const convert of [output.decode, output.encode]) {
+              const result = convert(value)
+              const context = `${JSON.stringify(value)}\n${source}`
+              expect(result !== undefined, context).toBe(verdict === "Valid")
+              // Dropping the properties that a schema does not list must leave a value that still fits.
+              if (result !== undefined) expect(validate.success(result.value)._tag, context).toBe("Valid")
+            }
           }
-        }
-      }),
-      { ...fuzz(250), endOnFailure: true }
-    )
-    expect(Math.min(seen.Valid, seen.Invalid)).toBeGreaterThan(500)
-  }, 300_000)
+        }),
+        { ...fuzz(250), endOnFailure: true }
+      )
+      expect(Math.min(seen.Valid, seen.Invalid)).toBeGreaterThan(500)
+    },
+    slowLimit
+  )
 
   it("no text from a server becomes code, a directive or a control character", () =>
     fc.assert(
@@ -241,6 +245,6 @@ describe.each(Project.majors)("for Effect %i", (major) => {
         expect(await Project.compile(project, compiler)).toEqual([])
       )
     },
-    300_000
+    slowLimit
   )
 })
