@@ -13,7 +13,7 @@ type Roots = ReadonlyArray<Root> | Subscribable.Source<ReadonlyArray<Root>>
 const reason = 'a root must be a file:// URI with no ".." in it'
 
 /** A segment also ends at a query, a fragment, or the blanks that a URL parser trims from the end. */
-const climbs = /(\/|\\|%2f|%5c)(\.|%2e){2}(\/|\\|%2f|%5c|[?#]|[\p{Cc} ]*$)/iu
+const climbs = /(\/|\\|%2f|%5c)(\.|%2e){2}(\/|\\|%2f|%5c|[?#]|[\0- \x7f-\x9f]*$)/i
 
 /** A URL parser drops tabs and line breaks wherever they stand. */
 const isValid = ({ uri }: Root): boolean => uri.startsWith("file://") && !climbs.test(uri.replace(/[\t\n\r]/g, ""))
