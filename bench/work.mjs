@@ -157,5 +157,5 @@ export const work = {
   http: { title: "HTTP, 32 calls at a time", unit: "calls/s", warmUp: 25, start: http },
   connect: { title: "connecting", unit: "ms", rounds: 14, cold: connect },
   heap: { title: "heap for each of 100 idle clients", unit: "kB", only: builds, rounds: 1, cold: idleHeap },
-  import: { title: "importing McpClient, beside Effect", unit: "%", only: builds, rounds: 12, cold: importing }
+  import: { title: "importing McpClient, beside Effect", unit: "%", only: builds, rounds: 24, cold: importing }
 }

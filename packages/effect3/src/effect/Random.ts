@@ -1,1 +1,4 @@
-export { nextRange as nextBetween } from "effect/Random"
+import * as Effect from "effect/Effect"
+
+export const nextBetween = (min: number, max: number): Effect.Effect<number> =>
+  Effect.randomWith((random) => random.nextRange(min, max))

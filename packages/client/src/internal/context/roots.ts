@@ -1,6 +1,5 @@
 /** The folders that the server should work in. */
 import * as Effect from "#effect/Effect"
-import * as Equivalence from "#effect/Equivalence"
 import * as Stream from "#effect/Stream"
 import * as Subscribable from "#major/subscribable"
 import { notSent } from "#jsonrpc/errors"
@@ -44,9 +43,6 @@ export const changes = (roots: Roots | undefined): Effect.Effect<Stream.Stream<u
   return source === undefined
     ? Effect.succeed(undefined)
     : Effect.map(source.get, (first) =>
-        Stream.concat(Stream.make(first), source.changes).pipe(
-          Stream.changesWith(Equivalence.strictEqual()),
-          Stream.drop(1)
-        )
+        Stream.concat(Stream.make(first), source.changes).pipe(Stream.changesWith(Object.is), Stream.drop(1))
       )
 }
