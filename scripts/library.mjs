@@ -102,6 +102,9 @@ const chunks = {
   client: ["McpClient"]
 }
 
+/** The client needs only what these hand on, and not the unions that they build. */
+const passedThrough = new Set(["jsonrpc/RpcError", "McpError"].map((path) => modules.get(path)))
+
 const chunkOfClient = () => {
   let needs
   return (file, { getModuleInfo }) => {
@@ -110,7 +113,8 @@ const chunkOfClient = () => {
       for (const each of files) getModuleInfo(each).importedIds.forEach((id) => files.add(id))
       return { name, files }
     })
-    return needs.at(-1).files.has(file) ? needs.find(({ files }) => files.has(file)).name : undefined
+    if (!needs.at(-1).files.has(file) || passedThrough.has(file)) return undefined
+    return needs.find(({ files }) => files.has(file)).name
   }
 }
 
@@ -142,6 +146,7 @@ const bundle = async (major, dist) => {
     dir: dist,
     chunkFileNames: "internal/[name]-[hash].js",
     manualChunks: chunkOfClient(),
+    onlyExplicitManualChunks: true,
     generatedCode: "es2015",
     hoistTransitiveImports: false,
     minifyInternalExports: false
