@@ -17,11 +17,11 @@ await turns(50)
 const { profile } = await session.post("Profiler.stop")
 await close()
 
-/** V8 counts `JSON.parse` and `JSON.stringify` as their callers, which are `Rpc.parse` and `Rpc.encode`. */
+/** V8 counts `JSON.parse` and `JSON.stringify` as their callers, which are `parseExact` and `stringifyExact`. */
 const partOf = ({ functionName: name, url }) => {
   if (/^(\(idle\)|writeBuffer|writeUtf8String|writev)$/.test(name)) return "writing and waiting"
   if (name === "(garbage collector)") return "collecting"
-  if (url.includes("/messages-") && /^(parse|encode)$/.test(name)) return "JSON"
+  if (url.includes("/messages-") && /^(parse|stringify)Exact$/.test(name)) return "JSON"
   if (/node_modules\/@?effect/.test(url)) return "Effect and its platform"
   return /packages\/effect\d\/dist/.test(url) ? "this package" : "Node and the rest"
 }
