@@ -84,7 +84,8 @@ const importedOnce = (major) => ({
   load: async (id) => {
     if (!id.startsWith("\0")) return null
     const [name, { resolve: locate }] = [id.slice(1), createRequire(join(homeOf(major), "/"))]
-    const members = Object.keys(await import(pathToFileURL(locate(name))))
+    // Later versions of Node add this name to a CommonJS module's exports.
+    const members = Object.keys(await import(pathToFileURL(locate(name)))).filter((key) => key !== "module.exports")
     const handedOn = members.map((key) => `const _${key} = all.${key}; export { _${key} as ${key} }`)
     return [`import * as all from "${name}"`, ...handedOn].join("\n")
   }
