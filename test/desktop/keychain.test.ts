@@ -74,6 +74,24 @@ describe("the keychain", () => {
     })
   )
 
+  it("asks again when the keyring crashes before it answers", async () => {
+    const program = `
+      import { Effect, Redacted } from "effect"
+      import { Keychain } from "effect-mcp-client/node"
+      import { execSync, spawn } from "node:child_process"
+      const keychain = Keychain.make("crash")
+      await Effect.runPromise(keychain.set("key", Redacted.make("kept")))
+      const keyring = () => Number(String(execSync(
+        "dbus-send --print-reply=literal --dest=org.freedesktop.DBus / org.freedesktop.DBus.GetConnectionUnixProcessID string:org.freedesktop.secrets"
+      )).trim().split(" ").at(-1))
+      const first = keyring()
+      process.kill(first, "SIGSTOP")
+      spawn("sh", ["-c", "sleep 0.5; kill -KILL " + first])
+      console.log(Redacted.value(await Effect.runPromise(keychain.get("key"))), keyring() !== first)`
+    const command = ["test/desktop/withKeyring.sh", process.execPath, "--input-type=module", "-e", program]
+    expect((await promisify(execFile)("bash", command, { cwd: inRepo("") })).stdout).toBe("kept true\n")
+  })
+
   it.live("keeps a host's own secrets, and reports one that is damaged", () =>
     Effect.gen(function* () {
       const service = crypto.randomUUID()

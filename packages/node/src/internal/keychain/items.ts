@@ -42,6 +42,8 @@ const patience = "2 minutes"
 
 /** The Secret Service finds an item and then reads it, and another process may remove it in between. */
 const hasVanished = /no such (interface|object|secret item)|does not exist at path|NoSuchObject|UnknownObject/i
+/** GNOME Keyring can crash when many programs connect at once, and is then started again. */
+const hasCrashed = /recipient disconnected|session does not exist|NoSession/i
 const maxRetries = 8
 
 const unavailable = (description: string) => new KeychainFailed({ reason: "Unavailable", description })
@@ -61,7 +63,9 @@ export const make = (service: string): Items => {
       const attempt = (left: number): Effect.Effect<A, KeychainFailed> =>
         Effect.flatMap(within(ask, patience), () => outcome).pipe(
           Effect.catch((error) =>
-            left > 0 && hasVanished.test(error.description) ? attempt(left - 1) : Effect.fail(error)
+            left > 0 && [hasVanished, hasCrashed].some((words) => words.test(error.description))
+              ? attempt(left - 1)
+              : Effect.fail(error)
           )
         )
       return attempt(maxRetries)
