@@ -1,5 +1,6 @@
 import * as Metric from "effect/Metric"
 import * as MetricBoundaries from "effect/MetricBoundaries"
+import * as MetricKey from "effect/MetricKey"
 import * as MetricLabel from "effect/MetricLabel"
 
 export { counter } from "effect/Metric"
@@ -18,14 +19,10 @@ const boundariesOf = (values: ReadonlyArray<number>) => {
 export const histogram = (
   name: string,
   options: { readonly boundaries: ReadonlyArray<number>; readonly attributes: Readonly<Record<string, string>> }
-): Histogram<number> => {
-  const metric = Metric.histogram(name, boundariesOf(options.boundaries))
-  // A series is found by the identity of this list. `Metric.taggedWithLabels` would make a new one at each update.
-  const labels = Object.entries(options.attributes).map(([key, value]) => MetricLabel.make(key, value))
-  return Metric.make(
-    metric.keyType,
-    (value) => metric.unsafeUpdate(value, labels),
-    () => metric.unsafeValue(labels),
-    (value) => metric.unsafeModify(value, labels)
+): Histogram<number> =>
+  Metric.fromMetricKey(
+    MetricKey.taggedWithLabels(
+      MetricKey.histogram(name, boundariesOf(options.boundaries)),
+      Object.entries(options.attributes).map(([key, value]) => MetricLabel.make(key, value))
+    )
   )
-}
